@@ -1,0 +1,1 @@
+"""Undo for shell commands."""

@@ -1,0 +1,64 @@
+"""What reading a command found out: the one value that passes from analysis to capture."""
+
+from typing import Literal, NamedTuple
+
+Action = Literal["delete", "write", "metadata"]
+EffectKind = Literal["database", "network", "container", "cloud", "system"]
+Verdict = Literal["read-only", "targeted", "opaque"]
+
+EFFECT_KINDS: tuple[EffectKind, ...] = ("database", "network", "container", "cloud", "system")
+
+
+class Target(NamedTuple):
+    """A path that a command may change. It need not exist."""
+
+    # Absolute, with no symlink among its parents. A write through a symlink names the file behind it.
+    path: str
+    action: Action
+    # Everything below the path is a target too.
+    recursive: bool = False
+    # The name is only removed (`rm`, not `mv` or `shred -u`), so a hard link keeps the content safe.
+    unlinks: bool = False
+
+
+class Effect(NamedTuple):
+    """A change that files cannot take back."""
+
+    kind: EffectKind
+    reason: str
+    # Seen while the command ran, not read from its text.
+    observed: bool = False
+
+
+class Plan(NamedTuple):
+    parsed: bool = True
+    targets: tuple[Target, ...] = ()
+    # Git directories and work trees that git itself may change anywhere. They are saved incrementally.
+    trees: tuple[str, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    doubts: tuple[str, ...] = ()
+    # The folders in which doubtful commands run. Their workspaces are saved beside the caller's.
+    folders: tuple[str, ...] = ()
+    # Said before the command runs, such as that `shred` leaves a copy in the store.
+    warnings: tuple[str, ...] = ()
+    # Something may outlive the line: `&`, `coproc`, `setsid`, a process substitution.
+    background: bool = False
+    # It uses sudo, doas, su or the like, which cannot work under `--deep`.
+    privileged: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.doubts:
+            return "opaque"
+        return "targeted" if self.targets or self.trees else "read-only"
+
+
+class Declared(NamedTuple):
+    """What the user's settings say about programs that have no rule. Each key is a command's leading words."""
+
+    # "mytool" or "mytool status": changes no file.
+    read_only: tuple[str, ...] = ()
+    # "with-env" or "aws-vault exec * --": the words after it are a command. `*` stands for any one word.
+    wrappers: tuple[str, ...] = ()
+    # ("deployctl push", "cloud")
+    effects: tuple[tuple[str, EffectKind], ...] = ()

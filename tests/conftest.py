@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+GIT_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in [("NAME", "user"), ("EMAIL", "user@example.com")]
+}
+# Variables by which shellguard, git or an agent could reach outside the test's folder or label its commands.
+FOREIGN = ("SHELLGUARD_", "GIT_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "OPENCODE", "HERMES_", "CURSOR_", "COPILOT_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test lives in a home folder of its own, with its own store."""
+    for name in list(os.environ):
+        if name.startswith(FOREIGN) or name in ("AI_AGENT", "AGENT", "BASH_ENV", "CDPATH"):
+            monkeypatch.delenv(name)
+    folders = {
+        "HOME": "home",
+        "TMPDIR": "tmp",
+        "XDG_CONFIG_HOME": "config",
+        "XDG_DATA_HOME": "data",
+        "XDG_CACHE_HOME": "cache",
+        "XDG_STATE_HOME": "state",
+        "XDG_RUNTIME_DIR": "run",
+    }
+    for name, folder in folders.items():
+        (tmp_path / folder).mkdir(mode=0o700)
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "SHELLGUARD_RESIDENT": "false", "GIT_CONFIG_NOSYSTEM": "1"}
+    for name, value in {**settings, **GIT_IDENTITY}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path / "home")
+    return tmp_path / "home"
