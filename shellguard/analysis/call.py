@@ -1,0 +1,177 @@
+"""One simple command with its words expanded: what the shell interpreter hands to a rule."""
+
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol, Self
+
+from shellguard.analysis.findings import Findings, canonical, is_virtual
+from shellguard.plan import Action, EffectKind, Plan
+
+__all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
+
+MAX_READ_BYTES = 8 << 20
+
+
+class Unknown(str):
+    """A word whose value cannot be known. It may stand for any number of words.
+
+    Its text has the known parts expanded and the others left as source. Slicing loses the type: see `part_of`.
+    """
+
+    __slots__ = ()
+
+
+class UnknownWord(Unknown):
+    """An Unknown that is exactly one word, such as `"src/$(date)"`."""
+
+    __slots__ = ()
+
+
+class FileText(Unknown):
+    """Standard input that comes from a file (`< file`). Its text is the file's absolute path."""
+
+    __slots__ = ()
+
+
+def part_of(word: str, text: str) -> str:
+    """`text`, which was cut or built from `word`, and is unknown if that is."""
+    return type(word)(text) if isinstance(word, Unknown) else text
+
+
+def could_be_flag(word: str) -> bool:
+    """Whether an unknown word may turn out to be, or to hold, an option."""
+    return isinstance(word, Unknown) and (not isinstance(word, UnknownWord) or word[:1] in "-$`\"'*?[{")
+
+
+class Interpreter(Protocol):
+    """Judges inner commands. Both methods report to `call.findings`, and limit how deep commands nest."""
+
+    def run(self, call: "Call", /) -> None:
+        """Judge `call.argv` as a program that another one starts: shell functions do not apply."""
+
+    def run_line(self, text: str, call: "Call", /) -> None:
+        """Judge known `text` as a new shell would run it, with the cwd, env and stdin of `call`."""
+
+
+class Call(NamedTuple):
+    """Its methods take paths as they were typed. One that cannot be known becomes a doubt."""
+
+    argv: Sequence[str]
+    # Absolute; None when unknown.
+    cwd: str | None
+    # The exported variables. A value may be Unknown.
+    env: Mapping[str, str]
+    # Known text, Unknown (a pipe) or FileText; None when the line gives it none.
+    stdin: str | None
+    findings: Findings
+    interpreter: Interpreter
+
+    @property
+    def program(self) -> str:
+        return self.argv[0].rpartition("/")[2]
+
+    @property
+    def args(self) -> Sequence[str]:
+        return self.argv[1:]
+
+    # What the command may do
+
+    def delete(self, word: str, *, recursive: bool = False, unlinks: bool = False) -> None:
+        self._target(word, "delete", recursive, False, unlinks)
+
+    def write(self, word: str, *, recursive: bool = False, follow: bool = True) -> None:
+        """Open for writing, through a symlink; with `follow=False`, replace the name itself."""
+        self._target(word, "write", recursive, follow)
+
+    def metadata(self, word: str, *, recursive: bool = False, follow: bool = True) -> None:
+        self._target(word, "metadata", recursive, follow)
+
+    def tree(self, word: str) -> None:
+        if path := self._named(word):
+            self.findings.tree(path)
+
+    def doubt(self, reason: str) -> None:
+        self.findings.doubt(reason, self.cwd)
+
+    def effect(self, kind: EffectKind, reason: str) -> None:
+        self.findings.effect(kind, reason)
+
+    def warn(self, message: str) -> None:
+        self.findings.warn(message)
+
+    def _target(self, word: str, action: Action, recursive: bool, follow: bool, unlinks: bool = False) -> None:
+        if path := self._named(word):
+            self.findings.target(path, action, recursive=recursive, unlinks=unlinks, follow=follow)
+
+    def _named(self, word: str) -> str | None:
+        if isinstance(word, Unknown):
+            self.doubt(f"the path {word[:80]} is not known until the command runs")
+            return None
+        if self.findings.remote:
+            return word
+        path = self.path(word)
+        if word and path is None:
+            self.doubt(f"the folder that holds {word[:80]} is not known until the command runs")
+        return path
+
+    # Looking at the disk
+
+    def path(self, word: str) -> str | None:
+        """The word as an absolute path on this machine, not yet resolved. None when there is no telling."""
+        if not word or isinstance(word, Unknown) or self.findings.remote or "\0" in word:
+            return None
+        if word.startswith("/"):
+            return word
+        return None if self.cwd is None else f"{self.cwd.rstrip('/')}/{word}"
+
+    def read(self, word: str) -> str | None:
+        """The text of a small regular file, unless the line may have changed it by now."""
+        path = self.path(word)
+        if path is None or self.findings.may_have_changed(path) or is_virtual(canonical(path, follow=True)):
+            return None
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_READ_BYTES:
+                return None
+            with open(path, "rb") as file:
+                return os.fsdecode(file.read(MAX_READ_BYTES))
+        except OSError:
+            return None
+
+    def input(self) -> str | None:
+        """The text on standard input, if it can be known."""
+        if isinstance(self.stdin, FileText):
+            return self.read(str(self.stdin))
+        return None if isinstance(self.stdin, Unknown) else self.stdin
+
+    # Inner commands: `call.inside("sub").with_env({"A": "1"}).run(argv)`
+
+    def inside(self, folder: str) -> Self:
+        path = self.path(folder)
+        return self._replace(cwd=path and canonical(path, follow=True))
+
+    def with_env(self, changes: Mapping[str, str]) -> Self:
+        return self._replace(env={**self.env, **changes})
+
+    def with_stdin(self, stdin: str | None) -> Self:
+        return self._replace(stdin=stdin)
+
+    def run(self, argv: Sequence[str]) -> None:
+        if argv:
+            self.interpreter.run(self._replace(argv=argv))
+
+    def run_line(self, text: str) -> None:
+        if isinstance(text, Unknown):
+            self.doubt(f"{self.program} runs text that is not known until then")
+        else:
+            self.interpreter.run_line(text, self)
+
+    def elsewhere(self, command: str | Sequence[str]) -> Plan:
+        """Judge a line or an argv that runs on another machine or in a container. Nothing is recorded here."""
+        remote = self._replace(cwd=None, env={}, findings=Findings(self.findings.declared, remote=True))
+        if isinstance(command, str):
+            remote.run_line(command)
+        else:
+            remote.run(command)
+        return remote.findings.plan()

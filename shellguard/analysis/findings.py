@@ -1,0 +1,183 @@
+"""Collects what the commands of one line may do, and turns it into a Plan."""
+
+import os
+from collections.abc import Iterator
+
+from shellguard.plan import Action, Declared, Effect, EffectKind, Plan, Target
+
+MAX_TARGETS = 100_000
+MAX_REMARKS = 100
+# Folder entries and archive members that the rules may look at for one line.
+MAX_LOOKS = 300_000
+MAX_SYMLINKS = 40
+MAX_PATH_LENGTH = 4096
+
+_SEVERITY = {"metadata": 0, "write": 1, "delete": 2}
+_STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/console")
+_STREAM_PREFIXES = ("/dev/std", "/dev/tty", "/dev/pts/", "/dev/fd/", "/proc/self/fd/")
+
+
+def is_virtual(path: str) -> bool:
+    """Whether the path belongs to the kernel, so that there is no file to save."""
+    return path.startswith(("/dev/", "/proc/", "/sys/")) and not (path + "/").startswith("/dev/shm/")
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above an absolute path, nearest first, without `/`."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def canonical(path: str, follow: bool = False, links: dict[str, str] | None = None) -> str:
+    """Resolve an absolute path as the kernel does. A final symlink is followed on request, or by a trailing slash.
+
+    `links` overrides what is on disk. Links in /dev and /proc are left alone: they would describe this process.
+    """
+    pending = path.split("/")[::-1]
+    done = ""
+    hops = 0
+    while pending:
+        name = pending.pop()
+        if name == "..":
+            done = done.rpartition("/")[0]
+        elif name not in ("", "."):
+            parent, done = done, f"{done}/{name}"
+            if (follow or pending) and hops < MAX_SYMLINKS and not is_virtual(done):
+                link = links[done] if links and done in links else _read_link(done)
+                if link:
+                    hops += 1
+                    done = "" if link.startswith("/") else parent
+                    pending += link.split("/")[::-1]
+    return done or "/"
+
+
+def _read_link(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except (OSError, ValueError):
+        return None
+
+
+class Findings:
+    """What one line may do. `remote` marks a line that runs on another machine: this disk says nothing about it."""
+
+    def __init__(self, declared: Declared | None = None, *, remote: bool = False) -> None:
+        self.declared = declared or Declared()
+        self.remote = remote
+        self.parsed = True
+        self.background = False
+        self.privileged = False
+        self.looks_left = MAX_LOOKS
+        # Dictionaries serve as ordered sets.
+        self.targets: dict[str, Target] = {}
+        self.trees: dict[str, None] = {}
+        self.effects: dict[Effect, None] = {}
+        self.doubts: dict[str, None] = {}
+        self.folders: dict[str, None] = {}
+        self.warnings: dict[str, None] = {}
+        self._links: dict[str, str] = {}
+        self._written: set[str] = set()
+        self._above_written: set[str] = set()
+
+    def target(
+        self, path: str, action: Action, *, recursive: bool = False, unlinks: bool = False, follow: bool = False
+    ) -> None:
+        """Record an absolute path, in any spelling. Streams are dropped, and a device becomes an effect."""
+        if len(path) > MAX_PATH_LENGTH or "\0" in path:
+            self.doubt("a path is too long or holds a NUL")
+        elif self.remote:
+            self._add(Target(path, action, recursive))
+        else:
+            self._add(Target(canonical(path, follow), action, recursive, unlinks))
+            if self._links:
+                self._add(Target(canonical(path, follow, self._links), action, recursive, unlinks))
+
+    def _add(self, target: Target) -> None:
+        path = target.path
+        if is_virtual(path):
+            self._add_virtual(target)
+            return
+        if known := self.targets.get(path):
+            action = max(known.action, target.action, key=_SEVERITY.__getitem__)
+            target = Target(path, action, known.recursive or target.recursive, known.unlinks and target.unlinks)
+        elif len(self.targets) >= MAX_TARGETS:
+            self.doubt(f"it names more than {MAX_TARGETS:,} paths")
+            return
+        self.targets[path] = target
+        if target.action != "metadata" and not target.unlinks and path not in self._written:
+            self._written.add(path)
+            self._above_written.update(parents(path))
+
+    def _add_virtual(self, target: Target) -> None:
+        path = target.path
+        if path.startswith(("/dev/tcp/", "/dev/udp/")):
+            self.effect("network", f"sends data to {path[len('/dev/tcp/') :]}")
+        elif path.startswith("/proc/") and path.split("/")[3:4] in (["cwd"], ["root"]):
+            self.doubt(f"{path} depends on the process that opens it")
+        elif target.action != "write":
+            self.effect("system", f"changes {path}")
+        elif path not in _STREAMS and not path.startswith(_STREAM_PREFIXES):
+            self.effect("system", f"writes to {path}")
+
+    def link(self, path: str, destination: str) -> None:
+        """Note that `path` may lead to `destination` from here on (`ln`, `mv`), so later targets count in both."""
+        path = canonical(path)
+        if self._links.setdefault(path, destination) != destination and os.path.islink(destination):
+            self.doubt(f"{path} is linked to several places in turn")
+        self._links[path] = destination
+
+    def may_have_changed(self, path: str) -> bool:
+        """Whether a command seen so far may have written this absolute path, or something below it."""
+        if not self._written:
+            return False
+        path = canonical(path, follow=True)
+        if path in self._written or path in self._above_written or path == "/":
+            return True
+        return any(parent in self._written and self.targets[parent].recursive for parent in parents(path))
+
+    def tree(self, path: str) -> None:
+        self.trees[path if self.remote else canonical(path, follow=True)] = None
+
+    def doubt(self, reason: str, folder: str | None = None) -> None:
+        """Make the line opaque. `folder` is where the doubtful command runs."""
+        if len(self.doubts) < MAX_REMARKS:
+            self.doubts[reason] = None
+        if folder and not self.remote and len(self.folders) < MAX_REMARKS:
+            self.folders[folder] = None
+
+    def effect(self, kind: EffectKind, reason: str) -> None:
+        if len(self.effects) < MAX_REMARKS or all(effect.kind != kind for effect in self.effects):
+            self.effects[Effect(kind, reason)] = None
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) < MAX_REMARKS:
+            self.warnings[message] = None
+
+    def plan(self) -> Plan:
+        return Plan(
+            parsed=self.parsed,
+            targets=self._settled_targets(),
+            trees=tuple(self.trees),
+            effects=tuple(self.effects),
+            doubts=tuple(self.doubts),
+            folders=tuple(self.folders),
+            warnings=tuple(self.warnings),
+            background=self.background,
+            privileged=self.privileged,
+        )
+
+    def _settled_targets(self) -> tuple[Target, ...]:
+        """Drop targets that a recursive one covers, and `unlinks` wherever something may also write in place."""
+        kept: dict[str, Target] = {}
+        shared: set[str] = set()
+        for path, target in self.targets.items():
+            above = [found for parent in parents(path) if (found := self.targets.get(parent)) and found.recursive]
+            for folder in above:
+                if folder.unlinks != target.unlinks:
+                    shared.update((folder.path, path))
+            if not any(folder.action != "metadata" or target.action == "metadata" for folder in above):
+                kept[path] = target
+        return tuple(
+            target._replace(unlinks=False) if target.unlinks and (self.doubts or path in shared) else target
+            for path, target in kept.items()
+        )

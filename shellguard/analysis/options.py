@@ -1,0 +1,132 @@
+"""The one reader of GNU and BSD options.
+
+A program's options are one string, such as `"-f|--force -t|--target-directory= --backup=?"`. `|` joins the spellings
+of an option, `=` marks one that takes a value, and `=?` one whose value is optional and so must be attached.
+"""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from shellguard.analysis.call import Call, Unknown, UnknownWord, could_be_flag, part_of
+
+# Each spelling, with the option's first spelling and its mark: "", "=" or "=?".
+_Table = dict[str, tuple[str, str]]
+
+BSD = sys.platform != "linux"
+
+
+class Options:
+    """What was given. An option answers to any of its spellings."""
+
+    def __init__(self, table: _Table) -> None:
+        self._table = table
+        # In order, by first spelling. The value is "" where there is none.
+        self.flags: list[tuple[str, str]] = []
+        self.operands: list[str] = []
+        # How many operands came before `--`, if there was one.
+        self.separator: int | None = None
+        # Options that the program's string lacks, and unknown words that may hold options.
+        self.strange: list[str] = []
+
+    def values(self, *names: str) -> list[str]:
+        wanted = {self._table[name][0] if name in self._table else name for name in names}
+        return [value for name, value in self.flags if name in wanted]
+
+    def value(self, *names: str) -> str | None:
+        """The last value given."""
+        values = self.values(*names)
+        return values[-1] if values else None
+
+    def has(self, *names: str) -> bool:
+        return bool(self.values(*names))
+
+
+def read_options(
+    call: Call, known: str, args: Sequence[str] | None = None, *, permute: bool = True, lenient: bool = False
+) -> Options:
+    """Read `args`, by default the call's own. Without `permute`, options end at the first operand.
+
+    Anything strange is a doubt. With `lenient`, `known` need only list the options that matter or take a value:
+    others are recorded as typed, nothing is a doubt, and abbreviations are not expanded.
+    """
+    options = Options(_table(known))
+    words = iter(call.args if args is None else args)
+    for word in words:
+        if word == "--":
+            options.separator = len(options.operands)
+            break
+        if could_be_flag(word):
+            options.strange.append(word)
+        if word.startswith("-") and word != "-":
+            if options.operands and _may_be_late_operand(call, word):
+                options.strange.append(word)
+            _read_flag(options, word, words, abbreviations=not lenient)
+        else:
+            options.operands.append(word)
+            if not permute:
+                break
+    options.operands.extend(words)
+    if options.strange and not lenient:
+        word = options.strange[0]
+        if isinstance(word, Unknown):
+            call.doubt(f"{word[:80]} is not known until {call.program} runs")
+        else:
+            call.doubt(f"{call.program} has an option that shellguard does not know: {word[:80]}")
+    return options
+
+
+@cache
+def _table(known: str) -> _Table:
+    table: _Table = {}
+    for entry in f"--help --version {known}".split():
+        names = entry.rstrip("=?")
+        spellings = names.split("|")
+        table.update(dict.fromkeys(spellings, (spellings[0], entry[len(names) :])))
+    return table
+
+
+def _may_be_late_operand(call: Call, word: str) -> bool:
+    """BSD programs, and GNU ones in POSIX mode, take `-f` in `rm a -f` for a file."""
+    if "POSIXLY_CORRECT" in call.env:
+        return True
+    return BSD and os.path.lexists(call.path(word) or "")
+
+
+def _read_flag(options: Options, word: str, rest: Iterator[str], abbreviations: bool) -> None:
+    table = options._table
+    spelling, equals, attached = word.partition("=")
+    if not word.startswith("--") and (len(spelling) == 2 or spelling not in table):
+        _read_cluster(options, word, rest)
+        return
+    found = table.get(spelling)
+    if found is None and abbreviations:
+        candidates = {option for name, option in table.items() if name.startswith(spelling)}
+        found = candidates.pop() if len(candidates) == 1 else None
+    if found is None:
+        options.strange.append(word)
+    name, mark = found or (spelling, "")
+    value = part_of(word, attached) if equals else _next_value(options, rest) if mark == "=" else ""
+    options.flags.append((name, value))
+
+
+def _read_cluster(options: Options, word: str, rest: Iterator[str]) -> None:
+    for end, letter in enumerate(word[1:], start=2):
+        found = options._table.get(f"-{letter}")
+        if found is None:
+            options.strange.append(part_of(word, f"-{letter}"))
+        name, mark = found or (f"-{letter}", "")
+        if mark:
+            attached = word[end:]
+            value = part_of(word, attached) if attached else _next_value(options, rest) if mark == "=" else ""
+            options.flags.append((name, value))
+            return
+        options.flags.append((name, ""))
+
+
+def _next_value(options: Options, rest: Iterator[str]) -> str:
+    value = next(rest, "")
+    if isinstance(value, Unknown) and not isinstance(value, UnknownWord):
+        options.strange.append(value)
+    return value
