@@ -1,0 +1,38 @@
+"""Expected failures. The library raises them, and only an entrance prints them."""
+
+
+class ShellguardError(Exception):
+    """Names the cause. Each hint is a way out, where possible a line to paste."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, *hints: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hints = hints
+
+
+class UsageError(ShellguardError):
+    exit_status = 2
+
+
+class NothingToDo(ShellguardError):
+    """No checkpoint matches."""
+
+
+class StoreError(ShellguardError):
+    """The store cannot be opened or written."""
+
+
+class MissingCopy(ShellguardError):
+    """Saved content is gone or damaged."""
+
+
+class Refused(ShellguardError):
+    """The command must not start."""
+
+    exit_status = 125
+
+
+class NeedsApproval(Refused):
+    """`on_effect` says to ask. The caller may begin again with `approved`."""

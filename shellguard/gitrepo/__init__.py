@@ -1,0 +1,1 @@
+"""Reads the user's git repositories, without the git program."""

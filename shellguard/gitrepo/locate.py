@@ -1,0 +1,44 @@
+"""Finds the repository that a folder belongs to."""
+
+import os
+from typing import NamedTuple
+
+
+class Repository(NamedTuple):
+    # None for a bare repository.
+    work_tree: str | None
+    git_dir: str
+    # Holds the objects and refs. It differs from `git_dir` in a linked worktree.
+    common_dir: str
+
+
+def find_repository(folder: str) -> Repository | None:
+    while True:
+        if found := open_git_dir(os.path.join(folder, ".git")):
+            return found._replace(work_tree=folder)
+        if os.path.isdir(os.path.join(folder, "objects")) and (found := open_git_dir(folder)):
+            return found
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+
+
+def open_git_dir(path: str) -> Repository | None:
+    """The repository at a git directory, or behind a `.git` file that points to one."""
+    work_tree = os.path.dirname(path) if os.path.basename(path) == ".git" else None
+    git_dir = _follow(path, os.path.dirname(path), "gitdir: ") or path
+    if not os.path.lexists(os.path.join(git_dir, "HEAD")):
+        return None
+    git_dir = os.path.realpath(git_dir)
+    return Repository(work_tree, git_dir, _follow(os.path.join(git_dir, "commondir"), git_dir) or git_dir)
+
+
+def _follow(pointer: str, base: str, prefix: str = "") -> str | None:
+    if not os.path.isfile(pointer):
+        return None
+    try:
+        with open(pointer, "rb") as file:
+            text = os.fsdecode(file.read(4096)).rstrip("\r\n")
+        return os.path.realpath(os.path.join(base, text[len(prefix) :])) if text.startswith(prefix) else None
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,135 @@
+"""What other processes are doing. Linux is read from /proc, which is quicker than importing psutil."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
+_HAS_PROC = os.path.exists("/proc/self/fdinfo")
+_FOREIGN_LIFETIME = 24 * 3600
+
+
+class Writer(NamedTuple):
+    pid: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} (pid {self.pid})"
+
+
+def identify(pid: int) -> str | None:
+    """A name for a living process that a reused pid cannot answer to."""
+    started = _start_time(pid)
+    return None if started is None else f"{pid}:{started}:{_pid_space()}"
+
+
+def is_alive(identity: str, since: float) -> bool:
+    pid, _, boot, namespace = identity.split(":")
+    our_boot, our_namespace = _pid_space().split(":")
+    if boot == our_boot and namespace != our_namespace:
+        # A sandbox's processes cannot be seen from here, so give them the benefit of the doubt.
+        return time.time() - since < _FOREIGN_LIFETIME
+    return identify(int(pid)) == identity
+
+
+@cache
+def _pid_space() -> str:
+    try:
+        return f"{_read('/proc/sys/kernel/random/boot_id')[:8].decode()}:{os.stat('/proc/self/ns/pid').st_ino}"
+    except OSError:
+        return "0:0"
+
+
+def _start_time(pid: int) -> int | None:
+    if _HAS_PROC:
+        try:
+            fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+            return None if fields[0] in b"ZX" else int(fields[19])
+        except (OSError, IndexError):
+            return None
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else int(process.create_time())
+    return None
+
+
+def carrying(token: str, owner: int | None) -> list[str]:
+    """The living processes that a guarded command started: each carries its token in the environment."""
+    found = (identify(pid) for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token))
+    return [identity for identity in found if identity]
+
+
+def _pids_after(owner: int | None) -> list[int]:
+    if not _HAS_PROC:
+        import psutil
+
+        return psutil.pids()
+    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    with suppress(OSError, ValueError, IndexError):
+        # Pids rise until they wrap, so as a rule only the few newest processes need a look.
+        if owner and int(_read("/proc/loadavg").split()[4]) >= owner:
+            return [pid for pid in pids if pid > owner]
+    return pids
+
+
+def _has_token(pid: int, token: str) -> bool:
+    if _HAS_PROC:
+        try:
+            environment = _read(f"/proc/{pid}/environ")
+            # It reads as empty for an instant during exec. Kernel threads have no executable.
+            if not environment and os.path.exists(f"/proc/{pid}/exe"):
+                time.sleep(0.002)
+                environment = _read(f"/proc/{pid}/environ")
+            return f"{CHECKPOINT_VARIABLE}={token}\0".encode() in environment
+        except OSError:
+            return False
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).environ().get(CHECKPOINT_VARIABLE) == token
+    return False
+
+
+def open_writers() -> dict[str, Writer]:
+    """The files that another visible process has open for writing."""
+    return dict(_proc_writers() if _HAS_PROC else _psutil_writers())
+
+
+def _proc_writers() -> Iterator[tuple[str, Writer]]:
+    me = str(os.getpid())
+    for pid in os.listdir("/proc"):
+        if not pid.isdigit() or pid == me:
+            continue
+        try:
+            descriptors = os.listdir(f"/proc/{pid}/fd")
+        except OSError:
+            continue
+        for descriptor in descriptors:
+            link = f"/proc/{pid}/fd/{descriptor}"
+            try:
+                path = os.readlink(link)
+                # The link's own mode tells how the file was opened.
+                if path[0] == "/" and not path.startswith(("/dev/pts", "/dev/null")) and os.lstat(link).st_mode & 0o200:
+                    yield path, Writer(int(pid), os.fsdecode(_read(f"/proc/{pid}/comm").strip()))
+            except OSError:
+                continue
+
+
+def _psutil_writers() -> Iterator[tuple[str, Writer]]:
+    import psutil
+
+    for process in psutil.process_iter(["name", "open_files"]):
+        for file in process.info["open_files"] or ():
+            # macOS does not tell the mode, so every open file counts.
+            if process.pid != os.getpid() and getattr(file, "mode", "w") != "r":
+                yield file.path, Writer(process.pid, process.info["name"])
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()

@@ -1,0 +1,116 @@
+"""Every write, sync, rename and removal in the store passes through here, which gives fault tests one seam."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+CHUNK = 1 << 20
+_FICLONE = 0x40049409
+
+
+def create(folder: str) -> tuple[int, str]:
+    """A new private file under a random name: its descriptor and its path."""
+    path = os.path.join(folder, os.urandom(12).hex())
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), path
+
+
+def write(descriptor: int, data: bytes | bytearray) -> None:
+    done = os.write(descriptor, data)
+    while done < len(data):
+        done += os.write(descriptor, memoryview(data)[done:])
+
+
+def write_sparse(descriptor: int, data: bytes) -> None:
+    """Like `write`, but a run of zeros stays a hole."""
+    if data[:1] == b"\0" and data == bytes(len(data)):
+        os.ftruncate(descriptor, os.lseek(descriptor, len(data), os.SEEK_CUR))
+    else:
+        write(descriptor, data)
+
+
+def clone(source: int, destination: int) -> bool:
+    """Share the source's blocks, where the filesystem can."""
+    try:
+        fcntl.ioctl(destination, _FICLONE, source)
+    except OSError:
+        return False
+    return True
+
+
+def sync(descriptor: int) -> None:
+    # On macOS, fsync stops at the drive's cache.
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_path(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def rename(source: str, destination: str) -> None:
+    os.rename(source, destination)
+
+
+def link(source: str | bytes, destination: str) -> None:
+    os.link(source, destination, follow_symlinks=False)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def make_folder(path: str) -> None:
+    """Create a private folder durably, with its parents, unless it exists."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+        sync_path(os.path.dirname(path))
+
+
+def publish(data: bytes, path: str, scratch_folder: str) -> None:
+    """Put a whole file in place. It is durable once the caller has synced its folder."""
+    descriptor, temporary = create(scratch_folder)
+    try:
+        write(descriptor, data)
+        sync(descriptor)
+        rename(temporary, path)
+    except BaseException:
+        remove(temporary)
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def free_bytes(path: str) -> int:
+    info = os.statvfs(path)
+    return info.f_bavail * info.f_frsize
+
+
+@contextmanager
+def locked(path: str, *, shared: bool = False, deadline: float | None = None) -> Iterator[None]:
+    """Hold a lock that ends with its process, so it is never stale. Raises TimeoutError at the deadline."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        while True:
+            try:
+                fcntl.flock(descriptor, mode if deadline is None else mode | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if deadline is not None and time.monotonic() > deadline:
+                    raise TimeoutError(path) from None
+                time.sleep(0.002)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,154 @@
+"""Streams git packs in and out. dulwich holds a whole blob in memory and is slow to import, so the plain entries
+of the hot path are handled here; indexes are written, and deltas applied, by dulwich."""
+
+import hashlib
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+
+from shellguard.store import disk
+
+_BLOB, _OFFSET_DELTA, _ID_DELTA = 3, 6, 7
+_IDS_START = 8 + 256 * 4
+_LARGE_OFFSET = 1 << 31
+
+
+class Pack:
+    """A finished pack, named by its path without `.pack` or `.idx`. Damage raises ValueError or OSError."""
+
+    def __init__(self, stem: str) -> None:
+        self.stem = stem
+        self._index = _map(stem + ".idx")
+        self._data = _map(stem + ".pack")
+        if self._index[:8] != b"\xfftOc\0\0\0\2" or len(self._index) < _IDS_START:
+            raise ValueError("not a pack index")
+        self._fanout: tuple[int, ...] = (0, *struct.unpack_from(">256I", self._index, 8))
+
+    def __len__(self) -> int:
+        return self._fanout[256]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (self._index[start : start + 20] for start in range(_IDS_START, _IDS_START + 20 * len(self), 20))
+
+    def position(self, object_id: bytes) -> int | None:
+        first = object_id[0]
+        end = _IDS_START + 20 * self._fanout[first + 1]
+        found = self._index.find(object_id, _IDS_START + 20 * self._fanout[first], end)
+        return None if found < 0 else (found - _IDS_START) // 20
+
+    def read(self, object_id: bytes) -> bytes | None:
+        try:
+            offset = self._offset(object_id)
+            return None if offset is None else self._read_at(offset)
+        except (zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
+            raise ValueError("damaged pack") from error
+
+    def _offset(self, object_id: bytes) -> int | None:
+        if (position := self.position(object_id)) is None:
+            return None
+        offset: int = struct.unpack_from(">I", self._index, _IDS_START + 24 * len(self) + 4 * position)[0]
+        if offset & _LARGE_OFFSET:
+            table = _IDS_START + 28 * len(self)
+            offset = struct.unpack_from(">Q", self._index, table + 8 * (offset - _LARGE_OFFSET))[0]
+        return offset
+
+    def _read_at(self, start: int) -> bytes:
+        data, position = self._data, start
+        kind, size, shift = data[position] >> 4 & 7, data[position] & 15, 4
+        while data[position] & 0x80:
+            position += 1
+            size |= (data[position] & 0x7F) << shift
+            shift += 7
+        position += 1
+        base: int | None = None
+        if kind == _OFFSET_DELTA:
+            distance = data[position] & 0x7F
+            while data[position] & 0x80:
+                position += 1
+                distance = (distance + 1) << 7 | data[position] & 0x7F
+            base, position = start - distance, position + 1
+        elif kind == _ID_DELTA:
+            base, position = self._offset(data[position : position + 20]), position + 20
+        # No deflate stream is much longer than what it holds.
+        body = zlib.decompressobj().decompress(data[position : position + size + size // 8 + 128], size + 1)
+        self._release(position, size)
+        if base is None:
+            return body
+        from dulwich.errors import ApplyDeltaError
+        from dulwich.pack import apply_delta
+
+        try:
+            return b"".join(apply_delta(self._read_at(base), body))
+        except ApplyDeltaError as error:
+            raise ValueError("damaged delta") from error
+
+    def _release(self, position: int, size: int) -> None:
+        """Unmap pages that were read, now and then, or a long restore would count the whole pack as memory."""
+        if position // disk.CHUNK != (position + size) // disk.CHUNK:
+            self._data.madvise(mmap.MADV_DONTNEED)
+
+
+def _map(path: str) -> mmap.mmap:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+class PackWriter:
+    """Writes blobs as they come, uncompressed: the collector compresses them later."""
+
+    def __init__(self, scratch_folder: str) -> None:
+        self._scratch_folder = scratch_folder
+        self._descriptor, self._path = disk.create(scratch_folder)
+        self._buffer = bytearray(12)
+        self._length = 12
+        self.entries: list[tuple[bytes, int, int]] = []
+
+    def add(self, object_id: bytes, data: bytes) -> None:
+        size = len(data)
+        header, rest = bytearray([_BLOB << 4 | size & 15]), size >> 4
+        while rest:
+            header[-1] |= 0x80
+            header.append(rest & 0x7F)
+            rest >>= 7
+        if size < 0x10000:
+            # One stored deflate block. Setting up zlib would cost more than the rest of saving a small file.
+            block = struct.pack("<3sHH", b"\x78\x01\x01", size, size ^ 0xFFFF)
+            entry = b"".join((header, block, data, zlib.adler32(data).to_bytes(4)))
+        else:
+            entry = b"".join((header, zlib.compress(data, 0)))
+        self.entries.append((object_id, self._length, zlib.crc32(entry)))
+        self._length += len(entry)
+        self._buffer += entry
+        if len(self._buffer) >= disk.CHUNK:
+            self._flush()
+
+    def _flush(self) -> None:
+        disk.write(self._descriptor, self._buffer)
+        self._buffer.clear()
+
+    def finish(self, pack_folder: str) -> None:
+        """Put the pack and then its index in place. They are durable once the caller has synced the folder."""
+        import io
+
+        from dulwich.pack import write_pack_index_v2
+
+        self._flush()
+        os.lseek(self._descriptor, 0, os.SEEK_SET)
+        disk.write(self._descriptor, struct.pack(">4sII", b"PACK", 2, len(self.entries)))
+        digest = hashlib.sha1()
+        for offset in range(0, self._length, disk.CHUNK):
+            digest.update(os.pread(self._descriptor, disk.CHUNK, offset))
+        os.lseek(self._descriptor, 0, os.SEEK_END)
+        disk.write(self._descriptor, digest.digest())
+        disk.sync(self._descriptor)
+        index = io.BytesIO()
+        write_pack_index_v2(index, sorted(self.entries), digest.digest())
+        stem = os.path.join(pack_folder, f"pack-{digest.hexdigest()}")
+        disk.rename(self._path, stem + ".pack")
+        disk.publish(index.getvalue(), stem + ".idx", self._scratch_folder)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+        disk.remove(self._path)

@@ -1,0 +1,80 @@
+"""The values that the journal holds."""
+
+from typing import Literal, NamedTuple
+
+from shellguard.plan import Effect
+from shellguard.store.state import State
+
+CheckpointKind = Literal["command", "edit", "snapshot", "undo", "redo"]
+CheckpointState = Literal["running", "done", "interrupted", "rolled-back"]
+Coverage = Literal["complete", "traced", "workspace", "partial", "none"]
+Author = Literal[
+    # The command named the path, or was seen to change it.
+    "named",
+    # Known from comparing snapshots around a short command that ran alone.
+    "inferred",
+    # Known from snapshots too, but somebody else may have made the change.
+    "unsure",
+    # Unsure, and another process was writing the file.
+    "shared",
+    # The after-state was taken some unknown time after the command died.
+    "late",
+    # Not changed at all. It belongs with paths that did change, and tells whether they have moved on since.
+    "witness",
+]
+
+
+class Change(NamedTuple):
+    path: str
+    before: State | None
+    after: State | None
+    author: Author = "named"
+
+
+class Unsaved(NamedTuple):
+    path: str
+    reason: str
+    # The command changed it, or may have, and undo cannot help.
+    lost: bool = False
+
+
+class Snapshot(NamedTuple):
+    """One generation of one folder tree."""
+
+    root_id: int
+    root: str
+    generation: int
+
+
+class Checkpoint(NamedTuple):
+    id: int
+    kind: CheckpointKind
+    state: CheckpointState
+    command: str
+    cwd: str
+    workspace: str
+    started: float
+    ended: float | None = None
+    agent: str | None = None
+    session: str | None = None
+    turn: str | None = None
+    exit: int | None = None
+    coverage: Coverage = "complete"
+    undone: bool = False
+    pinned: bool = False
+    # False while it has neither a change nor an effect, and is kept only for a background child.
+    listed: bool = True
+    # How many changes bare `undo` may take as the command's own.
+    claims: int = 0
+    effects: tuple[Effect, ...] = ()
+    unsaved: tuple[Unsaved, ...] = ()
+    # For an undo or redo, the checkpoints that it took back, and those of them that it took whole.
+    undid: tuple[int, ...] = ()
+    undid_whole: tuple[int, ...] = ()
+    # Set while the checkpoint is open: its name for `finish`, and the processes that keep it open.
+    token: str | None = None
+    processes: tuple[str, ...] = ()
+    # The token of the guarded command that this one runs inside.
+    parent: str | None = None
+    # The roots whose snapshots are compared to find what it changed.
+    compares: tuple[str, ...] = ()

@@ -1,0 +1,119 @@
+"""The state of one path, and the line of text that the journal keeps of it. `None` stands for an absent path."""
+
+import os
+from typing import Literal, NamedTuple, cast
+
+from shellguard.store.objects import is_held
+
+Kind = Literal["file", "folder", "symlink", "fifo", "socket", "device", "unknown"]
+
+# Why a file's bytes or a folder's entries are not in the store. They are unknown, never absent.
+GAP_REASONS = {
+    "changed": "it was written to while it was held, so the copy is not the old content",
+    "excluded": "excluded by the settings",
+    "expired": "its copy was dropped to keep the store under its cap",
+    "foreign": "it belongs to a container and is not in path_map",
+    "forgotten": "purged by `shellguard forget`",
+    "large": "larger than max_file_size_mb",
+    "late": "not reached within snapshot_seconds",
+    "metadata": "only its mode and owner were saved",
+    "rebuildable": "a rebuildable folder",
+    "space": "there was no room for it in the store",
+    "special": "devices and kernel files are never read",
+    "store": "it is / or holds the store",
+    "unreadable": "it could not be read",
+}
+# Values of `State.lines` for content that is not text.
+BINARY, SQLITE, NOT_COUNTED = -1, -2, -3
+
+
+class State(NamedTuple):
+    kind: Kind
+    mode: int = 0
+    uid: int = 0
+    gid: int = 0
+    mtime_ns: int = 0
+    size: int = 0
+    device: int = 0
+    inode: int = 0
+    links: int = 1
+    # A key of `Objects`. Beside a gap it only identifies the bytes.
+    content: str = ""
+    lines: int = NOT_COUNTED
+    gap: str = ""
+    target: str = ""
+    xattrs: tuple[tuple[str, bytes], ...] = ()
+
+
+def encode(state: State | None) -> str | None:
+    if state is None:
+        return None
+    kind, mode, uid, gid, mtime_ns, size, device, inode, links, content, lines, gap, target, xattrs = state
+    text = f"{content or '-'} {kind} {gap or '-'} {mode:o} {uid} {gid} {mtime_ns} {size} {device} {inode} {links} {lines}"
+    if target or xattrs:
+        pairs = (f"{os.fsencode(name).hex()}={value.hex()}" for name, value in xattrs)
+        return " ".join((text, os.fsencode(target).hex(), *pairs))
+    return text
+
+
+def decode(text: str | None) -> State | None:
+    if text is None:
+        return None
+    content, kind, gap, mode, uid, gid, mtime_ns, size, device, inode, links, lines, *rest = text.split(" ")
+    state = State(
+        cast(Kind, kind),
+        int(mode, 8),
+        int(uid),
+        int(gid),
+        int(mtime_ns),
+        int(size),
+        int(device),
+        int(inode),
+        int(links),
+        content.strip("-"),
+        int(lines),
+        gap.strip("-"),
+    )
+    if not rest:
+        return state
+    pairs = (pair.split("=") for pair in rest[1:])
+    xattrs = tuple((os.fsdecode(bytes.fromhex(name)), bytes.fromhex(value)) for name, value in pairs)
+    return state._replace(target=os.fsdecode(bytes.fromhex(rest[0])), xattrs=xattrs)
+
+
+def same_content(one: State | None, other: State | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    if one.kind != other.kind or one.target != other.target:
+        return False
+    if one.kind != "file" or (one.content and one.content == other.content):
+        return True
+    if one.content and other.content and not is_held(one.content) and not is_held(other.content):
+        return False
+    # Bytes that were never hashed can be told apart only by their size and time.
+    return (one.size, one.mtime_ns) == (other.size, other.mtime_ns)
+
+
+def same_attributes(one: State, other: State) -> bool:
+    # The extended attributes of an unreadable file are unreadable too.
+    same_xattrs = one.xattrs == other.xattrs or "unreadable" in (one.gap, other.gap)
+    return (one.mode, one.uid, one.gid) == (other.mode, other.uid, other.gid) and same_xattrs
+
+
+def same(one: State | None, other: State | None) -> bool:
+    return same_content(one, other) and (one is None or other is None or same_attributes(one, other))
+
+
+def same_inode(one: State | None, other: State | None) -> bool:
+    return one is not None and other is not None and (one.device, one.inode) == (other.device, other.inode)
+
+
+def relinked(one: State | None, other: State | None) -> bool:
+    """Whether a file joined or left a hard-link group."""
+    if one is None or other is None or not one.kind == other.kind == "file":
+        return False
+    return max(one.links, other.links) > 1 and not same_inode(one, other)
+
+
+def is_folder(state: State | None) -> bool:
+    return state is not None and state.kind == "folder"

@@ -1,0 +1,101 @@
+"""Workspace snapshots in the journal: one row for each version of each path, so a snapshot costs what changed.
+
+A path is kept as its absolute folder's name below the root (`b""`, `b"/src"`) and its own name.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from shellguard.store.journal import Journal
+from shellguard.store.records import Change, Snapshot
+from shellguard.store.state import State, decode
+
+# The `until` of a row that still holds.
+CURRENT = 1 << 46
+
+
+class Row(NamedTuple):
+    folder: bytes
+    name: bytes
+    state: str
+    stamp: bytes | None
+    is_gap: bool
+
+
+class Tree:
+    """The newest generation of a root. Its writer holds the root's lock."""
+
+    def __init__(self, journal: Journal, root: str) -> None:
+        self._journal, self._db = journal, journal.db
+        query = "SELECT id, generation, limits, bytes, used FROM roots WHERE path = ?"
+        while not (row := self._db.execute(query, [os.fsencode(root)]).fetchone()):
+            self._db.execute("INSERT INTO roots VALUES (NULL, ?, 0, '', 0, ?)", [os.fsencode(root), time.time()])
+        self.snapshot = Snapshot(row[0], root, row[1])
+        self.limits: str = row[2]
+        # The size of the files whose copies the newest generation holds.
+        self.bytes: int = row[3]
+        self._next = self.snapshot.generation + 1
+        if time.time() - row[4] > 3600:
+            self._db.execute("UPDATE roots SET used = ? WHERE id = ?", [time.time(), row[0]])
+
+    def stamps(self, folder: bytes, names: Iterable[bytes] | None = None) -> dict[bytes, bytes | None]:
+        """The recorded entries of a folder: all of them, or those that are named."""
+        query = "SELECT name, stamp FROM files WHERE root = ? AND until = ? AND folder = ?"
+        key = [self.snapshot.root_id, CURRENT, folder]
+        if names is None:
+            return dict(self._db.execute(query, key))
+        return dict(row for name in names for row in self._db.execute(query + " AND name = ?", [*key, name]))
+
+    def state(self, folder: bytes, name: bytes) -> str | None:
+        query = "SELECT state FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ?"
+        row = self._db.execute(query, [self.snapshot.root_id, CURRENT, folder, name]).fetchone()
+        return str(row[0]) if row else None
+
+    def below(self, folder: bytes) -> list[tuple[bytes, bytes, str]]:
+        query = "SELECT folder, name, state FROM files WHERE root = ? AND until = ? AND folder >= ? AND folder < ?"
+        ranges = [(folder, folder + b"\0"), (folder + b"/", folder + b"0")]
+        return [row for span in ranges for row in self._db.execute(query, [self.snapshot.root_id, CURRENT, *span])]
+
+    def write(self, ended: list[tuple[bytes, bytes]], added: list[Row], restamped: list[Row], limits: str) -> None:
+        """Record part of the next generation."""
+        if not (ended or added or restamped) and limits == self.limits:
+            return
+        root, generation = self.snapshot.root_id, self._next
+        row = f"root = {root} AND until = {CURRENT} AND folder = ? AND name = ?"
+        with self._journal.transaction():
+            self._db.executemany(f"UPDATE OR REPLACE files SET until = {generation} WHERE {row}", ended)
+            insert = f"INSERT INTO files VALUES ({root}, {CURRENT}, ?, ?, {generation}, ?, ?, ?)"
+            self._db.executemany(insert, added)
+            stamps = ((entry.stamp, entry.folder, entry.name) for entry in restamped)
+            self._db.executemany(f"UPDATE files SET stamp = ? WHERE {row}", stamps)
+            update = "UPDATE roots SET generation = ?, limits = ?, bytes = ? WHERE id = ?"
+            self._db.execute(update, [generation, limits, self.bytes, root])
+        self.snapshot, self.limits = self.snapshot._replace(generation=generation), limits
+
+
+def states(journal: Journal, snapshot: Snapshot) -> dict[str, State]:
+    """Everything in a snapshot. Rows below a folder that has a gap are stale, and mean nothing."""
+    return dict(_select(journal, snapshot, "files", "until > ?2 AND +since <= ?2"))
+
+
+def gaps(journal: Journal, snapshot: Snapshot) -> dict[str, State]:
+    return dict(_select(journal, snapshot, "files INDEXED BY gaps", "is_gap AND until > ?2 AND since <= ?2"))
+
+
+def differences(journal: Journal, old: Snapshot, generation: int) -> list[Change]:
+    """The rows that differ between a snapshot and a later generation of its root."""
+    before = dict(_select(journal, old, "files", "until > ?2 AND until <= ?3 AND +since <= ?2", generation))
+    # The index leaves out generation 1, the bulk, which is newer than nothing but an empty root.
+    newer = "files INDEXED BY newer_files" if old.generation else "files"
+    condition = f"since > ?2 AND since > {min(old.generation, 1)} AND since <= ?3 AND until > ?3"
+    after = dict(_select(journal, old, newer, condition, generation))
+    return [Change(path, before.get(path), after.get(path), "inferred") for path in before.keys() | after.keys()]
+
+
+def _select(journal: Journal, snapshot: Snapshot, table: str, where: str, *more: int) -> Iterator[tuple[str, State]]:
+    query = f"SELECT folder, name, state FROM {table} WHERE root = ?1 AND {where}"
+    for folder, name, text in journal.db.execute(query, [snapshot.root_id, snapshot.generation, *more]):
+        if state := decode(text):
+            yield snapshot.root + os.fsdecode(folder + b"/" + name), state
