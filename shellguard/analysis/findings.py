@@ -121,10 +121,11 @@ class Findings:
 
     def link(self, path: str, destination: str) -> None:
         """Note that `path` may lead to `destination` from here on (`ln`, `mv`), so later targets count in both."""
-        path = canonical(path)
-        if self._links.setdefault(path, destination) != destination and os.path.islink(destination):
-            self.doubt(f"{path} is linked to several places in turn")
-        self._links[path] = destination
+        self._links[canonical(path)] = destination
+
+    def leads_to(self, path: str) -> str:
+        """Where an absolute path leads if the links made so far on the line are in place."""
+        return canonical(path, True, self._links)
 
     def may_have_changed(self, path: str) -> bool:
         """Whether a command seen so far may have written this absolute path, or something below it."""

@@ -7,7 +7,43 @@ from collections.abc import Sequence
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.rules.rule import RULES, Rule
 
-INDEX: dict[str, str] = {}
+ALWAYS_READ_ONLY = """
+    [ apropos arch b2sum base32 basename basenc bc bzcat bzgrep cal cat cksum clear cmp col colrm column comm cut df
+    diff dig dir dirname du echo egrep expand expr factor false fgrep findmnt finger fmt fold free getconf getent
+    getfacl getfattr grep groups hd head hexdump host id join jq last locale locate logname look ls lsattr lsb_release
+    lsblk lscpu lsmod lsof lspci lsusb md5 md5sum more ncal netstat nl nm nproc nslookup numfmt objdump od paste pgrep
+    pidof ping pr printenv printf ps pstree pwd readelf readlink realpath rev seq sha1sum sha224sum sha256sum sha384sum
+    sha512sum shasum size sleep stat strings sum sw_vers sync tac tail test top tput tr traceroute true tsort tty uname
+    unexpand uptime users uuidgen vdir vmstat w wc whatis whereis which who whoami whois xzcat xzgrep yes zcat zcmp
+    zdiff zegrep zfgrep zgrep zipinfo
+"""
+# Which module judges which programs.
+INDEX = {
+    "awk": "awk gawk mawk nawk",
+    "compress": "gzip gunzip pigz unpigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd compress uncompress",
+    "copy": "cp mv ln link install",
+    "create": "mkdir touch tee sponge truncate fallocate mkfifo dd mkfs mke2fs mkswap wipefs blkdiscard mktemp",
+    "download": "curl wget http https xh xhs",
+    "filters": "uniq xxd split csplit dos2unix unix2dos mac2unix yq ed ex vi vim nvim nano",
+    "find": "find",
+    "git": "git",
+    "patch": "patch",
+    "perl": "perl ruby",
+    "permissions": "chmod chown chgrp setfattr setfacl",
+    "readers": f"""{ALWAYS_READ_ONLY} rg ag ack fd fdfind tree file less bat man base64 iconv shuf sort sdiff diff3 ss pv
+        cloc date hostname node gcc g++ cc clang rustc java javac make cmake""",
+    "remove": "rm unlink rmdir shred rimraf trash trash-put",
+    "rsync": "rsync",
+    "runners": """npx bunx pnpx uvx npm pnpm yarn bun uv pipx poetry pipenv pdm hatch conda mamba micromamba bundle
+        dotenv cross-env xvfb-run python pypy php""",
+    "sed": "sed",
+    "sqlite": "sqlite3",
+    "tar": "tar bsdtar",
+    "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace
+        env sudo doas sudoedit su runuser flock watch""",
+    "xargs": "xargs parallel",
+    "zip": "zip unzip",
+}
 _MODULES = {program: module for module, programs in INDEX.items() for program in programs.split()}
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 
@@ -22,14 +58,20 @@ def apply(call: Call) -> None:
         return
     if found := find_rule(call.program):
         found.judge(call)
-    else:
-        from shellguard.analysis.effects import judge
-
-        if not judge(call):
-            call.doubt(f"{call.program[:80]} may change any file")
-            return
+    elif not ask_effects(call):
+        return
     if "/" in word and os.path.dirname(word) not in _SYSTEM_FOLDERS:
         call.doubt(f"{word[:80]} may not be the usual {call.program}")
+
+
+def ask_effects(call: Call) -> bool:
+    """Hand the call to the rules for effects. If they do not know it either, it is a doubt."""
+    from shellguard.analysis.effects import judge
+
+    known = judge(call)
+    if not known:
+        call.doubt(f"{call.argv[0][:80]} may change any file")
+    return known
 
 
 def find_rule(program: str) -> Rule | None:

@@ -1,0 +1,222 @@
+"""cp, mv, ln and install: programs that put sources at a destination."""
+
+import os
+from collections.abc import Iterator
+
+from shellguard.analysis.call import Call, Unknown
+from shellguard.analysis.findings import canonical
+from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.rules import disk
+from shellguard.analysis.rules.disk import base_name, is_folder, join, with_suffix
+from shellguard.analysis.rules.rule import rule
+
+_SHARED = "-b --backup=? -S|--suffix= -t|--target-directory= -T|--no-target-directory -v|--verbose --debug"
+_CLOBBER = "-f|--force -i|--interactive -n|--no-clobber -u --update=? --strip-trailing-slashes -Z --context=?"
+_CP = f"""{_SHARED} {_CLOBBER} -a|--archive --attributes-only --copy-contents -d -H -l|--link -L|--dereference
+    -P|--no-dereference -p --preserve=? --no-preserve= --parents -r|-R|--recursive --reflink=? --remove-destination
+    --sparse= -s|--symbolic-link -x|--one-file-system --keep-directory-symlink -c -X"""
+_MV = f"{_SHARED} {_CLOBBER} --no-copy --exchange -h"
+_LN = f"""{_SHARED} -d|-F|--directory -f|--force -i|--interactive -L|--logical -h|--no-dereference|-n -P|--physical
+    -r|--relative -s|--symbolic"""
+_INSTALL = f"""{_SHARED} -c -C|--compare -d|--directory -D -g|--group= -m|--mode= -o|--owner= -p|--preserve-timestamps
+    -s|--strip --preserve-context -Z --context=?"""
+
+
+def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
+    """Each source with where it lands: both places, if the line may change whether the destination is a folder."""
+    folder = options.value("-t")
+    if folder is not None:
+        yield from ((source, _inside(call, options, folder, source)) for source in options.operands)
+        return
+    if len(options.operands) < 2:
+        return
+    *sources, last = options.operands
+    path = call.path(last)
+    as_name = options.has("-T") or (options.has("-h") and disk.is_link(call, last))
+    is_now = is_folder(call, last)
+    may_be = is_now or (path is not None and os.path.isdir(call.findings.leads_to(path)))
+    for source in sources:
+        if may_be and not as_name:
+            yield source, _inside(call, options, last, source)
+        if as_name or not is_now or _was_removed(call, last):
+            yield source, last
+
+
+def _inside(call: Call, options: Options, folder: str, source: str) -> str:
+    if isinstance(source, Unknown):
+        disk.unseen_in(call, folder, f"the path {source[:80]} is not known until the command runs")
+    name = source if options.has("--parents") else base_name(source)
+    return join(folder, "." if name == ".." else name)
+
+
+def _was_removed(call: Call, word: str) -> bool:
+    target = call.findings.targets.get(canonical(call.path(word) or "/"))
+    return target is not None and target.action == "delete"
+
+
+def _back_up(call: Call, options: Options, word: str) -> None:
+    control = options.value("--backup") or call.env.get("VERSION_CONTROL") or "existing"
+    if not options.has("-b", "--backup", "-S") or control in ("none", "off"):
+        return
+    suffix = options.value("-S") or call.env.get("SIMPLE_BACKUP_SUFFIX") or "~"
+    call.write(with_suffix(word, suffix), recursive=True, follow=False)
+    path = call.path(word)
+    if path is None or control in ("simple", "never"):
+        return
+    folder, name = os.path.split(path)
+    others = (entry.name for entry in disk.entries(call, folder or "/"))
+    taken = [other[len(name) + 2 : -1] for other in others if other.startswith(f"{name}.~") and other.endswith("~")]
+    number = max((int(text) for text in taken if text.isdecimal()), default=0) + 1
+    while disk.is_target(call, f"{path}.~{number}~") and disk.look(call, 100):
+        number += 1
+    if number > 1 or not "existing".startswith(control):
+        call.write(f"{path}.~{number}~", recursive=True, follow=False)
+
+
+def _note_link(call: Call, word: str, source: str) -> None:
+    """From here on, `word` is what `source` was: a later write through it may reach another file."""
+    path, origin = call.path(word), call.path(source)
+    if path and origin:
+        call.findings.link(path, os.readlink(origin) if os.path.islink(origin) else origin)
+
+
+@rule(
+    "cp",
+    changes={
+        "cp a.txt b.txt": "b.txt",
+        "cp a.txt b.txt ~": "../a.txt ../b.txt",
+        "cp b.txt link": "a.txt link",
+        "cp -t shortcut a.txt": "../outside/a.txt",
+        "cp -r src copy": "copy",
+        "cp -r src docs/": "docs/src",
+        "cp -r new/. src": "src/app.py src/extra src/pkg/mod.py",
+        "cp -aT new src": "src src/app.py src/extra src/pkg src/pkg/mod.py",
+        "cp -b a.txt b.txt": "b.txt b.txt~",
+        "cp --backup=numbered a.txt b.txt; cp --backup=t a.txt b.txt": "b.txt b.txt~ b.txt.~1~ b.txt.~2~",
+        "cp --parents src/pkg/mod.py docs": "docs/src",
+        "cp -l a.txt twin": "a.txt twin",
+        "mkdir out && cp a.txt out": "out",
+        "rm shortcut; cp -r src shortcut": "shortcut ../outside/src",
+        "echo x > new/util.py; cp -r new/. src": "new/util.py src",
+    },
+    reads=["cp a.txt", "cp a.txt /dev/null"],
+    doubts=["cp $(ls) docs"],
+)
+def copy(call: Call) -> None:
+    options = read_options(call, _CP)
+    recursive = options.has("-r", "-a")
+    for source, landing in placements(call, options):
+        if options.has("--parents"):
+            disk.make_parents(call, landing)
+        if options.has("-l"):
+            call.metadata(source, recursive=recursive)
+        may_be_folder = is_folder(call, source) or disk.may_have_changed(call, source)
+        if recursive and may_be_folder and is_folder(call, landing) and not _was_removed(call, landing):
+            _merge(call, options, source, landing)
+        else:
+            disk.replace(call, landing, recursive=recursive)
+            _back_up(call, options, landing)
+        if options.has("-l", "-s") or (options.has("-r", "-a", "-d", "-P") and disk.is_link(call, source)):
+            _note_link(call, landing, source)
+
+
+def _merge(call: Call, options: Options, source: str, destination: str) -> None:
+    origin, folder = call.path(source), call.path(destination)
+    if origin is None or folder is None or disk.may_have_changed(call, source) or options.has("-L"):
+        disk.all_of(call, destination, f"what {source[:80]} holds is not known until cp runs")
+        return
+    preserves = options.has("-a", "-p", "--preserve")
+    if preserves:
+        call.metadata(folder)
+    for entry, landing, merges in disk.overlay(call, origin, folder):
+        if not merges:
+            disk.replace(call, landing, recursive=entry.is_dir(follow_symlinks=False))
+            _back_up(call, options, landing)
+        elif preserves:
+            call.metadata(landing)
+    if not disk.look(call, 0):
+        call.inside(folder).doubt(disk.TOO_MANY)
+
+
+@rule(
+    "mv",
+    changes={
+        "mv a.txt b.txt": "a.txt b.txt",
+        "mv a.txt docs": "a.txt docs/a.txt",
+        "mv src/ lib/": "src lib",
+        "mv b.txt link": "b.txt link",
+        "mv -t ~ src a.txt": "src a.txt ../src ../a.txt",
+        "mv -T src empty/deep": "src empty/deep",
+        "mv -S .old a.txt b.txt": "a.txt b.txt b.txt.old",
+        "mv shortcut way; rm way/thesis.txt": "shortcut way ../outside/thesis.txt",
+    },
+    reads=["mv --help"],
+)
+def move(call: Call) -> None:
+    move_operands(call, read_options(call, _MV))
+
+
+def move_operands(call: Call, options: Options) -> None:
+    for source, landing in list(placements(call, options)):
+        call.delete(source, recursive=True)
+        if options.has("--strip-trailing-slashes") and call.path(source):
+            call.delete(source.rstrip("/"), recursive=True)
+        call.write(landing, recursive=True, follow=False)
+        _back_up(call, options, landing)
+        _note_link(call, landing, source)
+
+
+@rule(
+    "ln link",
+    changes={
+        "ln -sf a.txt b.txt": "b.txt",
+        "ln -s ../outside/thesis.txt": "thesis.txt",
+        "ln -s x shortcut": "../outside/x",
+        "ln -sfn docs shortcut": "shortcut",
+        "ln a.txt docs": "a.txt docs/a.txt",
+        "ln a.txt twin; echo x > twin": "a.txt twin",
+        "ln -s ../outside way; cp a.txt way": "way ../outside ../outside/a.txt",
+        "ln -s ../outside way && rm way/thesis.txt": "way way/thesis.txt ../outside/thesis.txt",
+    },
+    reads=["ln --help"],
+)
+def link(call: Call) -> None:
+    options = read_options(call, _LN)
+    if len(options.operands) == 1 and not options.has("-t"):
+        options.operands.append(".")
+    for source, landing in list(placements(call, options)):
+        call.write(landing, follow=False)
+        _back_up(call, options, landing)
+        if not options.has("-s"):
+            call.metadata(source, follow=options.has("-L"))
+        if not options.has("-s") or options.has("-r"):
+            _note_link(call, landing, source)
+        elif isinstance(source, Unknown):
+            call.doubt(f"where {landing[:80]} will lead is not known until ln runs")
+        elif path := call.path(landing):
+            call.findings.link(path, source)
+
+
+@rule(
+    "install",
+    changes={
+        "install -m 600 a.txt docs": "docs/a.txt",
+        "install -D a.txt out/bin/tool": "out",
+        "install -Dt out/bin a.txt": "out",
+        "install -d -m 700 docs out/deep": "docs out",
+    },
+    reads=["install --help"],
+    doubts=["install -s --strip-program=./x a.txt b.txt"],
+)
+def install(call: Call) -> None:
+    options = read_options(call, _INSTALL)
+    if options.has("-d"):
+        for word in options.operands:
+            if not disk.make_folder(call, word):
+                call.metadata(word)
+        return
+    for _, landing in placements(call, options):
+        if options.has("-D"):
+            disk.make_parents(call, landing)
+        call.write(landing, follow=False)
+        _back_up(call, options, landing)

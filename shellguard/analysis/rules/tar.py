@@ -1,0 +1,117 @@
+"""tar: the archive that it writes, or the members that it extracts."""
+
+from collections.abc import Sequence
+
+from shellguard.analysis.call import Call, FileText, Unknown
+from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.rules import disk
+from shellguard.analysis.rules.archives import tar_members
+from shellguard.analysis.rules.rule import rule
+
+_OPTIONS = """-c|--create -x|--extract|--get -t|--list -r|--append -u|--update -A|--catenate|--concatenate --delete
+    -d|--diff|--compare -f|--file= -C|--directory= -v|--verbose -z|--gzip|--gunzip -j|--bzip2 -J|--xz -Z|--compress
+    --zstd --lzma --lzip -a|--auto-compress -p|--preserve-permissions|--same-permissions --no-same-permissions
+    -o|--no-same-owner --same-owner --numeric-owner --owner= --group= --mode= --mtime= --sort= -m|--touch --totals
+    -k|--keep-old-files --skip-old-files --keep-newer-files --overwrite --overwrite-dir --no-overwrite-dir --anchored
+    -U|--unlink-first --keep-directory-symlink -O|--to-stdout --strip-components= --exclude= -X|--exclude-from= --null
+    --exclude-vcs --exclude-vcs-ignores --exclude-caches --exclude-backups -T|--files-from= --wildcards --no-wildcards
+    --no-anchored --no-recursion --recursion -h|--dereference --hard-dereference -P|--absolute-names -S|--sparse --acls
+    --xattrs --no-xattrs --selinux -H|--format= --posix -b|--blocking-factor= --one-file-system --remove-files
+    --ignore-failed-read --warning= --checkpoint=? -N|--newer= --newer-mtime= -g|--listed-incremental= -W|--verify
+    --transform|--xform= -I|--use-compress-program= --index-file= --force-local --show-transformed-names -B"""
+_COMPRESSORS = ("gzip", "pigz", "bzip2", "pbzip2", "lbzip2", "xz", "pixz", "zstd", "pzstd", "unzstd", "lz4")
+
+
+@rule(
+    "tar bsdtar",
+    changes={
+        "tar czf out.tgz src": "out.tgz",
+        "tar -rf old.tar b.txt": "old.tar",
+        "tar -C src --remove-files -cf out.tar pkg": "out.tar src/pkg",
+        "tar xf old.tar": "a.txt docs docs/guide.md",
+        "tar xfC old.tgz ~": "../a.txt ../docs",
+        "tar -xzC src < old.tgz": "src/a.txt src/docs",
+        "tar xf old.tar docs/guide.md --strip-components=1": "guide.md",
+        "mkdir out && cat old.tar | tar x -C out": "out",
+    },
+    reads=["tar tvf old.tar", "tar xOf old.tar a.txt", "tar cf - src"],
+    doubts=["cat old.tar | tar x", "tar xf old.tar --to-command=sh", "tar xf a.txt", "tar xf old.tar --xform s/a/b/"],
+    effects={"tar cf backup.example.com:/x.tar src": "network"},
+)
+def tar(call: Call) -> None:
+    options = read_options(call, _OPTIONS, _with_dashes(call.args))
+    archive = options.value("-f") or call.env.get("TAPE") or "-"
+    if "TAR_OPTIONS" in call.env:
+        call.doubt("TAR_OPTIONS may change what tar does")
+    if any(program.partition(" ")[0] not in _COMPRESSORS for program in options.values("-I")):
+        call.doubt("tar runs another program")
+    for word in options.values("--index-file", "-g"):
+        call.write(word)
+    inner = call
+    for folder in options.values("-C"):
+        inner = inner.inside(folder)
+    if len(options.values("-C")) > 1 and options.has("-x", "--remove-files"):
+        call.doubt("tar changes folder between its operands")
+    if options.has("-c", "-r", "-u", "-A", "--delete"):
+        _write_archive(call, options, archive)
+        if options.has("--remove-files"):
+            _remove_sources(call, inner, options)
+    elif options.has("-x") and not options.has("-O"):
+        source = str(call.stdin) if archive == "-" and isinstance(call.stdin, FileText) else archive
+        _extract(call, options, source, inner.cwd or Unknown(options.value("-C") or "."))
+
+
+def _with_dashes(args: Sequence[str]) -> Sequence[str]:
+    """Turn the old style, `xfC a.tar out`, into `-x -f a.tar -C out`."""
+    if not args or args[0].startswith("-") or isinstance(args[0], Unknown):
+        return args
+    rest = iter(args[1:])
+    words = []
+    for letter in args[0]:
+        words.append(f"-{letter}")
+        if letter in "fCXTHbNgI":
+            words.append(next(rest, ""))
+    return [*words, *rest]
+
+
+def _write_archive(call: Call, options: Options, archive: str) -> None:
+    host, colon, _ = archive.partition(":")
+    if colon and "/" not in host and not options.has("--force-local") and not isinstance(archive, Unknown):
+        call.effect("network", f"tar writes an archive on {host}")
+    elif archive != "-":
+        call.write(archive)
+
+
+def _remove_sources(call: Call, inner: Call, options: Options) -> None:
+    if options.has("-T"):
+        call.doubt("tar removes the files on a list")
+    for word in options.operands:
+        # An operand that comes before -C is taken from where tar started.
+        (inner if disk.exists(inner, word) else call).delete(word, recursive=True)
+        if call.args.index(word) < next((at for at, arg in enumerate(call.args) if arg.startswith("-C")), 0):
+            call.delete(word, recursive=True)
+
+
+def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
+    strip = options.value("--strip-components") or "0"
+    names = tar_members(call, archive) if strip.isdecimal() and len(strip) < 9 else None
+    if options.has("-g"):
+        call.inside(folder).doubt("an incremental archive also removes files")
+    if names is None or options.has("--transform"):
+        if options.has("-P"):
+            call.doubt("tar -P may write anywhere")
+        disk.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
+        return
+    wanted = tuple(f"{word.rstrip('/')}/" for word in options.operands)
+    is_literal = not any(isinstance(word, Unknown) or set(word) & set("*?[\\") for word in options.operands)
+    if wanted and is_literal and not options.has("--no-anchored", "-T"):
+        names = [name for name in names if f"{name}/".startswith(wanted)]
+    if options.has("-P"):
+        disk.unpack(call, "/", [name for name in names if name.startswith("/")])
+    stripped = (_without_components(name, int(strip)) for name in names)
+    disk.unpack(call, folder, [name for name in stripped if name])
+
+
+def _without_components(name: str, count: int) -> str:
+    kept = [part for part in name.split("/") if part][count:]
+    return "/".join(kept) + "/" * (bool(kept) and name.endswith("/"))

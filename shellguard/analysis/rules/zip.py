@@ -1,0 +1,64 @@
+"""zip and unzip."""
+
+from shellguard.analysis.call import Call
+from shellguard.analysis.options import read_options
+from shellguard.analysis.rules import disk
+from shellguard.analysis.rules.archives import zip_members
+from shellguard.analysis.rules.rule import rule
+
+_ZIP = """-r|--recurse-paths -q|--quiet -v|--verbose -j|--junk-paths -m|--move -u|--update -f|--freshen -d|--delete
+    -y|--symlinks -X -D -e|--encrypt -P|--password= -x|--exclude -i|--include -g|--grow -FS|--filesync -@ -l -o -T
+    -0|-1|-2|-3|-4|-5|-6|-7|-8|-9 -O|--output-file= -sf|--show-files"""
+_UNZIP = "-d= -l -t -p -c -v -z -Z -o -n -q -j -u -f -a -b -x -P= -X -K -D -C -1"
+
+
+@rule(
+    "zip",
+    changes={
+        "zip -qr out src -x '*.pyc'": "out.zip",
+        "zip -d old.zip a.txt": "old.zip",
+        "zip -rm out.zip docs": "docs out.zip",
+    },
+    reads=["zip -q - a.txt", "zip -sf old.zip"],
+    doubts=["zip -s 1m out.zip a.txt", "zip -m out.zip -@"],
+)
+def zip_files(call: Call) -> None:
+    options = read_options(call, _ZIP)
+    if not options.operands or options.has("-sf"):
+        return
+    archive, *sources = options.operands
+    archive = options.value("-O") or archive
+    if archive != "-":
+        disk.replace(call, archive if "." in disk.base_name(archive) else disk.with_suffix(archive, ".zip"))
+    if options.has("-m"):
+        if options.has("-@") or not sources or not all(disk.exists(call, word) for word in sources):
+            call.doubt("which files zip -m removes is not known until it runs")
+        for word in sources:
+            call.delete(word, recursive=True)
+
+
+@rule(
+    "unzip",
+    changes={
+        "unzip -oq old.zip": "a.txt docs docs/guide.md",
+        "unzip old -d out": "out",
+        "unzip -oj old.zip -d ~": "../a.txt ../guide.md",
+    },
+    reads=["unzip -l old.zip", "unzip -p old.zip a.txt"],
+    doubts=["unzip '*.zip'", "unzip -L old.zip"],
+)
+def unzip(call: Call) -> None:
+    options = read_options(call, _UNZIP)
+    if not options.operands or options.has("-l", "-t", "-p", "-c", "-v", "-z", "-Z"):
+        return
+    archive = options.operands[0]
+    folder = options.value("-d") or "."
+    inner = call.inside(folder)
+    path = call.path(archive if disk.exists(call, archive) else disk.with_suffix(archive, ".zip"))
+    names = zip_members(inner, path) if path else None
+    if names is None:
+        disk.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
+    elif options.has("-j"):
+        disk.unpack(call, folder, [disk.base_name(name) for name in names if not name.endswith("/")])
+    else:
+        disk.unpack(call, folder, ["/".join(part for part in name.split("/") if part != "..") for name in names])
