@@ -4,13 +4,8 @@ Each finder yields the spans of one form of secret. A finder runs only when the 
 ordinary command compiles no pattern. Every pattern is anchored or possessive, which keeps the time linear.
 """
 
-from __future__ import annotations
-
+import re
 from collections.abc import Callable, Iterator, Mapping
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from re import Match
 
 MASK = "***"
 Span = tuple[int, int]
@@ -81,9 +76,10 @@ def mask(text: str, env: Mapping[str, str] = {}) -> str:
             spans += finder(text)
     for hints, shape in TOKEN_SHAPES.items():
         if any(map(lowered.__contains__, hints)):
-            spans += (match.span() for match in _matches(rf"(?<![\w-]){shape}", text))
+            spans += (match.span() for match in re.finditer(rf"(?<![\w-]){shape}", text))
 
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if start > done or not pieces:
             pieces += [text[done:start], MASK]
@@ -107,16 +103,8 @@ def is_secret_name(name: str) -> bool:
     return qualifier.endswith(SECRET_KEYS) or (name.endswith("_KEY") and not qualifier.endswith(PLAIN_KEYS))
 
 
-def _matches(pattern: str, text: str) -> Iterator[Match[str]]:
-    import re
-
-    return re.finditer(pattern, text)
-
-
 def _literal(text: str, start: int, end: int) -> Iterator[Span]:
     """The span inside its quotes, unless it is plainly no secret."""
-    import re
-
     for quote in ("'", '"', '\\"'):
         if end - start >= 2 * len(quote) and text.startswith(quote, start) and text.endswith(quote, start, end):
             start, end = start + len(quote), end - len(quote)
@@ -138,27 +126,27 @@ def _environment_values(text: str, env: Mapping[str, str]) -> Iterator[Span]:
 
 
 def _urls(text: str) -> Iterator[Span]:
-    for match in _matches(r"""://([^\s/:@'"]*+)(?::([^\s/'"]+))?@""", text):
+    for match in re.finditer(r"""://([^\s/:@'"]*+)(?::([^\s/'"]+))?@""", text):
         if match[2]:
             yield from _literal(text, *match.span(2))
         elif len(match[1]) >= 20:
             yield from _literal(text, *match.span(1))
-    for match in _matches(r"""(?i)[?&](?:key|sig|jwt|(?:x-amz-|x-goog-)?signature)=([^\s&#;'"]++)""", text):
+    for match in re.finditer(r"""(?i)[?&](?:key|sig|jwt|(?:x-amz-|x-goog-)?signature)=([^\s&#;'"]++)""", text):
         yield from _literal(text, *match.span(1))
     webhook = r"(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)([\w/:-]++)"
-    yield from (match.span(1) for match in _matches(webhook, text))
+    yield from (match.span(1) for match in re.finditer(webhook, text))
 
 
 def _assignments(text: str) -> Iterator[Span]:
     """`NAME=value`, `"name": "value"`, and the lines of YAML and INI files."""
-    import re
-
     value_at = re.compile(VALUE).match
     rest_of_line = re.compile(r"(?m)[^\s()\[\]{},]++\r?$").match
     done = 0
-    for match in _matches(r"""(?<![\w.-])([\w.-]++)(\\?["'])?(:?=(?!=)|[ \t]*+[=:](?![=:])[ \t]*+)""", text):
+    for match in re.finditer(r"""(?<![\w.-])([\w.-]++)(\\?["'])?(:?=(?!=)|[ \t]*+[=:](?![=:])[ \t]*+)""", text):
         name, quote, sign = match.groups()
-        if match.start() < done or not is_secret_name(name) or not (value := value_at(text, match.end())):
+        if match.start() < done or not is_secret_name(name) or text.endswith("alias ", 0, match.start()):
+            continue
+        if not (value := value_at(text, match.end())):
             continue
         start, end = value.span()
         before = text[match.start() - 1 : match.start()]
@@ -181,26 +169,28 @@ def _assignments(text: str) -> Iterator[Span]:
 def _headers(text: str) -> Iterator[Span]:
     credentials = r"""(?i)\bauthorization\\?["']?:[ \t]*+(?:\\?["'](?=\w))?(?:[a-z]++ (?=[^\s'"-]))?([^\s'"\\]++)"""
     for pattern in (credentials, r"""(?i)["']cookie:[ \t]*+([^'"\n]++)""", r"\bBearer ([\w.~+/=-]{16,}+)"):
-        for match in _matches(pattern, text):
+        for match in re.finditer(pattern, text):
             yield from _literal(text, *match.span(1))
-    for match in _matches(r"""(?:(?:-H|--header)[ =]?["']?|["' ](?=[Xx]-))([\w-]{1,60}+):[ \t]*+([^\s'"]++)""", text):
+    for match in re.finditer(
+        r"""(?:(?:-H|--header)[ =]?["']?|["' ](?=[Xx]-))([\w-]{1,60}+):[ \t]*+([^\s'"]++)""", text
+    ):
         if is_secret_name(match[1]):
             yield from _literal(text, *match.span(2))
 
 
 def _sql(text: str) -> Iterator[Span]:
-    if not any(_matches(r"(?i)\b(?:create|alter|set|grant)\s", text)):
+    if not re.search(r"(?i)\b(?:create|alter|set|grant)\s", text):
         return
     keyword = r"(?<![\w'\"-])(?:password(?: ?[=(])?|identified(?: with \w++)? (?:by|as))\s*+"
     # The quote may itself be quoted for the shell: \', '\'' or '"'"'.
     quoted = r"""(?:'\\''|'"'"'|\\?'|\\")((?:[^'"\\\s]|''(?=\w))(?:[^'"\\\n]|''(?=\w))*+)(?=\\?['"])"""
     for pattern in (keyword + quoted, r'identified by "([^"\n]++)"'):
-        for match in _matches("(?i)" + pattern, text):
+        for match in re.finditer("(?i)" + pattern, text):
             yield from _literal(text, *match.span(1))
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    for match in _matches(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----\s*+((?:[^-'\"]|-(?!----))++)", text):
+    for match in re.finditer(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----\s*+((?:[^-'\"]|-(?!----))++)", text):
         yield match.start(1), match.start(1) + len(match[1].rstrip())
 
 
@@ -208,7 +198,7 @@ def _arguments(text: str, depth: int = 0) -> Iterator[Span]:
     """Secrets that are known by the words before them."""
     flags: list[str] = []
     earlier = previous = ""
-    for match in _matches(WORD, text):
+    for match in re.finditer(WORD, text):
         word, (start, end) = match[0], match.span()
         if word in ";&|\n":
             flags, earlier, previous = [], "", ""
@@ -223,7 +213,7 @@ def _arguments(text: str, depth: int = 0) -> Iterator[Span]:
         elif program in ("ssh", "scp", "sftp", "rsync"):
             flags = []
         elif " " in word and depth < MAX_QUOTING:
-            inside = next(_matches(r"""['"]|$""", word)).end()
+            inside = next(re.finditer(r"""['"]|$""", word)).end()
             inner = word[inside:].removesuffix(word[inside - 1])
             yield from ((start + inside + a, start + inside + b) for a, b in _arguments(inner, depth + 1))
         earlier, previous = previous, program if word.startswith("/") else word
