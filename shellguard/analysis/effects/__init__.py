@@ -40,10 +40,10 @@ INDEX = {
         grub-install installer locale-gen mas microdnf nala nix-env nixos-rebuild opkg pacman paru pip pip3 pkg port
         rpm rpm-ostree scoop snap softwareupdate tdnf unattended-upgrade update-alternatives update-ca-certificates
         update-grub update-initramfs winget xbps-install xbps-remove yay yum zypper""",
-    "processes": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt initctl
-        invoke-rc.d journalctl kill kill-port killall killall5 launchctl monit mysql.server nginx nvidia-smi pg_ctl
-        pg_ctlcluster pkill pm2 poweroff rc-service rc-update reboot renice service shutdown skill supervisorctl sv
-        systemctl systemd-run telinit tmux update-rc.d xkill""",
+    "processes": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt init
+        initctl invoke-rc.d journalctl kill kill-port killall killall5 launchctl monit mysql.server nginx nvidia-smi
+        pg_ctl pg_ctlcluster pkill pm2 poweroff rc-service rc-update reboot renice service shutdown skill
+        supervisorctl sv systemctl systemd-run telinit tmux update-rc.d xkill""",
     "providers": """aws awslocal az azcopy bao bq civo consul databricks doctl eksctl exo gcloud gsutil hcloud
         ibmcloud linode-cli nomad oci openstack s3cmd s5cmd scw vault vultr-cli yc""",
     "publishing": """anaconda ansible-galaxy bun cabal cargo changeset codecov conan coveralls dart deno dotnet

@@ -11,9 +11,9 @@ FORGE = Verbs(
     "network",
     "changes the hosted project",
     """* create|new|delete*|edit|update|close|reopen|merge|comment|note|review|approve|revoke|ready
-    |lock|unlock|pin|unpin
-    |transfer|develop|upload|fork|rename|archive|unarchive|sync|set|remove|add|run|rerun|retry|trigger|cancel|enable
-    |disable|rebase|revert|update-branch|item-add|item-create|item-edit|item-delete|item-archive|stop,
+    |lock|unlock|pin|unpin|transfer|develop|upload|fork|rename|archive|unarchive|sync|set|remove|add|run|rerun
+    |retry|trigger|cancel|enable|disable|rebase|revert|update-branch|item-add|item-create|item-edit|item-delete
+    |item-archive|stop,
     label clone, repo deploy-key|autolink add|create|delete""",
     reads="""status|version, search *,
     pr|mr|issue|repo|run|ci|workflow|release|gist|label|secret|variable|cache|auth list|ls|view|status|diff
@@ -50,7 +50,7 @@ def forge(call: Call) -> None:
     method = (options.value("-X") or ("POST" if fields or options.has("--input") else "GET")).upper()
     if options.operands[:1] == ["graphql"]:
         queries = [_field_text(call, field) for field in fields if field.startswith("query=")] or [None]
-        if any(query is None or re.search(r"(?:\A|\})\s*+mutation\b", query) for query in queries):
+        if any(query is None or re.search(r"(?:\A|\}|#.{0,200}\n)\s*+mutation\b", query) for query in queries):
             report(call, "network", f"{call.program} api may send a GraphQL mutation")
     elif method not in ("GET", "HEAD", "OPTIONS"):
         report(call, "network", f"{call.program} api sends a {shown(method)} request")

@@ -12,7 +12,7 @@ OPTIONS = """--eval= -f|--file= --host= --port= -u|--username= -p|--password= --
 STRING_OR_COMMENT = r"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|//[^\n]*+|/\*.*?(?:\*/|\Z)"""
 VERBS = "insert|update|delete|remove|drop|create|rename|grant|revoke|shutdown|kill|compact|reIndex|findAndModify"
 CHANGE = rf"""(?x)
-    \.\s*+((?:{VERBS}|replaceOne|save|bulkWrite|findOneAnd|ensureIndex|changeUser|setProfiling|initialize)\w*+)\s*+\(
+    (?<!explain\(\))\.\s*+((?:{VERBS}|replaceOne|save|bulkWrite|findOneAnd|ensureIndex|changeUser|setProfiling|initialize)\w*+)\s*+\(
   | \b((?:rs|sh)\.(?:initiate|add|reconfig|stepDown|enable|shard|move|split|st[ao])\w*+(?<!status))\s*+\(
   | Command\s*+\(\s*+\{{?\s*+((?:{VERBS}|collMod|setParameter|setFeature|replSet(?!Get))\w*+)
   | (\$out|\$merge)\s*+:
@@ -27,7 +27,7 @@ CHANGE = rf"""(?x)
         "mongosh --eval 'db.a.aggregate([{$out: \"b\"}])'": "database",
         "mongosh shop unseen.js": "database",
         "mongosh --eval 'db.log.find({text: \"db.a.drop()\"}) // .remove()'": "",
-        "mongo --eval 'rs.status()'": "",
+        "mongo --eval 'rs.status(); db.a.explain().remove({})'": "",
     },
 )
 def mongosh(call: Call) -> None:

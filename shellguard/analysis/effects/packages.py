@@ -25,8 +25,8 @@ tool(
         "system",
         DOES,
         """install|in|add|reinstall|localinstall|groupinstall|remove|rm|del|delete|erase|autoremove
-        |upgrade|update|up|dup
-        |downgrade|distro-sync|dist-upgrade|patch|swap|addrepo|ar, group|module install|remove|enable|disable,
+        |upgrade|update|up|dup|downgrade|distro-sync|dist-upgrade|patch|swap|addrepo|ar, group|module install
+        |remove|enable|disable,
         history undo|rollback, config-manager --add-repo|--set-enabled|--set-disabled""",
         reads="list|info|search|se|provides|repolist",
         options="--repo= --enablerepo= --disablerepo= -X|--repository= -x|--exclude=",
@@ -66,8 +66,8 @@ tool(
         "system",
         DOES,
         """install|reinstall|uninstall|remove|rm|upgrade|refresh|revert|autoremove|cleanup|link
-        |unlink|tap|untap|pin|unpin
-        |start|stop|restart|enable|disable, bundle $, bundle|cask install, services start|stop|restart|run|kill""",
+        |unlink|tap|untap|pin|unpin|start|stop|restart|enable|disable, bundle $, bundle
+        |cask install, services start|stop|restart|run|kill""",
         reads="list|ls|info|search|find|deps|uses|leaves, services list|info",
         local="tap $, refresh --list",
         dry_run="-n|--dry-run",
@@ -89,7 +89,14 @@ tool(
 )
 tool(
     "rpm",
-    Verbs("system", DOES, "-i|--install|-U|--upgrade|-F|-e|--erase|--import", local="-q|--query", dry_run="--test"),
+    Verbs(
+        "system",
+        DOES,
+        "-i|--install|-U|--upgrade|-F|-e|--erase|--import",
+        reads="-q|--query",
+        dry_run="--test",
+        risky="--pipe= -E|--eval= -D|--define=",
+    ),
     must="rpm -Uvh app.rpm",
     must_not="rpm -qi jq",
 )

@@ -55,8 +55,8 @@ tool(
         "system",
         "changes the state of a service",
         """start|stop|stopall|restart|reload|graceful*|load|unload|bootstrap|bootout|kickstart|kill
-        |enable|disable|remove
-        |delete|update|shutdown|signal|scale|promote|up|down|setenv|startup, * * start|stop|restart|reload""",
+        |enable|disable|remove|delete|update|shutdown|signal|scale|promote|up|down|setenv|startup, * * start|stop
+        |restart|reload""",
         reads="status|list|ls|print|jlist|pid",
         options="-c|--configuration= -D|--pgdata= -l= -m= -o= -s=",
     ),
@@ -127,6 +127,9 @@ tool(
 def shutdown(call: Call) -> None:
     if not {"--help", "--show", "-k"}.intersection(call.args):
         report(call, "system", f"{call.program} stops or restarts this machine")
+
+
+tool("init", Verbs("system", "changes the run level", "0|1|2|3|4|5|6"), must="init 6", must_not="init --version")
 
 
 @rule("crontab", {"crontab -r": "system", "crontab jobs.txt": "system", "crontab -u app -l": ""})

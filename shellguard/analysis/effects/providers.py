@@ -23,13 +23,11 @@ AWS_READS = r"""(?x)(?:batch-|admin-|transact-)?(?:get|list|describe|validate|si
 READS = r"""(?x)(?:list|ls|describe|show|get|read|cat|du|tail|logs?|info|version|wait|exists|check|search|query|download
     |print|access|view|status|validate|what-if|lint|help|pull|browse|stat|hash|sign-url|generate-sas)(?:-.*)?"""
 CHANGES = r"""(?x)(?:create|delete|destroy|remove|rm|update|upgrade|patch|put|set|unset|add|deploy
-    |undeploy|apply|submit|up
-    |start|stop|restart|reboot|rebuild|reset|resize|scale|suspend|resume|pause|deallocate|redeploy|enable|disable
-    |attach|detach|assign|unassign|import|restore|rollback|promote|failover|swap|move|rename|clone
-    |copy|upload|sync|purge
-    |cancel|publish|invoke|call|execute|run|trigger|grant|revoke|rotate|renew|regenerate|register|unregister|snapshot
-    |terminate|launch|shutdown|power|poweron|poweroff|drain|replace|migrate|undelete|write|open-port|build|config-zip
-    |link|unlink|associate|reimage|ack)(?:-.*)?"""
+    |undeploy|apply|submit|up|start|stop|restart|reboot|rebuild|reset|resize|scale|suspend|resume|pause|deallocate
+    |redeploy|enable|disable|attach|detach|assign|unassign|import|restore|rollback|promote|failover|swap|move
+    |rename|clone|copy|upload|sync|purge|cancel|publish|invoke|call|execute|run|trigger|grant|revoke|rotate|renew
+    |regenerate|register|unregister|snapshot|terminate|launch|shutdown|power|poweron|poweroff|drain|replace|migrate
+    |undelete|write|open-port|build|config-zip|link|unlink|associate|reimage|ack|untag)(?:-.*)?"""
 # The first words of commands that only concern this machine.
 LOCAL_GROUPS = "config configure auth components init login logout extension bicep context completion topic upgrade"
 # Groups that are named like verbs.

@@ -135,6 +135,7 @@ def _statement(tokens: list[str], dialect: Dialect) -> Reading:
 
 def _query(tokens: list[str], dialect: Dialect) -> Reading:
     """A statement that starts as a query, but may hold a change."""
+    assigns = "SET" in tokens
     local = "OUTFILE" in tokens or "DUMPFILE" in tokens or "LO_EXPORT" in tokens
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         if after == "(" and CHANGING_FUNCTION.fullmatch(token):
@@ -143,7 +144,7 @@ def _query(tokens: list[str], dialect: Dialect) -> Reading:
             continue
         if (token, after) in (("INSERT", "INTO"), ("DELETE", "FROM"), ("MERGE", "INTO")):
             return Reading(token, local)
-        if token == "UPDATE" and after not in ("FROM", "AS") and "SET" in tokens:
+        if token == "UPDATE" and after not in ("FROM", "AS") and assigns:
             return Reading(token, local)
         if token in ("CREATE", "DROP", "ALTER", "TRUNCATE") and after in OBJECTS:
             return Reading(f"{token} {after}", local)
