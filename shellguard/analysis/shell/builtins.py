@@ -1,0 +1,196 @@
+"""The shell's builtins."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from shellguard.analysis.call import Unknown
+from shellguard.analysis.shell import assignments, folders, options, output
+from shellguard.analysis.shell.commands import BUILTINS, invoke, run_program
+from shellguard.analysis.shell.conditions import single_brackets
+from shellguard.analysis.shell.state import INHERITED, SOME_TEXT, OwnProcess, State, is_many, is_number
+from shellguard.analysis.shell.words import Expander
+
+if TYPE_CHECKING:
+    from shellguard.analysis.shell.interpreter import Shell
+
+# Builtins that change no file, with the flags by which they could.
+_QUIET = {
+    **dict.fromkeys(("bg", "fg", "caller", "disown", "help", "suspend", "times", "type", "ulimit", "umask"), ""),
+    "unalias": "",
+    "hash": "p",
+    "history": "acdnrsw",
+    "jobs": "x",
+    "wait": "p",
+    "compgen": "CFWV",
+    "dirs": "c",
+}
+# The builtins that other shells read as bash does.
+_PORTABLE = {"fish": "[ cd command echo exec exit false kill printf pwd test true type wait"}
+_PORTABLE["zsh"] = _PORTABLE["fish"] + " : break continue export return unset"
+
+
+def run_builtin(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+    name, args = argv[0], argv[1:]
+    expander = Expander(shell, state)
+    if state.dialect in _PORTABLE and name not in _PORTABLE[state.dialect].split():
+        expander.bash_only(name)
+    match name:
+        case ":" | "true" | "false":
+            return [state.ending(name != "false")]
+        case "cd":
+            return folders.cd(shell, argv, state)
+        case "pushd":
+            return folders.pushd(shell, argv, state)
+        case "popd":
+            return folders.popd(shell, argv, state)
+        case "test" | "[":
+            verdict = single_brackets(expander, args[:-1] if name == "[" else args)
+            return [state.ending(verdict if name == "test" or argv[-1] == "]" else None)]
+        case "exit" | "logout" | "return" | "break" | "continue":
+            return _jump(shell, name, args, state)
+        case "command" | "builtin" | "exec":
+            return _run_another(shell, name, args, state)
+        case "eval":
+            args = args[1:] if args and args[0] == "--" else args
+            if any(isinstance(arg, Unknown) for arg in args):
+                return [_unseen(shell, "eval runs text that is not known until then", state)]
+            return shell.source(" ".join(args), state.ending(None))
+        case "source" | ".":
+            return [_unseen(shell, f"the script {''.join(args[:1])[:60]} may change any file", state)]
+        case "coproc":
+            shell.findings.background = True
+            expander.doubt("a coprocess takes commands that cannot be seen")
+        case _:
+            _change_state(expander, argv)
+    return [expander.state.ending(None)]
+
+
+def _change_state(expander: Expander, argv: Sequence[str]) -> None:
+    shell, state = expander.shell, expander.state
+    name, args = argv[0], argv[1:]
+    match name:
+        case "echo":
+            expander.state = state if state.output is None else state.printing(output.echo(args, state.dialect))
+        case "printf":
+            _printf(expander, args)
+        case "pwd":
+            folder = state.folder if "-P" in args or "physical" in state.options else state.cwd
+            expander.state = state.printing(folder + "\n" if folder else SOME_TEXT)
+        case "declare" | "typeset" | "local" | "export" | "readonly":
+            if not args or args[0] in ("-p", "-f", "-F"):
+                expander.state = state.printing(SOME_TEXT)
+            assignments.declare(expander, argv)
+        case "unset":
+            assignments.unset(expander, argv)
+        case "read" | "mapfile" | "readarray":
+            assignments.read(expander, argv)
+        case "getopts":
+            for variable in (*args[1:2], "OPTARG"):
+                assignments.set_variable(expander, variable, Unknown("$" + variable))
+        case "let":
+            for arg in args:
+                expander.number(arg)
+        case "set":
+            state, _, operands = options.read_flags(shell, args, state)
+            state = state if operands is None else state._replace(args=(state.args[0], *operands))
+            expander.state = state.printing(SOME_TEXT) if not args or args[-1] in ("-o", "+o") else state
+        case "shopt":
+            expander.state = options.shopt(shell, args, state).printing("" if "-s" in args else SOME_TEXT)
+        case "shift":
+            expander.state = _shift(args, state)
+        case "trap":
+            expander.state = _trap(shell, args, state).printing(SOME_TEXT)
+        case "kill":
+            expander.state = (
+                state.printing(SOME_TEXT) if _signals_only_itself(args) else run_program(shell, argv, state)
+            )
+        case "jobs" if list(args) == ["-p"]:
+            expander.state = state.printing(OwnProcess("$(jobs -p)"))
+        case "alias" if not any("=" in arg or isinstance(arg, Unknown) for arg in args):
+            expander.state = state.printing(SOME_TEXT)
+        case _:
+            flags = "".join(arg for arg in args if arg.startswith("-"))
+            if name not in _QUIET or any(letter in flags for letter in _QUIET[name]):
+                expander.doubt(f"{name} may change files, or what later commands do")
+            expander.state = state.printing(SOME_TEXT)
+
+
+def _unseen(shell: "Shell", reason: str, state: State) -> State:
+    """Code that cannot be read runs in this shell. The rest of the line is a best guess."""
+    shell.doubt(reason, state)
+    return state._replace(options=state.options | {INHERITED}, ok=None).printing(SOME_TEXT)
+
+
+def _known_count(args: Sequence[str]) -> int | None:
+    if not args:
+        return 1
+    return int(args[0]) if len(args) == 1 and is_number(args[0]) and not isinstance(args[0], Unknown) else None
+
+
+def _jump(shell: "Shell", name: str, args: Sequence[str], state: State) -> list[State]:
+    count = _known_count(args)
+    if name in ("break", "continue"):
+        counts = [min(count, shell.loops)] if count and count > 0 else range(shell.loops + 1)
+        return [state._replace(jump=name if loops else "", loops=loops, ok=None) for loops in counts]
+    if name == "logout" or (name == "return" and state.hidden is None):
+        return [state.ending(None)]
+    return [state._replace(jump=name, ok=count % 256 == 0 if args and count is not None else None)]
+
+
+def _run_another(shell: "Shell", name: str, args: Sequence[str], state: State) -> list[State]:
+    while args and args[0].startswith("-") and not isinstance(args[0], Unknown):
+        flag, args = args[0], args[1:]
+        if flag == "--":
+            break
+        if name == "command" and "v" in flag.lower():
+            return [state.printing(SOME_TEXT).ending(None)]
+        if name == "exec":
+            shell.doubt(f"exec {flag[:20]} changes how a program starts", state)
+            args = args[1:] if flag.endswith("a") else args
+    if not args or (name == "builtin" and args[0] not in BUILTINS and not isinstance(args[0], Unknown)):
+        return [state.ending(None)]
+    if name == "exec":
+        return [run_program(shell, args, state)._replace(jump="exit")]
+    with shell.limits:
+        return invoke(shell, args, state, functions=False)
+
+
+def _printf(expander: Expander, args: Sequence[str]) -> None:
+    if args and args[0].startswith("-v"):
+        name, args = (args[0][2:], args[1:]) if args[0] != "-v" else (args[1] if args[1:] else "", args[2:])
+        assignments.set_variable(expander, name, output.printf(args))
+    elif args and "%n" in args[0]:
+        expander.doubt("printf %n sets a variable")
+    elif expander.state.output is not None:
+        expander.state = expander.state.printing(output.printf(args))
+
+
+def _shift(args: Sequence[str], state: State) -> State:
+    count = _known_count(args)
+    zero, *rest = state.args
+    if count is None or any(map(is_many, rest)):
+        return state._replace(args=(zero, Unknown("$@")))
+    return state._replace(args=(zero, *rest[count:])) if 0 <= count <= len(rest) else state
+
+
+def _trap(shell: "Shell", args: Sequence[str], state: State) -> State:
+    args = args[1:] if args and args[0] == "--" else args
+    if any(isinstance(arg, Unknown) for arg in args[:1]):
+        shell.doubt("trap runs text that is not known until then", state)
+    elif len(args) > 1 and args[0] not in ("", "-", "-p", "-l", *state.traps):
+        if any(signal.upper() in ("DEBUG", "RETURN", "ERR") for signal in args[1:]):
+            # These run between commands, and the line goes on from wherever they leave it.
+            ends = shell.source(args[0], state._replace(traps=()))
+            if any(not end.jump and (end.cwd, end.variables) != (state.cwd, state.variables) for end in ends):
+                shell.doubt("a trap changes the folder or a variable between commands", state)
+        return state._replace(traps=(*state.traps, args[0]))
+    return state
+
+
+def _signals_only_itself(args: Sequence[str]) -> bool:
+    if args and (args[0] in ("-l", "-L", "-0") or list(args[:2]) in (["-s", "0"], ["-n", "0"])):
+        return True
+    if args and args[0].startswith("-"):
+        args = args[2:] if args[0] in ("-s", "-n") else args[1:]
+    processes = [arg for arg in args if arg != "--"]
+    return bool(processes) and all(isinstance(arg, OwnProcess) or arg.startswith("%") for arg in processes)

@@ -1,0 +1,77 @@
+"""`cd`, `pushd` and `popd`. When one may fail, the line goes on in both folders."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from shellguard.analysis.call import Unknown
+from shellguard.analysis.findings import canonical, is_virtual
+from shellguard.analysis.shell.state import SOME_TEXT, UNSURE, State
+
+if TYPE_CHECKING:
+    from shellguard.analysis.shell.interpreter import Shell
+
+MAX_PATH_LENGTH = 4096
+
+
+def cd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+    args = list(argv[1:])
+    physical = "physical" in state.options
+    while args and args[0] in ("-P", "-L", "-e", "--"):
+        flag = args.pop(0)
+        if flag == "--":
+            break
+        physical = flag == "-P" or (physical and flag != "-L")
+    if len(args) > 1 or (args and args[0] != "-" and args[0].startswith("-")):
+        return _enter(shell, None, state)
+    if args == ["-"]:
+        return _enter(shell, state.text("OLDPWD"), state.printing(SOME_TEXT))
+    return _enter(shell, args[0] if args else state.text("HOME"), state, physical)
+
+
+def pushd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+    state = state.printing(SOME_TEXT)
+    if len(argv) != 2 or argv[1].startswith(("-", "+")) or state.stack is None:
+        return _enter(shell, None, state._replace(stack=None))
+    stack = (state.cwd, *state.stack)
+    return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, argv[1], state)]
+
+
+def popd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+    state = state.printing(SOME_TEXT)
+    if len(argv) > 1 or state.stack is None:
+        return _enter(shell, None, state._replace(stack=None))
+    if not state.stack:
+        return [state.ending(False)]
+    stack = state.stack[1:]
+    return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, state.stack[0], state)]
+
+
+def _enter(shell: "Shell", name: str | None, state: State, physical: bool = False) -> list[State]:
+    search = state.setting("CDPATH")
+    if name is None or isinstance(name, Unknown) or isinstance(search, Unknown) or UNSURE in state.options:
+        return [_moved(state, None), state.ending(False)]
+    if shell.findings.remote or (state.cwd is None and not name.startswith("/")):
+        return [_moved(state, None), state.ending(False)]
+    bases = [""]
+    if search and name.partition("/")[0] not in ("", ".", ".."):
+        bases = [*search.split(":"), ""]
+        state = state.printing(SOME_TEXT)
+    ends = []
+    for base in bases:
+        typed = os.path.join(state.cwd or "/", base, name)
+        if len(typed) > MAX_PATH_LENGTH or "\0" in typed or is_virtual(canonical(typed, follow=True)):
+            return [_moved(state, None), state.ending(False)]
+        logical = canonical(typed, follow=True) if physical else "/" + os.path.normpath(typed).lstrip("/")
+        ends.append(_moved(state, logical))
+        if shell.disk.is_sure_folder(logical) and (".." not in name or os.path.isdir(typed)):
+            return ends
+        if ".." in name:
+            # bash falls back on the path as the kernel reads it.
+            ends.append(_moved(state, canonical(typed, follow=True)))
+    return [*ends, state.ending(False)]
+
+
+def _moved(state: State, cwd: str | None) -> State:
+    state = state.assign("OLDPWD", state.text("PWD")).assign("PWD", cwd or Unknown("$PWD"))
+    return state._replace(cwd=cwd, ok=True)

@@ -1,0 +1,72 @@
+"""Redirections: the files that they write, and what they feed to a command."""
+
+from collections.abc import Callable, Sequence
+
+from shellguard.analysis.call import FileText, Unknown
+from shellguard.analysis.shell.state import SOME_TEXT, Number, State
+from shellguard.analysis.shell.words import Expander
+from shellguard.syntax.nodes import Heredoc, Redirect
+
+_DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
+
+
+def redirected(expander: Expander, redirects: Sequence[Redirect], run: Callable[[State], list[State]]) -> list[State]:
+    if not redirects:
+        return run(expander.state)
+    outer = expander.state
+    stdin = outer.stdin
+    diverted = mixed = may_fail = False
+    for descriptor, operator, operand in redirects:
+        if descriptor.startswith("{"):
+            expander.state = expander.state.assign(descriptor[1:-1], Number("$" + descriptor[1:-1]))
+        if operator[0] == "&":
+            expander.bash_only(operator, ("sh",))
+        fed: str = SOME_TEXT
+        if isinstance(operand, Heredoc):
+            fed = expander.text(operand.body)
+            fed = Unknown(fed) if isinstance(fed, Unknown) else fed
+        elif operator == "<<<":
+            text = expander.text(operand)
+            fed = Unknown(text + "\n") if isinstance(text, Unknown) else text + "\n"
+        else:
+            names = expander.fields(operand)
+            if operator in ("<&", ">&") and all(map(_is_descriptor, names)):
+                mixed = True
+                may_fail |= names not in (["1"], ["2"])
+            else:
+                may_fail |= names != ["/dev/null"]
+                fed = _open(expander, operator, names)
+        if operator[0] == "<" and not descriptor.strip("0"):
+            stdin = fed
+        elif descriptor in ("", "1"):
+            diverted = True
+
+    start = expander.state
+    ends = run(start._replace(stdin=stdin, output=None if diverted else start.output))
+    ends = [end._replace(stdin=outer.stdin, output=start.output if diverted else end.output) for end in ends]
+    if mixed or diverted:
+        ends = [end.printing(SOME_TEXT) if mixed or may_fail else end for end in ends]
+    # When a file cannot be opened, the command does not run.
+    return [*ends, start.ending(False)] if may_fail else ends
+
+
+def _is_descriptor(word: str) -> bool:
+    return isinstance(word, Number) or word == "-" or word.removesuffix("-").isdigit()
+
+
+def _open(expander: Expander, operator: str, names: Sequence[str]) -> str:
+    """Record the writes, and return what reading the file gives."""
+    shell = expander.shell
+    call = shell.call(["redirection"], expander.state)
+    if operator in ("<", "<&"):
+        shell.opened.update((call.path(name) or Unknown(name), None) for name in names)
+    else:
+        for name in names:
+            call.write(name)
+            if name.startswith(_DESCRIPTORS) and name not in ("/dev/fd/1", "/dev/fd/2", "/dev/fd/63"):
+                for path in shell.opened:
+                    call.write(path)
+    if list(names) == ["/dev/null"]:
+        return ""
+    path = call.path(names[0]) if len(names) == 1 else None
+    return FileText(path) if path else SOME_TEXT
