@@ -88,7 +88,10 @@ class Findings:
         elif self.remote:
             self._add(Target(path, action, recursive))
         else:
-            self._add(Target(canonical(path, follow), action, recursive, unlinks))
+            real = canonical(path, follow)
+            # A folder may take a removed symlink's place, and what goes into it is resolved here through the link.
+            recursive = recursive or (action == "delete" and os.path.isdir(real) and os.path.islink(real))
+            self._add(Target(real, action, recursive, unlinks))
             if self._links:
                 self._add(Target(canonical(path, follow, self._links), action, recursive, unlinks))
 

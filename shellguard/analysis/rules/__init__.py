@@ -30,8 +30,8 @@ INDEX = {
     "patch": "patch",
     "perl": "perl ruby",
     "permissions": "chmod chown chgrp setfattr setfacl",
-    "readers": f"""{ALWAYS_READ_ONLY} rg ag ack fd fdfind tree file less bat man base64 iconv shuf sort sdiff diff3 ss pv
-        cloc date hostname node gcc g++ cc clang rustc java javac make cmake""",
+    "readers": f"""{ALWAYS_READ_ONLY} rg ag ack fd fdfind tree file less bat man base64 iconv shuf sort sdiff diff3 ss
+        pv cloc date hostname node gcc g++ cc clang rustc java javac make cmake""",
     "remove": "rm unlink rmdir shred rimraf trash trash-put",
     "rsync": "rsync",
     "runners": """npx bunx pnpx uvx npm pnpm yarn bun uv pipx poetry pipenv pdm hatch conda mamba micromamba bundle

@@ -30,7 +30,7 @@ _FAMILIES = {
         "gzip -r docs": "docs",
         "gunzip c.txt.gz": "c.txt c.txt.gz",
         "gzip -d c.txt": "c.txt c.txt.gz",
-        "gunzip old.tgz": "old.tar old.tgz",
+        "gunzip -f old.tgz": "old.tar old.tgz",
         "bzip2 a.txt && bunzip2 a.txt.bz2": "a.txt a.txt.bz2",
         "xz -T0 a.txt": "a.txt a.txt.xz",
         "zstd -19 a.txt": "a.txt.zst",

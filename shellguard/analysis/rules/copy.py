@@ -175,7 +175,7 @@ def move_operands(call: Call, options: Options) -> None:
         "ln -sfn docs shortcut": "shortcut",
         "ln a.txt docs": "a.txt docs/a.txt",
         "ln a.txt twin; echo x > twin": "a.txt twin",
-        "ln -s ../outside way; cp a.txt way": "way ../outside ../outside/a.txt",
+        "ln -s ../outside way; cp a.txt way": "way way/a.txt ../outside ../outside/a.txt",
         "ln -s ../outside way && rm way/thesis.txt": "way way/thesis.txt ../outside/thesis.txt",
     },
     reads=["ln --help"],

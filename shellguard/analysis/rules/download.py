@@ -18,11 +18,11 @@ _CURL = f"""{_CURL_OUTPUTS} -X|--request= --url= -o|--output= -O|--remote-name -
     --unix-socket= --limit-rate= --max-redirs= --max-filesize= --proto= --proto-redir= --oauth2-bearer= --aws-sigv4=
     --url-query= --socks5= --socks5-hostname= --netrc-file= --mail-from= --mail-rcpt= --etag-compare= --ciphers=
     -y|--speed-time= -Y|--speed-limit= -s|--silent -S|--show-error -f|--fail --fail-with-body --fail-early -v|--verbose
-    -L|--location --location-trusted -k|--insecure -i|--include|--show-headers -N|--no-buffer -#|--progress-bar -4|--ipv4
-    -6|--ipv6 -0|--http1.0 --http1.1 --http2 --http2-prior-knowledge --http3 --compressed -g|--globoff -n|--netrc -q
-    --no-progress-meter --tlsv1|--tlsv1.0|--tlsv1.1|--tlsv1.2|--tlsv1.3 --ssl --ssl-reqd --basic --digest --ntlm -h -V
-    --negotiate --anyauth -R|--remote-time -Z|--parallel --path-as-is --raw -l|--list-only --remove-on-error -a|--append
-    --no-keepalive --post301 --post302 --ftp-create-dirs --trace-time -:|--next"""
+    -L|--location --location-trusted -k|--insecure -i|--include|--show-headers -N|--no-buffer -#|--progress-bar
+    -4|--ipv4 -6|--ipv6 -0|--http1.0 --http1.1 --http2 --http2-prior-knowledge --http3 --compressed -g|--globoff
+    -n|--netrc -q --no-progress-meter --tlsv1|--tlsv1.0|--tlsv1.1|--tlsv1.2|--tlsv1.3 --ssl --ssl-reqd --basic --digest
+    --ntlm -h -V --negotiate --anyauth -R|--remote-time -Z|--parallel --path-as-is --raw -l|--list-only
+    --remove-on-error -a|--append --no-keepalive --post301 --post302 --ftp-create-dirs --trace-time -:|--next"""
 _WGET = """-O|--output-document= -P|--directory-prefix= -o|--output-file= -a|--append-output= --save-cookies= --spider
     --post-data|--post-file= --body-data|--body-file= --method= -q|--quiet -v|--verbose -nv|--no-verbose -c|--continue
     -nc|--no-clobber -N|--timestamping -S|--server-response -t|--tries= -T|--timeout= -w|--wait= --waitretry= -4 -6
@@ -32,10 +32,11 @@ _WGET = """-O|--output-document= -P|--directory-prefix= -o|--output-file= -a|--a
     --connect-timeout= --read-timeout= -np|--no-parent -nd|--no-directories -nH -l|--level= -A|--accept= -R|--reject=
     -k|--convert-links -r|--recursive|-m|--mirror|-p|--page-requisites|-x|--force-directories -i|--input-file=
     --content-disposition|--trust-server-names|-E|--adjust-extension"""
-_HTTPIE = """-o|--output= -d|--download -c|--continue -a|--auth= -A|--auth-type= -p|--print= --pretty= -s|--style= --raw=
-    -j|--json -f|--form --multipart -h|--headers -b|--body -m|--meta -v|--verbose --all -S|--stream -q|--quiet --offline
-    -F|--follow --max-redirects= --timeout= --check-status --verify= --cert= --cert-key= --proxy= -I|--ignore-stdin
-    --session-read-only= --chunked --path-as-is --default-scheme= --bearer= --https --ignore-netrc"""
+_HTTPIE = """-o|--output= -d|--download -c|--continue -a|--auth= -A|--auth-type= -p|--print= --pretty= -s|--style=
+    --raw= -j|--json -f|--form --multipart -h|--headers -b|--body -m|--meta -v|--verbose --all -S|--stream -q|--quiet
+    --offline -F|--follow --max-redirects= --timeout= --check-status --verify= --cert= --cert-key= --proxy=
+    -I|--ignore-stdin --session= --session-read-only= --chunked --path-as-is --default-scheme= --bearer= --https
+    --ignore-netrc"""
 
 
 def _request(call: Call, method: str, urls: list[str]) -> None:
@@ -142,7 +143,7 @@ def _numbered(call: Call, word: str) -> None:
 
 @rule(
     "http https xh xhs",
-    doubts=["http -d example.com/x.tgz", "http --session=a example.com"],
+    doubts=["http -d example.com/x.tgz", "http --session=./a example.com"],
     effects={
         "http DELETE :8000/items/1": "network",
         "xh example.com/items name=x count:=2": "network",
@@ -162,6 +163,8 @@ def httpie(call: Call) -> None:
     )
     if not options.has("--offline"):
         _request(call, method or ("POST" if has_body else "GET"), words)
+    if options.has("--session"):
+        call.doubt(f"{call.program} saves its session")
     if output := options.value("-o"):
         call.write(output)
     elif options.has("-d"):

@@ -71,7 +71,7 @@ def convert_line_ends(call: Call) -> None:
 
 @rule(
     "yq",
-    changes={"yq -i '.a = 1' a.txt": "a.txt"},
+    changes={"yq -i . a.txt || yq -iy . a.txt": "a.txt"},
     reads=["yq -o json .a a.txt"],
     doubts=["yq -s .name a.txt"],
 )

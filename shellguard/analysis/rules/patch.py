@@ -8,10 +8,11 @@ from shellguard.analysis.options import Options, read_options
 from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
-_OPTIONS = """-p|--strip= -i|--input= -d|--directory= -o|--output= -r|--reject-file= -R|--reverse -N|--forward -f|--force
-    -t|--batch -s|--silent|--quiet -b|--backup -z|--suffix= -E|--remove-empty-files -F|--fuzz= -l|--ignore-whitespace
-    -u|--unified -c|--context -n|--normal --dry-run|-C|--check --verbose --binary --no-backup-if-mismatch --merge=?
-    --backup-if-mismatch --posix -Z|--set-utc -T|--set-time --reject-format= --follow-symlinks"""
+_OPTIONS = """-p|--strip= -i|--input= -d|--directory= -o|--output= -r|--reject-file= -R|--reverse -N|--forward
+    -f|--force -t|--batch -s|--silent|--quiet -b|--backup -z|--suffix= -E|--remove-empty-files -F|--fuzz=
+    -l|--ignore-whitespace -u|--unified -c|--context -n|--normal --dry-run|-C|--check --verbose --binary
+    --no-backup-if-mismatch --merge=? --backup-if-mismatch --posix -Z|--set-utc -T|--set-time --reject-format=
+    --follow-symlinks"""
 _HEADERS = re.compile(
     r"""^[ \t]*+(?: ---\ (.+)\n[ \t]*+\+\+\+\ (.+) | \*\*\*\ (?!\d+(?:,\d+)?\ \*)(.+)\n[ \t]*+---\ (.+) | Index:\ (.+)
         | diff\ --git\ (.+) | (?:rename|copy)\ (?:from|to)\ (.+) )""",

@@ -15,7 +15,7 @@ _SHRED = "-f|--force -n|--iterations= --random-source= -s|--size= -u --remove=? 
     changes={
         "rm a.txt missing": "a.txt missing",
         "rm src --rec -f": "src",
-        "rm -- -f": "-f",
+        "rm -- -f b.txt": "-f b.txt",
         "rm -r shortcut": "shortcut",
         "rm -rf shortcut/": "../outside",
         "rm shortcut/../project/a.txt": "a.txt",

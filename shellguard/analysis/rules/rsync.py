@@ -7,19 +7,20 @@ from shellguard.analysis.options import Options, read_options
 from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
-_OPTIONS = """-a|--archive -r|--recursive -v|--verbose -q|--quiet -z|--compress -h|--human-readable -P --progress --partial
-    -n|--dry-run --list-only -l|--links -L|--copy-links -k|--copy-dirlinks -K|--keep-dirlinks --copy-unsafe-links
-    --safe-links -H|--hard-links -p|--perms -E|--executability -A|--acls -X|--xattrs -o|--owner -g|--group -D --devices
-    --specials -t|--times -O|--omit-dir-times -J -U -N -S|--sparse -W|--whole-file -x|--one-file-system -c|--checksum
-    -I|--ignore-times --size-only -u|--update --existing --ignore-existing --inplace --append --append-verify -d|--dirs
-    -m|--prune-empty-dirs -i|--itemize-changes -C|--cvs-exclude -F -f|--filter= --exclude= --include= --exclude-from=
-    --include-from= --files-from= -0|--from0 -R|--relative --mkpath -b|--backup --backup-dir= --suffix= --force --stats
-    --delete|--del|--delete-before|--delete-during|--delete-delay|--delete-after --delete-excluded --ignore-errors
-    --remove-source-files|--remove-sent-files --max-delete= --max-size= --min-size= --chmod= --chown= --numeric-ids
-    -e|--rsh= --rsync-path= --port= --timeout= --contimeout= --bwlimit= --info= --out-format= --log-file= -4 -6 -8 -y
-    --password-file= --link-dest= --compare-dest= --copy-dest= --modify-window= --compress-level= -s|--protect-args
-    --no-perms|--no-p --no-owner|--no-o --no-group|--no-g --no-times|--no-t --no-links --no-motd --no-whole-file
-    --no-i-r|--no-inc-recursive --delay-updates --ignore-missing-args --iconv= -T|--temp-dir="""
+_OPTIONS = """-a|--archive -r|--recursive -v|--verbose -q|--quiet -z|--compress -h|--human-readable -P --progress
+    --partial -n|--dry-run --list-only -l|--links -L|--copy-links -k|--copy-dirlinks -K|--keep-dirlinks
+    --copy-unsafe-links --safe-links -H|--hard-links -p|--perms -E|--executability -A|--acls -X|--xattrs -o|--owner
+    -g|--group -D --devices --specials -t|--times -O|--omit-dir-times -J -U -N -S|--sparse -W|--whole-file
+    -x|--one-file-system -c|--checksum -I|--ignore-times --size-only -u|--update --existing --ignore-existing --inplace
+    --append --append-verify -d|--dirs -m|--prune-empty-dirs -i|--itemize-changes -C|--cvs-exclude -F -f|--filter=
+    --exclude= --include= --exclude-from= --include-from= --files-from= -0|--from0 -R|--relative --mkpath -b|--backup
+    --backup-dir= --suffix= --force --stats --delete|--del|--delete-before|--delete-during|--delete-delay|--delete-after
+    --delete-excluded --ignore-errors --remove-source-files|--remove-sent-files --max-delete= --max-size= --min-size=
+    --chmod= --chown= --numeric-ids -e|--rsh= --rsync-path= --port= --timeout= --contimeout= --bwlimit= --info=
+    --out-format= --log-file= -4 -6 -8 -y --password-file= --link-dest= --compare-dest= --copy-dest= --modify-window=
+    --compress-level= -s|--protect-args --no-perms|--no-p --no-owner|--no-o --no-group|--no-g --no-times|--no-t
+    --no-links --no-motd --no-whole-file --no-i-r|--no-inc-recursive --delay-updates --ignore-missing-args --iconv=
+    -T|--temp-dir="""
 # With these, files land elsewhere than a plain walk of the source says.
 _RESHAPING = ("-R", "--files-from", "-L", "-k", "--copy-unsafe-links", "--iconv")
 
@@ -74,8 +75,8 @@ def rsync(call: Call) -> None:
     if disk.is_folder(call, destination):
         for source in sources:
             _copy_into(call, options, source, destination)
-    elif (path := call.path(destination)) and os.path.isdir(folder := call.findings.leads_to(path)):
-        call.inside(folder).doubt("rsync copies through a link that this line makes")
+    elif (path := call.path(destination)) and os.path.isdir(linked := call.findings.leads_to(path)):
+        call.inside(linked).doubt("rsync copies through a link that this line makes")
 
 
 def _host(word: str) -> str | None:

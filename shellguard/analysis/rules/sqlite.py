@@ -7,11 +7,12 @@ from shellguard.analysis.options import read_options
 from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
-_OPTIONS = """-cmd= -init= -separator= -newline= -nullvalue= -mmap= -vfs= -readonly -header|-headers -noheader -bail -batch
-    -echo -csv -json -line -list -column -table -box -markdown -html -quote -tabs -ascii -safe -stats -nofollow -version
-    -help -interactive"""
-_HARMLESS_DOTS = """.tables .table .schema .fullschema .indexes .indices .databases .dbinfo .dump .mode .header .headers .width
-    .separator .nullvalue .timer .timeout .echo .eqp .explain .stats .show .print .quit .exit .help .bail .changes"""
+_OPTIONS = """-cmd= -init= -separator= -newline= -nullvalue= -mmap= -vfs= -readonly -header|-headers -noheader -bail
+    -batch -echo -csv -json -line -list -column -table -box -markdown -html -quote -tabs -ascii -safe -stats -nofollow
+    -version -help -interactive"""
+_HARMLESS_DOTS = """.tables .table .schema .fullschema .indexes .indices .databases .dbinfo .dump .mode .header .headers
+    .width .separator .nullvalue .timer .timeout .echo .eqp .explain .stats .show .print .quit .exit .help .bail
+    .changes"""
 _OUTPUT_DOTS = (".output", ".once", ".backup", ".save", ".clone")
 _READING_PRAGMAS = """table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list
     foreign_key_check integrity_check quick_check"""
@@ -50,7 +51,9 @@ def sqlite(call: Call) -> None:
     if options.has("-version", "-help"):
         return
     database, *given = options.operands or [":memory:"]
-    scripts = [*map(call.read, options.values("-init")), *options.values("-cmd"), *(given or [call.input()])]
+    scripts = [*map(call.read, options.values("-init")), *options.values("-cmd"), *given]
+    if not given:
+        scripts.append(call.input())
     writes = [_judge_script(call, script) for script in scripts]
     if database.startswith("file:"):
         from urllib.parse import unquote

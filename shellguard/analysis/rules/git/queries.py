@@ -4,8 +4,8 @@ from shellguard.analysis.call import could_be_flag
 from shellguard.analysis.rules.git.context import Git, has_option
 
 _PLAIN = """status rev-parse ls-files ls-tree cat-file describe merge-base name-rev for-each-ref show-ref show-branch
-    count-objects check-ignore check-attr check-ref-format check-mailmap cherry var version help verify-commit verify-tag
-    verify-pack patch-id stripspace show-index request-pull column get-tar-commit-id"""
+    count-objects check-ignore check-attr check-ref-format check-mailmap cherry var version help verify-commit
+    verify-tag verify-pack patch-id stripspace show-index request-pull column get-tar-commit-id"""
 _DIFFING = """log show diff whatchanged shortlog blame annotate rev-list diff-tree diff-files diff-index range-diff grep
     ls-remote archive merge-tree"""
 _VALUES = "-e= -f= -S= -G= -L= -n= --grep= --author= --since= --until= --output="

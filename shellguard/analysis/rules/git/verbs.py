@@ -12,14 +12,15 @@ from shellguard.analysis.rules.git.untracked import scopes, untracked
 from shellguard.gitrepo.config import read_text
 from shellguard.gitrepo.index import tracked_paths
 
-_STATE_ONLY = """add stage commit branch tag fetch remote gc prune repack reflog update-ref symbolic-ref update-index notes
-    pack-refs replace write-tree commit-tree hash-object mktree mktag fsck prune-packed commit-graph multi-pack-index
-    update-server-info fast-import unpack-objects"""
+_STATE_ONLY = """add stage commit branch tag fetch remote gc prune repack reflog update-ref symbolic-ref update-index
+    notes pack-refs replace write-tree commit-tree hash-object mktree mktag fsck prune-packed commit-graph
+    multi-pack-index update-server-info fast-import unpack-objects"""
 _CHANGE_FILES = "switch merge pull rebase cherry-pick revert am read-tree checkout-index sparse-checkout rerere bisect"
 # They change files too, through commands or tools of the user's choice.
 _RUN_ANYTHING = "filter-branch filter-repo mergetool difftool lfs submodule subtree svn maintenance"
-_CLONE = """-b|--branch= -o|--origin= -c|--config= -j|--jobs= -u|--upload-pack= --depth= --filter= --reference= --template=
-    --reference-if-able= --separate-git-dir= --shallow-since= --shallow-exclude= --revision= --bundle-uri= --ref-format="""
+_CLONE = """-b|--branch= -o|--origin= -c|--config= -j|--jobs= -u|--upload-pack= --depth= --filter= --reference=
+    --template= --reference-if-able= --separate-git-dir= --shallow-since= --shallow-exclude= --revision= --bundle-uri=
+    --ref-format="""
 
 
 def judge_verb(git: Git) -> bool:
