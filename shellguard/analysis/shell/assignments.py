@@ -66,7 +66,7 @@ def assign(expander: Expander, assignment: Assignment) -> None:
     name = assignment.name
     old = expander.state.variable(name)
     items = () if old.value is None else old.value if isinstance(old.value, tuple) else (old.value,)
-    value: Value = assignment.value
+    value = assignment.value
     if "i" in old.attributes:
         for text in (assignment.value,) if isinstance(assignment.value, str) else assignment.value:
             expander.number(text)
@@ -77,9 +77,9 @@ def assign(expander: Expander, assignment: Assignment) -> None:
         if index is None or not 0 <= index <= len(items) or assignment.appends or any(map(is_many, items)):
             value = Unknown("$" + name)
         else:
-            value = (*items[:index], assignment.value, *items[index + 1 :])
+            value = (*items[:index], value, *items[index + 1 :])
     elif assignment.appends:
-        value = joined([(text, 0) for text in (*items, assignment.value)])
+        value = joined([(text, 0) for text in (*items, value)])
     set_variable(expander, name, value)
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-from collections.abc import Iterator
 
 from shellguard.analysis.findings import Findings, canonical, is_virtual, parents
 
@@ -12,16 +11,11 @@ class Disk:
         self._findings = findings
         self._names: dict[str, set[str]] = {}
         self._indexed = 0
-        # Targets of `mkdir`: written, yet known to hold nothing new.
-        self.made_folders: set[str] = set()
-
-    def targets_since(self, count: int) -> Iterator[str]:
-        targets = self._findings.targets
-        return itertools.islice(reversed(targets), len(targets) - count)
 
     def new_names(self, folder: str) -> set[str]:
         """The names in a folder that the line may have made or removed so far."""
-        for path in self.targets_since(self._indexed):
+        targets = self._findings.targets
+        for path in itertools.islice(reversed(targets), len(targets) - self._indexed):
             for step in (path, *parents(path)):
                 parent, _, name = step.rpartition("/")
                 self._names.setdefault(parent or "/", set()).add(name)
@@ -35,7 +29,7 @@ class Disk:
             target = findings.targets.get(path)
             if path in findings.trees:
                 return True
-            if target and target.action != "metadata" and not target.unlinks and path not in self.made_folders:
+            if target and target.action != "metadata" and not target.unlinks:
                 return True
         return False
 
@@ -45,7 +39,7 @@ class Disk:
         if findings.remote or findings.doubts or is_virtual(path):
             return False
         for step in self._route(path):
-            if step in findings.trees or (step in findings.targets and step not in self.made_folders):
+            if step in findings.trees or step in findings.targets:
                 return False
         return os.path.isdir(path) and os.access(path, os.X_OK)
 

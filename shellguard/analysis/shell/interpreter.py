@@ -7,7 +7,7 @@ from shellguard.analysis.shell import commands, programs
 from shellguard.analysis.shell.disk import Disk
 from shellguard.analysis.shell.limits import Limits
 from shellguard.analysis.shell.redirects import redirected
-from shellguard.analysis.shell.state import SOME_TEXT, State, distinct, same
+from shellguard.analysis.shell.state import SOME_TEXT, Number, State, distinct, same
 from shellguard.analysis.shell.words import Expander, ShellExits
 from shellguard.syntax import nodes, parse
 
@@ -101,8 +101,10 @@ class Shell:
 
     def output_of(self, command: nodes.Command, state: State) -> str:
         start = state._replace(output="", options=state.options - {"errexit"})
-        first, *others = (end.output or "" for end in self.subshell(command, start))
-        return first if all(same(first, other) for other in others) else SOME_TEXT
+        outputs = [end.output or "" for end in self.subshell(command, start)]
+        if all(same(outputs[0], output) for output in outputs):
+            return outputs[0]
+        return Number(SOME_TEXT) if all(not output or isinstance(output, Number) for output in outputs) else SOME_TEXT
 
     def _dispatch(self, command: nodes.Command, state: State) -> list[State]:
         match command:

@@ -14,7 +14,7 @@ _FOLLOWED = {*_LETTERS.values(), "dotglob", "extglob", "globstar", "nocaseglob",
 # At most, these stop commands from running.
 _HARMLESS_LETTERS = "bhmnptvxCET"
 _HARMLESS = """pipefail xtrace verbose noclobber errtrace functrace hashall monitor notify noexec ignoreeof emacs vi
-    failglob inherit_errexit checkwinsize histappend cmdhist huponexit checkjobs checkhash expand_aliases"""
+    inherit_errexit checkwinsize histappend cmdhist huponexit checkjobs checkhash expand_aliases"""
 _ON_BY_DEFAULT = """braceexpand interactive-comments interactive_comments complete_fullquote extquote force_fignore
     globasciiranges globskipdots hostcomplete patsub_replacement progcomp promptvars sourcepath"""
 

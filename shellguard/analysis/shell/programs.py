@@ -30,17 +30,8 @@ def run(shell: "Shell", call: Call) -> None:
     _check_identity(shell, call)
     if call.program in _DIALECTS and not isinstance(call.argv[0], Unknown):
         _inner_shell(shell, call)
-        return
-    count = len(call.findings.targets)
-    rules.apply(call)
-    if call.program == "mkdir":
-        shell.disk.made_folders.update(shell.disk.targets_since(count))
-    elif shell.disk.made_folders:
-        shell.disk.made_folders -= {canonical(path) for arg in call.args if (path := _replaced(call, arg))}
-
-
-def _replaced(call: Call, arg: str) -> str | None:
-    return None if call.program in ("rm", "ls", "touch") else call.path(arg)
+    else:
+        rules.apply(call)
 
 
 def _check_identity(shell: "Shell", call: Call) -> None:

@@ -16,7 +16,8 @@ def redirected(expander: Expander, redirects: Sequence[Redirect], run: Callable[
     outer = expander.state
     stdin = outer.stdin
     diverted = mixed = may_fail = False
-    for descriptor, operator, operand in redirects:
+    for redirect in redirects:
+        descriptor, operator, operand = redirect.descriptor, redirect.operator, redirect.operand
         if descriptor.startswith("{"):
             expander.state = expander.state.assign(descriptor[1:-1], Number("$" + descriptor[1:-1]))
         if operator[0] == "&":
@@ -24,7 +25,6 @@ def redirected(expander: Expander, redirects: Sequence[Redirect], run: Callable[
         fed: str = SOME_TEXT
         if isinstance(operand, Heredoc):
             fed = expander.text(operand.body)
-            fed = Unknown(fed) if isinstance(fed, Unknown) else fed
         elif operator == "<<<":
             text = expander.text(operand)
             fed = Unknown(text + "\n") if isinstance(text, Unknown) else text + "\n"
@@ -44,8 +44,9 @@ def redirected(expander: Expander, redirects: Sequence[Redirect], run: Callable[
     start = expander.state
     ends = run(start._replace(stdin=stdin, output=None if diverted else start.output))
     ends = [end._replace(stdin=outer.stdin, output=start.output if diverted else end.output) for end in ends]
-    if mixed or diverted:
-        ends = [end.printing(SOME_TEXT) if mixed or may_fail else end for end in ends]
+    if mixed or (diverted and may_fail):
+        # Through another descriptor or /dev/stdout, anything may reach whoever listens.
+        ends = [end.printing(SOME_TEXT) for end in ends]
     # When a file cannot be opened, the command does not run.
     return [*ends, start.ending(False)] if may_fail else ends
 
@@ -64,8 +65,8 @@ def _open(expander: Expander, operator: str, names: Sequence[str]) -> str:
         for name in names:
             call.write(name)
             if name.startswith(_DESCRIPTORS) and name not in ("/dev/fd/1", "/dev/fd/2", "/dev/fd/63"):
-                for path in shell.opened:
-                    call.write(path)
+                for opened in shell.opened:
+                    call.write(opened)
     if list(names) == ["/dev/null"]:
         return ""
     path = call.path(names[0]) if len(names) == 1 else None
