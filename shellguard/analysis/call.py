@@ -5,7 +5,7 @@ import stat
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
-from shellguard.analysis.findings import Findings, canonical, is_virtual
+from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
 from shellguard.plan import Action, EffectKind, Plan
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
@@ -112,14 +112,14 @@ class Call(NamedTuple):
             return word
         path = self.path(word)
         if word and path is None:
-            self.doubt(f"the folder that holds {word[:80]} is not known until the command runs")
+            self.doubt(f"where {word[:80]} is cannot be known until the command runs")
         return path
 
     # Looking at the disk
 
     def path(self, word: str) -> str | None:
         """The word as an absolute path on this machine, not yet resolved. None when there is no telling."""
-        if not word or isinstance(word, Unknown) or self.findings.remote or "\0" in word:
+        if not word or isinstance(word, Unknown) or self.findings.remote or len(word) > MAX_PATH_LENGTH or "\0" in word:
             return None
         if word.startswith("/"):
             return word

@@ -1,6 +1,7 @@
 """Collects what the commands of one line may do, and turns it into a Plan."""
 
 import os
+import time
 from collections.abc import Iterator
 
 from shellguard.plan import Action, Declared, Effect, EffectKind, Plan, Target
@@ -9,6 +10,7 @@ MAX_TARGETS = 100_000
 MAX_REMARKS = 100
 # Folder entries and archive members that the rules may look at for one line.
 MAX_LOOKS = 300_000
+MAX_LOOKING_SECONDS = 5
 MAX_SYMLINKS = 40
 MAX_PATH_LENGTH = 4096
 
@@ -68,6 +70,7 @@ class Findings:
         self.background = False
         self.privileged = False
         self.looks_left = MAX_LOOKS
+        self.looks_until = time.monotonic() + MAX_LOOKING_SECONDS
         # Dictionaries serve as ordered sets.
         self.targets: dict[str, Target] = {}
         self.trees: dict[str, None] = {}

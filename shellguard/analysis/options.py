@@ -25,22 +25,31 @@ class Options:
         # In order, by first spelling. The value is "" where there is none.
         self.flags: list[tuple[str, str]] = []
         self.operands: list[str] = []
+        self._positions: dict[str, int] = {}
+        self._indexed = 0
         # How many operands came before `--`, if there was one.
         self.separator: int | None = None
         # Options that the program's string lacks, and unknown words that may hold options.
         self.strange: list[str] = []
 
     def values(self, *names: str) -> list[str]:
-        wanted = {self._table[name][0] if name in self._table else name for name in names}
+        wanted = set(map(self._first_spelling, names))
         return [value for name, value in self.flags if name in wanted]
 
     def value(self, *names: str) -> str | None:
         """The last value given."""
-        values = self.values(*names)
-        return values[-1] if values else None
+        # Rules ask once for each operand, so the flags are indexed as they grow.
+        for position in range(self._indexed, len(self.flags)):
+            self._positions[self.flags[position][0]] = position
+        self._indexed = len(self.flags)
+        last = max((self._positions.get(self._first_spelling(name), -1) for name in names), default=-1)
+        return self.flags[last][1] if last >= 0 else None
 
     def has(self, *names: str) -> bool:
-        return bool(self.values(*names))
+        return self.value(*names) is not None
+
+    def _first_spelling(self, name: str) -> str:
+        return self._table[name][0] if name in self._table else name
 
 
 def read_options(

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from shellguard.analysis import findings
-from shellguard.plan import Declared
+from shellguard.plan import Declared, Plan
 from tests.rules.reality import named, plan_of, run_and_check
 
 
@@ -53,7 +53,7 @@ def test_too_much_to_look_at_is_a_doubt(project, monkeypatch, line):
 
 def test_declared_programs(project):
     declared = Declared(("deploy status",), ("vault exec * --",), (("deploy push", "cloud"),))
-    assert plan_of("deploy status -v", declared=declared).verdict == "read-only"
+    assert plan_of("deploy status -v", declared=declared) == Plan()
     assert named(plan_of("vault exec prod -- rm a.txt", declared=declared)) == {"a.txt"}
     plan = plan_of("deploy push", declared=declared)
     assert (plan.verdict, [effect.kind for effect in plan.effects]) == ("opaque", ["cloud"])
@@ -95,3 +95,8 @@ def test_random_chains_of_file_commands_are_covered(project, seed):
     plan = plan_of(line)
     assert not plan.doubts
     run_and_check(line, plan)
+
+
+@pytest.mark.parametrize("command", ["mkdir -p", "rmdir -p", "cp a.txt", "rm"])
+def test_a_path_longer_than_any_file_can_have_is_a_doubt(project, command):
+    assert plan_of(f"{command} {'a/../' * 50_000}b").verdict == "opaque"

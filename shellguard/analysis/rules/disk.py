@@ -5,12 +5,13 @@ whatever earlier commands of the line make or change is a target already.
 """
 
 import os
+import time
 from collections.abc import Iterator
 
 from shellguard.analysis.call import Call, Unknown, part_of
-from shellguard.analysis.findings import MAX_LOOKS, canonical, parents
+from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, canonical, parents
 
-TOO_MANY = f"more than {MAX_LOOKS:,} files would have to be looked at"
+TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
 
 
 def join(folder: str, name: str) -> str:
@@ -51,7 +52,7 @@ def may_have_changed(call: Call, word: str) -> bool:
 def look(call: Call, count: int = 1) -> bool:
     """Spend some of the line's allowance for looking at files. False once it is used up."""
     call.findings.looks_left -= count
-    return call.findings.looks_left >= 0
+    return call.findings.looks_left >= 0 and time.monotonic() < call.findings.looks_until
 
 
 def entries(call: Call, folder: str) -> list[os.DirEntry[str]]:
@@ -161,7 +162,7 @@ def unpack(call: Call, folder: str, names: list[str]) -> None:
 
 def emptied_parents(call: Call, word: str) -> None:
     """Name the folders in a path as typed, which go once they are empty (`rmdir -p`, `patch`)."""
-    while word := part_of(word, word.rstrip("/").rpartition("/")[0]):
+    while len(word) <= MAX_PATH_LENGTH and (word := part_of(word, word.rstrip("/").rpartition("/")[0])):
         if base_name(word) in (".", "..") or not word.strip("/"):
             return
         path = call.path(word)

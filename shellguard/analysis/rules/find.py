@@ -21,6 +21,8 @@ from shellguard.analysis.rules.rule import rule
 from shellguard.analysis.rules.xargs import MAX_RUNS, substitute
 
 _ANY_FILE = UnknownWord("./{}")
+# These do to many files at once what they do to each in turn.
+_BATCHING = ("rm", "rmdir", "unlink", "chmod", "chown", "chgrp", "touch", "truncate", "shred", "gzip")
 
 
 @rule(
@@ -29,6 +31,7 @@ _ANY_FILE = UnknownWord("./{}")
         "find ~ -name 'th*.txt' -delete": "../outside/thesis.txt",
         "find src -iname '*.PY' ! -path '*/pkg/*' -type f -delete": "src/app.py src/util.py",
         "find src -delete": "src",
+        "find docs -type f -exec rm -f {} ';'": "docs/guide.md",
         "find empty docs -empty -delete": "empty empty/deep",
         "find shortcut/ -mindepth 1 -type f -size -2 -mtime -3 -delete": "../outside/thesis.txt",
         "find -L . -name thesis.txt -exec rm {} +": "../outside/thesis.txt",
@@ -103,14 +106,21 @@ def _needs_names(call: Call, step: Node) -> bool:
     return False
 
 
+def _is_batch(step: Node) -> bool:
+    if step.args[-1] == "+":
+        return True
+    takes_one = [word for word in step.args if "{}" in word] == ["{}"]
+    return takes_one and step.args[-2] == "{}" and step.args[0].rpartition("/")[2] in _BATCHING
+
+
 def _run(call: Call, step: Node, words: Sequence[str]) -> None:
-    *command, end = step.args
+    command = step.args[:-1]
     if step.name.endswith("dir"):
         for word in words:
             folder, _, name = word.rstrip("/").rpartition("/")
             inner = call.inside(part_of(word, folder or ("/" if word.startswith("/") else ".")))
             _run(inner, step._replace(name="-exec"), [part_of(word, f"./{name}")])
-    elif end == "+":
+    elif _is_batch(step):
         call.run([*command[:-1], *words])
     else:
         for word in dict.fromkeys(words):
@@ -137,7 +147,7 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
     walk.start(root, path)
     for action in commands:
         words = [found.word for found in walk.reached.get(action, ())]
-        too_many = len(words) > MAX_RUNS and (action.args[-1] == ";" or action.name.endswith("dir"))
+        too_many = len(words) > MAX_RUNS and (not _is_batch(action) or action.name.endswith("dir"))
         if words:
             _run(call, action, words[:MAX_RUNS] if too_many else words)
         if changed or too_many:
@@ -203,7 +213,7 @@ class _Walk:
                 self.reached.setdefault(action, []).append(found)
 
         # A long expression costs as much as many files.
-        if disk.look(self.call, len(self.steps) // 10) or len(self.steps) < 10:
+        if disk.look(self.call, len(self.steps) // 10):
             evaluate(self.expression, found, reach, trust_status=self.trust_status)
         return pruned
 

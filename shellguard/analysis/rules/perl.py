@@ -15,7 +15,7 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 # Code runs inside a pattern or string through `(?{ })`, `@{[ ]}`, `${\ }` or a subscript.
-_INTERPOLATED_CODE = re.compile(r"[?*]\{|[$@]\$*+(?:\{(?!\d+\})|(?:[\w:']++|[^\w\s/|\\)])(?:->)?[\[{])")
+_INTERPOLATED_CODE = re.compile(r"[?*]\{|[$@](?:\{(?!\d+\})|(?:[\w:']++|[^\w\s/|\\)])(?:->)?[\[{])")
 
 
 @rule(

@@ -85,10 +85,12 @@ def _write_archive(call: Call, options: Options, archive: str) -> None:
 def _remove_sources(call: Call, inner: Call, options: Options) -> None:
     if options.has("-T"):
         call.doubt("tar removes the files on a list")
+    # An operand that comes before -C is taken from where tar started.
+    turn = next((at for at, word in enumerate(call.args) if word.startswith(("-C", "--dir"))), 0)
+    early = set(call.args[:turn])
     for word in options.operands:
-        # An operand that comes before -C is taken from where tar started.
-        (inner if disk.exists(inner, word) else call).delete(word, recursive=True)
-        if call.args.index(word) < next((at for at, arg in enumerate(call.args) if arg.startswith("-C")), 0):
+        inner.delete(word, recursive=True)
+        if word in early:
             call.delete(word, recursive=True)
 
 
