@@ -10,7 +10,9 @@ from shellguard.plan import Plan
 
 
 def plan_of(line: str, **options) -> Plan:
-    return analyze(line, os.getcwd(), dict(os.environ), **options)
+    plan = analyze(line, os.getcwd(), dict(os.environ), **options)
+    assert not any("a bug in shellguard" in doubt for doubt in plan.doubts)
+    return plan
 
 
 def named(plan: Plan) -> set[str]:

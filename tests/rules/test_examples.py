@@ -1,5 +1,6 @@
 """Proves the examples beside each rule."""
 
+import builtins
 import re
 import shutil
 
@@ -27,11 +28,14 @@ def test_the_index_lists_each_program_under_its_module():
     assert {program: rule.judge.__module__.rpartition(".")[2] for program, rule in RULES.items()} == PROGRAMS
 
 
+def test_no_rule_module_hides_a_builtin_once_it_is_imported():
+    assert INDEX.keys().isdisjoint(dir(builtins))
+
+
 @pytest.mark.parametrize("rule", ALL, ids=lambda rule: rule.programs[0])
 def test_a_rule_has_examples_that_match_and_that_do_not(rule):
     assert rule.changes or rule.doubts or any(rule.effects.values())
-    assert rule.reads or rule.doubts or not all(rule.effects.values())
-    assert len([kind for kind in (rule.changes, rule.reads, rule.doubts, rule.effects) if kind]) > 1
+    assert rule.reads or "" in rule.effects.values()
 
 
 @pytest.mark.parametrize(("rule", "line"), examples("changes"))

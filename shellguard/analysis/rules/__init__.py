@@ -42,7 +42,7 @@ INDEX = {
     "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace
         env sudo doas sudoedit su runuser flock watch""",
     "xargs": "xargs parallel",
-    "zip": "zip unzip",
+    "zips": "zip unzip",
 }
 _MODULES = {program: module for module, programs in INDEX.items() for program in programs.split()}
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")

@@ -51,6 +51,7 @@ def change_owner(call: Call) -> None:
 @rule(
     "setfattr setfacl",
     changes={"setfattr -n user.tag -v red a.txt": "a.txt", "setfacl -Rm o::- src": "src"},
+    reads=["setfattr --version"],
     doubts=["setfacl --restore=list"],
 )
 def change_attributes(call: Call) -> None:

@@ -64,7 +64,11 @@ def _items(call: Call, options: Options, *, by_line: bool) -> list[str] | None:
     return re.findall(r"[^ \t\n][^\n]*" if by_line else r"[^ \t\n]+", text)
 
 
-@rule("parallel", doubts=["parallel gzip ::: a.txt"], effects={"parallel -j4 git push ::: a b": "network"})
+@rule(
+    "parallel",
+    doubts=["parallel gzip ::: a.txt"],
+    effects={"parallel -j4 git push ::: a b": "network", "parallel echo git push ::: a": ""},
+)
 def parallel(call: Call) -> None:
     call.doubt("the commands that parallel builds are not known until it runs")
     words = read_options(call, _PARALLEL, permute=False, lenient=True).operands
