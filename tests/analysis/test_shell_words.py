@@ -20,7 +20,8 @@ ${e:-a b} "${e:-a b}" ${e:-"a b"} ${e-x} ${v:+"$v"} ${u+x} ${u:=k}$u "${e:-'q'}"
 "${v/./_}" "${v//./_}" "${v/#a/z}" "${v/%d/z}" "${v//[ac]}" "${v/b*./-}" "${v/./"/"}"
 "${v^^}" "${v^}" "${v:2}" "${v: -3:1}" "${v:1:-1}" "${v:n-5:2}" "${v::1}" "${!r}"
 $((n/2)) $((-n%4)) $((n++))$n $((010+1)) $((1+2*3-(4-1))) $((n>3&&n<5)) $[n+1]
-$(echo a  b) "$(printf '%s-' a b)" "$(echo -n x)" `echo \`echo y\`` "$(basename /a/b.c .c)" "$(dirname a//b/)" $(seq 2 3)
+$(echo a  b) "$(printf '%s-' a b)" "$(echo -n x)" `echo \`echo y\`` "$(basename /a/b.c .c)"
+"$(dirname a//b/)" $(seq 2 3)
 """
 
 
