@@ -19,6 +19,8 @@ class Target(NamedTuple):
     recursive: bool = False
     # The name is only removed (`rm`, not `mv` or `shred -u`), so a hard link keeps the content safe.
     unlinks: bool = False
+    # A part of the line that may outlive it names the path.
+    background: bool = False
 
 
 class Effect(NamedTuple):
@@ -28,6 +30,8 @@ class Effect(NamedTuple):
     reason: str
     # Seen while the command ran, not read from its text.
     observed: bool = False
+    # The words of the one command that has it, for `allow_effects`. They are never stored.
+    command: str = ""
 
 
 class Plan(NamedTuple):

@@ -24,6 +24,7 @@ _LISTS: dict[str, Callable[[Any], Any]] = {
     "undid_whole": int,
     "processes": str,
     "compares": str,
+    "git_dirs": str,
 }
 _COLUMNS = ", ".join(Checkpoint._fields)
 
@@ -31,7 +32,12 @@ _COLUMNS = ", ".join(Checkpoint._fields)
 def within(column: str, folder: str) -> tuple[str, list[bytes]]:
     """An SQL condition, and its values, for paths at or below `folder`. It can use an index on the column."""
     path = os.fsencode(folder.rstrip("/"))
-    return f"({column} >= ? AND {column} < ? AND ({column} = ? OR {column} >= ?))", [path, path + b"0", path, path + b"/"]
+    return f"({column} >= ? AND {column} < ? AND ({column} = ? OR {column} >= ?))", [
+        path,
+        path + b"0",
+        path,
+        path + b"/",
+    ]
 
 
 class Journal:
@@ -85,7 +91,9 @@ class Journal:
         """In path order, so a folder comes before what it holds."""
         query = "SELECT path, before, after, author FROM changes WHERE checkpoint = ? ORDER BY path"
         rows = self.db.execute(query, [checkpoint_id])
-        return [Change(os.fsdecode(path), decode(before), decode(after), author) for path, before, after, author in rows]
+        return [
+            Change(os.fsdecode(path), decode(before), decode(after), author) for path, before, after, author in rows
+        ]
 
     def set_changes(self, checkpoint_id: int, changes: Iterable[Change]) -> None:
         self.db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
@@ -93,8 +101,11 @@ class Journal:
         self.db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, NULL, NULL)", rows)
 
     def targets(self, checkpoint_id: int) -> list[Target]:
-        rows = self.db.execute("SELECT path, action, recursive FROM targets WHERE checkpoint = ?", [checkpoint_id])
-        return [Target(os.fsdecode(path), action, bool(recursive)) for path, action, recursive in rows]
+        query = "SELECT path, action, recursive, background FROM targets WHERE checkpoint = ?"
+        return [
+            Target(os.fsdecode(path), action, bool(recursive), background=bool(background))
+            for path, action, recursive, background in self.db.execute(query, [checkpoint_id])
+        ]
 
     def saved(self, checkpoint_id: int) -> dict[str, Stamped]:
         rows = self.db.execute("SELECT path, state, stamp FROM saved WHERE checkpoint = ?", [checkpoint_id])
@@ -105,8 +116,8 @@ class Journal:
         fresh = self._not_yet_seen(checkpoint_id, saved)
         rows = ((checkpoint_id, os.fsencode(path), encode(state), stamp) for path, (state, stamp) in fresh.items())
         self.db.executemany("INSERT OR REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
-        named = ((checkpoint_id, os.fsencode(target.path), target.action, target.recursive) for target in targets)
-        self.db.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?)", named)
+        named = ((checkpoint_id, os.fsencode(t.path), t.action, t.recursive, t.background) for t in targets)
+        self.db.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?, ?)", named)
 
     def _not_yet_seen(self, checkpoint_id: int, saved: dict[str, Stamped]) -> dict[str, Stamped]:
         if not self.db.execute("SELECT 1 FROM targets WHERE checkpoint = ?", [checkpoint_id]).fetchone():

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from shellguard.plan import Effect
-from shellguard.store.state import State
+from shellguard.store.state import GAP_REASONS, State
 
 CheckpointKind = Literal["command", "edit", "snapshot", "undo", "redo"]
 CheckpointState = Literal["running", "done", "interrupted", "rolled-back"]
@@ -33,9 +33,14 @@ class Change(NamedTuple):
 
 class Unsaved(NamedTuple):
     path: str
-    reason: str
-    # The command changed it, or may have, and undo cannot help.
-    lost: bool = False
+    # A key of GAP_REASONS.
+    gap: str
+    # The command changed it, or may have.
+    changed: bool = False
+
+    @property
+    def reason(self) -> str:
+        return GAP_REASONS.get(self.gap, self.gap)
 
 
 class Snapshot(NamedTuple):
@@ -78,3 +83,5 @@ class Checkpoint(NamedTuple):
     parent: str | None = None
     # The roots whose snapshots are compared to find what it changed.
     compares: tuple[str, ...] = ()
+    # The git directories that it names, so that changes in them are surely its own.
+    git_dirs: tuple[str, ...] = ()

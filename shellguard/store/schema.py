@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS checkpoints (
     exit INTEGER, coverage TEXT NOT NULL,
     undone INTEGER NOT NULL, pinned INTEGER NOT NULL, listed INTEGER NOT NULL, claims INTEGER NOT NULL,
     effects TEXT, unsaved TEXT, undid TEXT, undid_whole TEXT,
-    token TEXT, processes TEXT, parent TEXT, compares TEXT
+    token TEXT, processes TEXT, parent TEXT, compares TEXT, git_dirs TEXT
 );
 CREATE UNIQUE INDEX IF NOT EXISTS open_checkpoints ON checkpoints (token) WHERE token IS NOT NULL;
 CREATE INDEX IF NOT EXISTS checkpoints_by_end ON checkpoints (ended) WHERE ended IS NOT NULL;
@@ -26,8 +26,8 @@ CREATE TABLE IF NOT EXISTS changes (
 -- What an open checkpoint names, and the state in which each path below those targets was first seen.
 CREATE TABLE IF NOT EXISTS targets (
     checkpoint INTEGER NOT NULL REFERENCES checkpoints ON DELETE CASCADE,
-    path BLOB NOT NULL, action TEXT NOT NULL, recursive INTEGER NOT NULL,
-    PRIMARY KEY (checkpoint, path, action, recursive)
+    path BLOB NOT NULL, action TEXT NOT NULL, recursive INTEGER NOT NULL, background INTEGER NOT NULL,
+    PRIMARY KEY (checkpoint, path, action, recursive, background)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS saved (
     checkpoint INTEGER NOT NULL REFERENCES checkpoints ON DELETE CASCADE,

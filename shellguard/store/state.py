@@ -14,6 +14,7 @@ GAP_REASONS = {
     "expired": "its copy was dropped to keep the store under its cap",
     "foreign": "it belongs to a container and is not in path_map",
     "forgotten": "purged by `shellguard forget`",
+    "home": "/ and the home folder are never snapshotted whole",
     "large": "larger than max_file_size_mb",
     "late": "not reached within snapshot_seconds",
     "metadata": "only its mode and owner were saved",
@@ -23,6 +24,8 @@ GAP_REASONS = {
     "store": "it is / or holds the store",
     "unreadable": "it could not be read",
 }
+# With these gaps, the extended attributes are unknown too.
+WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreadable"])
 # Values of `State.lines` for content that is not text.
 BINARY, SQLITE, NOT_COUNTED = -1, -2, -3
 
@@ -49,7 +52,9 @@ def encode(state: State | None) -> str | None:
     if state is None:
         return None
     kind, mode, uid, gid, mtime_ns, size, device, inode, links, content, lines, gap, target, xattrs = state
-    text = f"{content or '-'} {kind} {gap or '-'} {mode:o} {uid} {gid} {mtime_ns} {size} {device} {inode} {links} {lines}"
+    text = (
+        f"{content or '-'} {kind} {gap or '-'} {mode:o} {uid} {gid} {mtime_ns} {size} {device} {inode} {links} {lines}"
+    )
     if target or xattrs:
         pairs = (f"{os.fsencode(name).hex()}={value.hex()}" for name, value in xattrs)
         return " ".join((text, os.fsencode(target).hex(), *pairs))
@@ -95,8 +100,7 @@ def same_content(one: State | None, other: State | None) -> bool:
 
 
 def same_attributes(one: State, other: State) -> bool:
-    # The extended attributes of an unreadable file are unreadable too.
-    same_xattrs = one.xattrs == other.xattrs or "unreadable" in (one.gap, other.gap)
+    same_xattrs = one.xattrs == other.xattrs or one.gap in WITHOUT_XATTRS or other.gap in WITHOUT_XATTRS
     return (one.mode, one.uid, one.gid) == (other.mode, other.uid, other.gid) and same_xattrs
 
 

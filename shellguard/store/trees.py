@@ -1,6 +1,6 @@
 """Workspace snapshots in the journal: one row for each version of each path, so a snapshot costs what changed.
 
-A path is kept as its absolute folder's name below the root (`b""`, `b"/src"`) and its own name.
+A row is keyed by its folder below the root (`b""`, `b"/src"`) and its name. The root's own row has neither.
 """
 
 import os
@@ -45,7 +45,7 @@ class Tree:
         query = "SELECT name, stamp FROM files WHERE root = ? AND until = ? AND folder = ?"
         key = [self.snapshot.root_id, CURRENT, folder]
         if names is None:
-            return dict(self._db.execute(query, key))
+            return dict(self._db.execute(query + " AND name > x''", key))
         return dict(row for name in names for row in self._db.execute(query + " AND name = ?", [*key, name]))
 
     def state(self, folder: bytes, name: bytes) -> str | None:
@@ -55,6 +55,7 @@ class Tree:
 
     def below(self, folder: bytes) -> list[tuple[bytes, bytes, str]]:
         query = "SELECT folder, name, state FROM files WHERE root = ? AND until = ? AND folder >= ? AND folder < ?"
+        query += " AND name > x''"
         ranges = [(folder, folder + b"\0"), (folder + b"/", folder + b"0")]
         return [row for span in ranges for row in self._db.execute(query, [self.snapshot.root_id, CURRENT, *span])]
 
@@ -98,4 +99,4 @@ def _select(journal: Journal, snapshot: Snapshot, table: str, where: str, *more:
     query = f"SELECT folder, name, state FROM {table} WHERE root = ?1 AND {where}"
     for folder, name, text in journal.db.execute(query, [snapshot.root_id, snapshot.generation, *more]):
         if state := decode(text):
-            yield snapshot.root + os.fsdecode(folder + b"/" + name), state
+            yield snapshot.root + (os.fsdecode(folder + b"/" + name) if name else ""), state

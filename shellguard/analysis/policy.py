@@ -1,0 +1,35 @@
+"""What the settings say to do about a command's effects."""
+
+from collections.abc import Sequence
+
+from shellguard.errors import NeedsApproval, Refused
+from shellguard.plan import Effect
+from shellguard.settings import Settings
+from shellguard.text import printable
+
+
+def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[str]:
+    """The warnings to give. Raises Refused or NeedsApproval where `on_effect` says so."""
+    flagged = [effect for effect in effects if not _is_allowed(effect.command or command, settings.allow_effects)]
+    answers = dict(settings.on_effect)
+    for answer, error in (("refuse", Refused), ("ask", NeedsApproval)):
+        matching = [effect for effect in flagged if answers.get(effect.kind) == answer]
+        if matching and not (approved and answer == "ask"):
+            raise error(
+                "this cannot be undone: " + "; ".join(dict.fromkeys(map(describe_effect, matching))),
+                f'on_effect says "{answer}"; to allow this command, add it to allow_effects in the settings',
+            )
+    return [] if approved else [f"cannot be undone: {text}" for text in dict.fromkeys(map(describe_effect, flagged))]
+
+
+def describe_effect(effect: Effect) -> str:
+    return printable(f"{effect.reason} ({effect.kind}{', observed' if effect.observed else ''})")
+
+
+def _is_allowed(command: str, patterns: Sequence[str]) -> bool:
+    """A pattern matches the whole of one command, or its leading words."""
+    if not patterns:
+        return False
+    from fnmatch import fnmatchcase
+
+    return any(fnmatchcase(command, pattern) or fnmatchcase(command, pattern + " *") for pattern in patterns)

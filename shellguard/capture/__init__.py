@@ -1,0 +1,1 @@
+"""Reads the state of paths before and after a command."""

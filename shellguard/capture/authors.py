@@ -1,0 +1,91 @@
+"""Decides whose each inferred change is: people, servers and other commands work while a command runs."""
+
+import time
+from contextlib import suppress
+
+from shellguard.capture.context import Context
+from shellguard.capture.targets import Names
+from shellguard.errors import MissingCopy
+from shellguard.paths import is_within
+from shellguard.plan import Target
+from shellguard.processes import carrying, open_writers
+from shellguard.store.objects import LARGE_BYTES
+from shellguard.store.records import Change, Checkpoint
+from shellguard.store.state import SQLITE, same_inode
+
+
+def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> dict[str, Change]:
+    if all(change.author == "named" for change in changes.values()):
+        return changes
+    others = neighbours(context, checkpoint)
+    theirs = claimed_by(context, checkpoint, others)
+    is_alone = not any(other.kind != "snapshot" and _share_a_workspace(checkpoint, other) for other in others)
+    is_trusted = is_alone and time.time() - checkpoint.started <= context.settings.trust_seconds
+    written_elsewhere = _written_elsewhere(checkpoint, changes)
+    result = {}
+    for path, change in changes.items():
+        if change.author == "named" or any(is_within(path, git_dir) for git_dir in checkpoint.git_dirs):
+            result[path] = change._replace(author="named")
+        elif path in theirs or (path in written_elsewhere and _only_grew(context, change)):
+            continue
+        elif path in written_elsewhere:
+            result[path] = change._replace(author="shared")
+        else:
+            result[path] = change._replace(author="inferred" if is_trusted else "unsure")
+    return result
+
+
+def neighbours(context: Context, checkpoint: Checkpoint) -> list[Checkpoint]:
+    """The other checkpoints that ran at some time since this one started, but not the one that it runs inside."""
+    journal = context.store.journal
+    running = [other for other in journal.open_checkpoints() if other.state == "running"]
+    others = {other.id: other for other in (*running, *journal.ended_since(checkpoint.started))}
+    is_outer = {other.id for other in running if other.token == checkpoint.parent}
+    return [other for other in others.values() if other.id != checkpoint.id and other.id not in is_outer]
+
+
+def claimed_by(context: Context, checkpoint: Checkpoint, others: list[Checkpoint]) -> Names:
+    journal = context.store.journal
+    claims: list[Target] = []
+    for other in others:
+        # A command that ran wholly within this one's time saw its own changes from closer by.
+        is_closer = other.started >= checkpoint.started and (other.parent == checkpoint.token or checkpoint.ended)
+        changes = journal.changes(other.id)
+        claims += [Target(c.path, "write") for c in changes if c.author == "named" or is_closer]
+        if other.state == "running":
+            claims += journal.targets(other.id)
+    return Names(claims)
+
+
+def _share_a_workspace(one: Checkpoint, other: Checkpoint) -> bool:
+    return one.workspace == other.workspace or any(
+        is_within(place, root) for root in one.compares for place in (other.workspace, *other.compares)
+    )
+
+
+def _written_elsewhere(checkpoint: Checkpoint, changes: dict[str, Change]) -> set[str]:
+    """The files changed in place that a process outside the command has open for writing."""
+    in_place = {
+        path
+        for path, (_, before, after, author) in changes.items()
+        if author != "named" and before and before.kind == "file" and same_inode(before, after)
+    }
+    writers = {path: writer for path, writer in open_writers().items() if path in in_place} if in_place else {}
+    if not writers:
+        return set()
+    own = {identity.partition(":")[0] for identity in carrying(checkpoint.token or "", None)}
+    return {path for path, writer in writers.items() if str(writer.pid) not in own}
+
+
+def _only_grew(context: Context, change: Change) -> bool:
+    path, before, after, _ = change
+    if path.endswith("-shm"):
+        return True
+    if not before or not after or after.size <= before.size or before.lines == SQLITE or path.endswith("-wal"):
+        return False
+    if before.gap or after.gap or after.size >= LARGE_BYTES:
+        return True
+    with suppress(MissingCopy):
+        objects = context.store.objects
+        return objects.read(after.content).startswith(objects.read(before.content))
+    return False

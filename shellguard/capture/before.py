@@ -1,0 +1,153 @@
+"""Saves what a Plan may destroy."""
+
+import os
+import time
+from typing import NamedTuple
+
+from shellguard.capture.context import Context
+from shellguard.capture.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
+from shellguard.capture.snapshot import take_snapshot
+from shellguard.capture.targets import save_targets
+from shellguard.gitrepo.index import read_index
+from shellguard.gitrepo.locate import find_repository, open_git_dir
+from shellguard.paths import is_within, parents
+from shellguard.plan import Effect, Plan, Target
+from shellguard.processes import open_writers
+from shellguard.store import trees
+from shellguard.store.journal import Stamped
+from shellguard.store.records import Coverage, Snapshot, Unsaved
+from shellguard.store.state import SQLITE, State
+from shellguard.text import count, printable
+
+SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
+MAX_LISTED = 100
+
+
+class Before(NamedTuple):
+    targets: list[Target]
+    saved: dict[str, Stamped]
+    snapshots: list[Snapshot]
+    git_dirs: list[str]
+    unsaved: list[Unsaved]
+    coverage: Coverage
+    effects: list[Effect]
+    warnings: list[str]
+
+
+def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, taken: list[Snapshot]) -> Before:
+    """`taken` holds the snapshots that the checkpoint has already, when a command joins one."""
+    is_opaque = plan.verdict == "opaque"
+    targets = _with_sqlite_companions(plan.targets)
+    saved = save_targets(context, targets, may_link=not is_opaque, force=force) if targets else {}
+    unsaved = _named_gaps(saved)
+    warnings = [f"not saved: {printable(entry.path)} ({entry.reason})" for entry in unsaved[:3]]
+    if len(unsaved) > 3:
+        warnings.append(f"not saved: {count(len(unsaved) - 3, 'more path')}")
+
+    snapshots: list[Snapshot] = []
+    deadline = time.monotonic() + context.settings.snapshot_seconds
+    gaps: dict[str, State] = {}
+    for root in _roots(context, plan, workspace):
+        if any(is_within(root, other.root) for other in (*taken, *snapshots)) and gaps.keys().isdisjoint(
+            (root, *parents(root))
+        ):
+            continue
+        if not can_snapshot(root, context.env):
+            unsaved.append(Unsaved(root, "home", changed=True))
+            warnings.append(f"{printable(root)} is never snapshotted whole, so only paths that are named can be undone")
+            continue
+        try:
+            snapshots.append(take_snapshot(context, root, deadline, targets))
+            gaps.update(trees.gaps(context.store.journal, snapshots[-1]))
+        except TimeoutError:
+            gaps[root] = State("folder", gap="late")
+
+    if plan.trees and (large := _large_edits(gaps, saved)):
+        saved |= save_targets(context, large, may_link=False, force=force)
+        targets += large
+    # git leaves alone what it does not track, so what a snapshot always skips is no gap for git.
+    skipped = [
+        Unsaved(path, state.gap, changed=state.gap == "late" and state.kind == "folder")
+        for path, state in gaps.items()
+        if (is_opaque or state.gap in ("late", "space")) and not _is_saved(saved.get(path))
+    ]
+    for gap in ("late", "space"):
+        if missed := [entry for entry in skipped if entry.gap == gap]:
+            warnings.append(f"partial snapshot: {count(len(missed), 'path')} left out ({missed[0].reason})")
+    unsaved += skipped
+    coverage: Coverage = "workspace" if is_opaque else "complete"
+    if any(entry.gap != "rebuildable" for entry in unsaved):
+        coverage = "partial" if snapshots or taken or any(map(_is_saved, saved.values())) else "none"
+    git_dirs = [tree for tree in plan.trees if open_git_dir(tree)]
+    return Before(
+        targets, saved, snapshots, git_dirs, listed(unsaved), coverage, _sqlite_effects(plan, saved), warnings
+    )
+
+
+def listed(unsaved: list[Unsaved]) -> list[Unsaved]:
+    """The entries that matter most, up to a limit. One more entry, for their common folder, stands for the rest."""
+    ranked = sorted(unsaved, key=lambda u: (not u.changed, u.gap == "rebuildable", is_cache(u.path), u.path))
+    if rest := [entry for entry in ranked[MAX_LISTED:] if entry.gap != "rebuildable"]:
+        folder = os.path.commonpath([entry.path for entry in rest])
+        summary = Unsaved(folder, f"{count(len(rest), 'more path')} in it", any(entry.changed for entry in rest))
+        return [*ranked[:MAX_LISTED], summary]
+    return ranked[:MAX_LISTED]
+
+
+def _is_saved(entry: Stamped | None) -> bool:
+    return entry is not None and entry[0] is not None and not entry[0].gap
+
+
+def _named_gaps(saved: dict[str, Stamped]) -> list[Unsaved]:
+    unsaved: dict[str, Unsaved] = {}
+    rebuildable: set[str] = set()
+    for path, (state, _) in saved.items():
+        if state and state.gap == "rebuildable":
+            if rebuildable.isdisjoint(parents(path)):
+                folder = next(filter(is_rebuildable, reversed(list(parents(path)))), path)
+                rebuildable.add(folder)
+                unsaved[folder] = Unsaved(folder, state.gap)
+        elif state and state.gap not in ("", "metadata", "special"):
+            unsaved[path] = Unsaved(path, state.gap, changed=state.gap == "store")
+    return list(unsaved.values())
+
+
+def _roots(context: Context, plan: Plan, workspace: str) -> list[str]:
+    roots = set(plan.trees)
+    if plan.verdict == "opaque":
+        others = {workspace_of(folder, context.env) for folder in plan.folders if os.path.isdir(folder)}
+        roots |= {workspace, *others}
+        # The git state of a linked worktree or a submodule lies outside its work tree.
+        roots |= {found.common_dir for root in roots if (found := open_git_dir(root + "/.git"))}
+    return sorted(roots, key=lambda root: (not is_within(workspace, root), len(root)))
+
+
+def _with_sqlite_companions(targets: tuple[Target, ...]) -> list[Target]:
+    databases = [t for t in targets if t.action != "metadata" and os.path.exists(t.path + "-wal")]
+    return [*targets, *(Target(t.path + suffix, "write") for t in databases for suffix in SQLITE_SUFFIXES)]
+
+
+def _large_edits(gaps: dict[str, State], saved: dict[str, Stamped]) -> list[Target]:
+    """Tracked files that are too large for a snapshot, and hold edits that git could discard for good."""
+    edits = []
+    for path, state in gaps.items():
+        repository = find_repository(os.path.dirname(path)) if state.gap == "large" and path not in saved else None
+        if repository and repository.work_tree:
+            name = os.fsencode(path[len(repository.work_tree) + 1 :])
+            entry = next((entry for entry in read_index(repository.git_dir) if entry.path == name), None)
+            if entry and (entry.size, entry.mtime) != (state.size % 2**32, state.mtime_ns // 10**9):
+                edits.append(Target(path, "write"))
+    return edits
+
+
+def _sqlite_effects(plan: Plan, saved: dict[str, Stamped]) -> list[Effect]:
+    effects = []
+    for target in plan.targets:
+        state, name = saved.get(target.path, (None, None))[0], printable(os.path.basename(target.path))
+        if state is None or target.action != "write":
+            continue
+        if state.gap and target.path.endswith((".db", ".sqlite", ".sqlite3")):
+            effects.append(Effect("database", f"the SQLite file {name} was not saved"))
+        elif state.lines == SQLITE and (writer := open_writers().get(target.path)):
+            effects.append(Effect("database", f"{printable(str(writer))} has the SQLite file {name} open"))
+    return effects

@@ -1,0 +1,165 @@
+"""Closes checkpoints: when their command ends, when its last background child ends, or when it is found dead."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shellguard.capture.after import After, take_after
+from shellguard.capture.authors import claimed_by, neighbours
+from shellguard.capture.context import Context
+from shellguard.capture.reader import look
+from shellguard.capture.targets import Names
+from shellguard.plan import Effect
+from shellguard.processes import carrying, is_alive
+from shellguard.store import disk
+from shellguard.store.objects import Batch, is_held
+from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
+from shellguard.store.state import State, same
+
+_FINISH_LOCKS = 64
+# An open checkpoint with no process to watch is given up after this long.
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class Ending(NamedTuple):
+    state: CheckpointState = "done"
+    exit: int | None = None
+    effects: Sequence[Effect] = ()
+    traced: bool = False
+    late: bool = False
+    # The processes that outlive the command.
+    survivors: Sequence[str] = ()
+
+
+class Closed(NamedTuple):
+    checkpoint: Checkpoint
+    changes: list[Change]
+
+
+def close(context: Context, token: str, ending: Ending) -> Closed | None:
+    """Record the after-state. None if the checkpoint is not open, or has nothing to show."""
+    store, journal = context.store, context.store.journal
+    if (found := journal.by_token(token)) is None:
+        return None
+    with store.lock(f"finish-{found.id % _FINISH_LOCKS}"), store.in_use():
+        if (checkpoint := journal.by_token(token)) is None:
+            return None
+        is_first = checkpoint.state == "running"
+        after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
+        after, spare_links = _release_links(context, checkpoint, after)
+        effects = tuple(dict.fromkeys((*checkpoint.effects, *ending.effects)))
+        is_listed = bool(after.changes or effects or any(entry.gap == "store" for entry in after.unsaved))
+        with journal.transaction():
+            if not is_listed and not ending.survivors:
+                journal.remove(checkpoint.id)
+            else:
+                journal.set_changes(checkpoint.id, after.changes)
+                if not ending.survivors:
+                    journal.drop_targets(checkpoint.id)
+                if is_first:
+                    journal.update(checkpoint, state=ending.state, exit=ending.exit, ended=time.time())
+                checkpoint = journal.update(
+                    checkpoint,
+                    coverage=_coverage(checkpoint, after, ending),
+                    listed=is_listed,
+                    claims=sum(change.author not in ("shared", "witness") for change in after.changes),
+                    effects=effects,
+                    unsaved=tuple(after.unsaved),
+                    token=token if ending.survivors else None,
+                    processes=tuple(ending.survivors),
+                )
+        for key in spare_links if not ending.survivors else ():
+            disk.remove(store.objects.path(key))
+    return Closed(checkpoint, after.changes) if is_listed else None
+
+
+def close_abandoned(context: Context, *, timely: bool = False, refresh: bool = False) -> None:
+    """Close the commands whose processes are gone.
+
+    `timely` says that they were seen alive a moment ago. With `refresh`, look again at the targets of those whose
+    background children still live.
+    """
+    for checkpoint in context.store.journal.open_checkpoints():
+        token = checkpoint.token
+        if token is None or checkpoint.kind not in ("command", "edit"):
+            continue
+        living = [process for process in checkpoint.processes if is_alive(process, checkpoint.started)]
+        is_waiting = not checkpoint.processes and time.time() - checkpoint.started < _ABANDONED_SECONDS
+        if (living or is_waiting) and not (refresh and living and checkpoint.state != "running"):
+            continue
+        close(context, token, Ending("interrupted", late=not timely, survivors=living or carrying(token, None)))
+
+
+def _first_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> After:
+    after = take_after(context, checkpoint, compare=True, traced=ending.traced)
+    if not ending.late:
+        return after
+    return after._replace(changes=_not_claimed(context, checkpoint, after.changes, "late"))
+
+
+def _later_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> After:
+    """What background children did. Anybody may have worked since, so only what those children name is theirs."""
+    journal = context.store.journal
+    changes = {change.path: change for change in journal.changes(checkpoint.id)}
+    if checkpoint.undone:
+        return After(list(changes.values()), list(checkpoint.unsaved))
+    is_whole_job = not changes and not ending.survivors
+    after = take_after(context, checkpoint, compare=is_whole_job, traced=ending.traced)
+    theirs = Names(target for target in journal.targets(checkpoint.id) if target.background or ending.traced)
+    is_sure = not ending.late or time.time() - checkpoint.started <= context.settings.trust_seconds
+    for change in _not_claimed(context, checkpoint, after.changes, None):
+        earlier = changes.get(change.path)
+        if earlier and same(earlier.after, change.after):
+            continue
+        if change.path in theirs:
+            changes[change.path] = change._replace(author="named" if is_sure else "late")
+        elif is_whole_job and change.author != "witness":
+            changes[change.path] = change._replace(author="shared" if change.author == "shared" else "unsure")
+    return after._replace(changes=list(changes.values()))
+
+
+def _not_claimed(
+    context: Context, checkpoint: Checkpoint, changes: list[Change], author: Author | None
+) -> list[Change]:
+    ended = checkpoint._replace(ended=time.time())
+    claimed = claimed_by(context, ended, neighbours(context, checkpoint))
+    return [
+        change._replace(author=author) if author and change.author != "witness" else change
+        for change in changes
+        if change.path not in claimed
+    ]
+
+
+def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tuple[After, list[str]]:
+    """A file that survived its `rm` must not stay linked to the store. If it is needed, a copy takes its place."""
+    objects = context.store.objects
+    query = "SELECT path, substr(state, 1, 41) FROM saved WHERE checkpoint = ? AND state GLOB 'H*'"
+    rows = context.store.journal.db.execute(query, [checkpoint.id])
+    links = {
+        key
+        for path, key in rows
+        if b"/objects/" not in path and (info := look(objects.path(key))) and info.st_nlink > 1
+    }
+    if not links:
+        return after, []
+    copies: dict[str, str] = {}
+    with Batch(objects) as batch:
+
+        def copied(state: State | None) -> State | None:
+            if not state or not is_held(state.content) or state.content not in links:
+                return state
+            if state.content not in copies:
+                with open(objects.path(state.content), "rb") as file:
+                    copies[state.content] = batch.add_large(file.fileno(), os.fstat(file.fileno()).st_size)
+            return state._replace(content=copies[state.content])
+
+        changes = [c._replace(before=copied(c.before), after=copied(c.after)) for c in after.changes]
+        batch.commit()
+    return after._replace(changes=changes), list(links)
+
+
+def _coverage(checkpoint: Checkpoint, after: After, ending: Ending) -> Coverage:
+    if any(entry.changed and entry.gap not in ("rebuildable", "home") for entry in after.unsaved):
+        return "none" if checkpoint.coverage == "none" else "partial"
+    return "traced" if ending.traced else checkpoint.coverage

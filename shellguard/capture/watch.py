@@ -1,0 +1,149 @@
+"""Tells a snapshot where to look, through inotify. It never decides that a file is unchanged: stat does.
+
+Linux queues an event before the call that caused it returns, so reading the queue to its end is a complete sync,
+and no cookie has to be written into the project. Writes through mmap or through a hard link made from outside
+raise no event; `Watcher.always` and the periodic walk cover those.
+"""
+
+import errno
+import os
+import struct
+import sys
+import threading
+import time
+from functools import cache
+from typing import Any
+
+from shellguard.capture.scope import MARKERS
+
+_MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
+_NAME_CHANGED = 0x40 | 0x80 | 0x100 | 0x200
+_UNMOUNT, _OVERFLOW, _IGNORED = 0x2000, 0x4000, 0x8000
+_ONLY_DIR, _DONT_FOLLOW, _EXCLUDE_UNLINKED = 0x1000000, 0x2000000, 0x4000000
+_MASK = _MODIFY | _ATTRIB | _CLOSE_WRITE | _NAME_CHANGED | _ONLY_DIR | _DONT_FOLLOW | _EXCLUDE_UNLINKED
+_EVENT = struct.Struct("iIII")
+_MARKERS = tuple(map(os.fsencode, MARKERS))
+# Other filesystems (NFS, FUSE, shared folders of virtual machines) change without telling this kernel.
+_LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
+_MAX_WATCHERS = 16
+
+
+class Watcher:
+    """Paths are relative to the root, with a leading slash. It is used only under the root's lock."""
+
+    def __init__(self, root: str) -> None:
+        self._root = os.fsencode(root)
+        self._descriptor = -1
+        self._folders: dict[int, bytes] = {}
+        self._is_sound = False
+        self._mounts = ""
+        # What the last scan left in the journal. Anything else means that somebody else has been there.
+        self.synced: object = None
+        # Files with several links, and skipped folders: they change without an event.
+        self.always: set[bytes] = set()
+        # What a scan did not reach in time, most precious first.
+        self.late: dict[bytes, None] = {}
+        # The folders that the periodic walk has yet to list.
+        self.unwalked: list[bytes] = []
+        self.walked_at = 0.0
+
+    def __del__(self) -> None:
+        self._close()
+
+    def _close(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self._descriptor, self._is_sound = -1, False
+
+    def restart(self) -> None:
+        """Forget everything, before a scan of the whole tree."""
+        self._folders, self.always, self.late, self.unwalked = {}, set(), {}, []
+        self.walked_at, self._mounts = time.monotonic(), self._read_mounts()
+        if self._descriptor < 0:
+            self._descriptor = _libc().inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._is_sound = self._descriptor >= 0 and set(self._mounts.split()[1::2]) <= _LOCAL
+
+    def _read_mounts(self) -> str:
+        """The id and type of the mount that holds the root, and of those below it."""
+        root, holder, below = self._root.replace(b" ", b"\\040") + b"/", b"", []
+        with open("/proc/self/mountinfo", "rb") as file:
+            for fields in map(bytes.split, file):
+                point, mount = fields[4].rstrip(b"/") + b"/", fields[0] + b" " + fields[fields.index(b"-") + 1]
+                if root.startswith(point):
+                    holder = mount
+                elif point.startswith(root):
+                    below.append(mount)
+        return os.fsdecode(b" ".join([holder, *below]))
+
+    def watch(self, folder: bytes) -> None:
+        """Call this before listing the folder, so that nothing falls between the two."""
+        if self._is_sound:
+            number = _libc().inotify_add_watch(self._descriptor, self._root + folder, _MASK)
+            if number >= 0:
+                self._folders[number] = folder
+            elif sys.modules["ctypes"].get_errno() not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
+                # Out of watches: give them back, since editors need them too.
+                self._close()
+
+    def start_walk(self) -> None:
+        self.unwalked, self.walked_at = list(self._folders.values()), time.monotonic()
+
+    def drain(self) -> dict[bytes, bool] | None:
+        """The paths to look at, each with whether to look below it too. None means all of them."""
+        dirty: dict[bytes, bool] = {}
+        while self._descriptor >= 0:
+            try:
+                data = os.read(self._descriptor, 1 << 16)
+            except BlockingIOError:
+                break
+            position = 0
+            while position < len(data):
+                number, mask, _, length = _EVENT.unpack_from(data, position)
+                position += _EVENT.size + length
+                self._note(dirty, number, mask, data[position - length : position].rstrip(b"\0"))
+        return dirty if self._is_sound and self._mounts == self._read_mounts() else None
+
+    def _note(self, dirty: dict[bytes, bool], number: int, mask: int, name: bytes) -> None:
+        folder = self._folders.get(number)
+        if mask & (_OVERFLOW | _UNMOUNT):
+            self._is_sound = False
+        elif mask & _IGNORED:
+            self._folders.pop(number, None)
+        elif folder is not None and mask & _NAME_CHANGED:
+            dirty[folder + b"/" + name] = True
+            dirty[folder] = dirty.get(folder, False) or name in _MARKERS
+        elif folder is not None:
+            path = folder + b"/" + name if name else folder
+            # A folder's new mode can show or hide what is in it.
+            dirty[path] = dirty.get(path, False) or bool(mask & _ATTRIB)
+
+
+@cache
+def _libc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)
+
+
+class Watchers:
+    """The watchers of a long-lived process, by store and root. The least recently used make way."""
+
+    def __init__(self) -> None:
+        self.enabled = False
+        self._watchers: dict[tuple[str, str], Watcher] = {}
+        self._lock = threading.Lock()
+
+    def get(self, home: str, root: str) -> Watcher | None:
+        if not self.enabled or sys.platform != "linux":
+            return None
+        with self._lock:
+            watcher = self._watchers[home, root] = self._watchers.pop((home, root), None) or Watcher(root)
+            for key in list(self._watchers)[:-_MAX_WATCHERS]:
+                del self._watchers[key]
+            return watcher
+
+    def peek(self, home: str, root: str) -> Watcher | None:
+        return self._watchers.get((home, root))
+
+
+WATCHERS = Watchers()

@@ -1,0 +1,229 @@
+"""`begin` and `finish`: the two calls that every entrance makes around a command."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from shellguard.analysis import analyze
+from shellguard.analysis.policy import check_effects, describe_effect
+from shellguard.analysis.secrets import mask
+from shellguard.capture.before import Before, listed, save_before
+from shellguard.capture.closing import Closed, Ending, close, close_abandoned
+from shellguard.capture.context import Context
+from shellguard.capture.scope import can_snapshot, workspace_of
+from shellguard.capture.snapshot import take_snapshot
+from shellguard.errors import Refused, StoreError
+from shellguard.gitrepo.layout import split_git_path
+from shellguard.labels import Labels, find_labels
+from shellguard.paths import store_home
+from shellguard.plan import Effect, Plan
+from shellguard.processes import CHECKPOINT_VARIABLE, carrying, identify
+from shellguard.progress import Progress, silent
+from shellguard.request import Begun, Finished, Outcome, Request
+from shellguard.settings import MEGABYTE, Settings, load_settings
+from shellguard.store import open_store, store_error, store_exists
+from shellguard.store.objects import is_held
+from shellguard.store.records import Checkpoint, Snapshot
+from shellguard.store.state import same_content
+from shellguard.text import count, printable, quoted, size
+
+_WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
+_WORTH_TELLING = 100 * MEGABYTE
+
+
+def begin(request: Request, progress: Progress = silent) -> Begun:
+    """Durably save what the command may destroy. Raises Refused if it must not start."""
+    settings = load_settings(request.env)
+    if not settings.enabled:
+        return Begun(warnings=settings.problems)
+    if request.targets is None:
+        fresh = not request.live_shell
+        plan = analyze(request.command, request.cwd, request.env, settings.declared, request.shell, fresh=fresh)
+    else:
+        plan = Plan(targets=request.targets)
+    warnings = (*settings.problems, *check_effects(plan.effects, _text(request), settings, approved=request.approved))
+    if plan.verdict == "read-only" and not plan.effects:
+        return Begun(warnings=warnings)
+    force = request.unprotected or settings.on_unsaved == "warn"
+    try:
+        with open_context(request.env, request.cwd, progress, settings) as context:
+            begun = _save(context, request, plan, force)
+    except StoreError as error:
+        # With no store, an opaque command merely lacks its snapshot, for which it is never refused.
+        if (plan.targets or plan.trees) and not force:
+            raise Refused(error.message, *error.hints, _WAY_OUT) from error
+        return Begun(warnings=(*warnings, f"running without undo: {error.message}"))
+    return begun._replace(warnings=(*warnings, *plan.warnings, *begun.warnings))
+
+
+def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
+    """Record what the command changed. It may be called again for a command that went on in the background."""
+    if not store_exists(store_home(outcome.env, outcome.cwd)):
+        return Finished(warnings=("the store is gone, so this command cannot be undone",))
+    try:
+        with open_context(outcome.env, outcome.cwd, progress) as context:
+            if (checkpoint := context.store.journal.by_token(outcome.token)) is None:
+                return Finished()
+            owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
+            survivors = [*carrying(outcome.token, owner), *filter(None, map(identify, outcome.background))]
+            effects = [_storable(effect, outcome.env) for effect in outcome.effects]
+            state = "interrupted" if outcome.late else "done"
+            closed = close(
+                context, outcome.token, Ending(state, outcome.exit, effects, outcome.traced, outcome.late, survivors)
+            )
+    except StoreError as error:
+        return Finished(warnings=(f"what the command changed is not recorded yet: {error.message}", *error.hints))
+    return _summary(context, checkpoint, closed) if closed else Finished()
+
+
+@contextmanager
+def open_context(
+    env: Mapping[str, str], cwd: str, progress: Progress = silent, settings: Settings | None = None
+) -> Iterator[Context]:
+    """The caller's store and settings. A failure to write the store leaves the block as StoreError."""
+    home = store_home(env, cwd)
+    with open_store(home) as store:
+        try:
+            yield Context(store, settings or load_settings(env), env, progress)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise store_error(home, error) from error
+
+
+def _text(request: Request) -> str:
+    return request.command if isinstance(request.command, str) else " ".join(map(quoted, request.command))
+
+
+def _storable(effect: Effect, env: Mapping[str, str]) -> Effect:
+    return Effect(effect.kind, mask(effect.reason, env), effect.observed)
+
+
+def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
+    journal, settings = context.store.journal, context.settings
+    close_abandoned(context)
+    labels = find_labels(request.labels, request.env, request.owner)
+    host = _checkpoint_to_join(context, request)
+    workspace = request.workspace or workspace_of(request.cwd, request.env)
+    with context.store.in_use():
+        taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
+        try:
+            before = save_before(context, plan, workspace, force=force, taken=taken)
+        except Refused as error:
+            raise Refused(error.message, *error.hints, _WAY_OUT) from None
+        warnings = check_effects(before.effects, _text(request), settings, approved=request.approved)
+        effects = tuple(dict.fromkeys(_storable(effect, request.env) for effect in (*plan.effects, *before.effects)))
+        for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
+        with journal.transaction():
+            # Look again: the checkpoint may have been finished while we were saving.
+            if host := host and _checkpoint_to_join(context, request):
+                checkpoint = _extend(context, host, before, effects)
+            else:
+                checkpoint = journal.add(_new_checkpoint(request, labels, workspace, before, effects))
+            journal.add_targets(checkpoint.id, before.targets, before.saved)
+            journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
+    return Begun(
+        checkpoint.token,
+        joined=checkpoint.token != request.token,
+        opaque=plan.verdict == "opaque",
+        privileged=plan.privileged,
+        roots=checkpoint.compares if before.coverage == "workspace" else (),
+        shims=settings.shims,
+        deep=settings.deep,
+        warnings=(*warnings, *before.warnings),
+        notes=_welcome(context) if request.terminal else (),
+    )
+
+
+def _checkpoint_to_join(context: Context, request: Request) -> Checkpoint | None:
+    outer = request.env.get(CHECKPOINT_VARIABLE) if request.joins else None
+    for token in filter(None, (request.token, outer)):
+        found = context.store.journal.by_token(token)
+        # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
+        if found and (found.state == "running" or token == request.token):
+            return found
+    return None
+
+
+def _new_checkpoint(
+    request: Request, labels: Labels, workspace: str, before: Before, effects: tuple[Effect, ...]
+) -> Checkpoint:
+    owner = identify(request.owner) if request.owner else None
+    return Checkpoint(
+        id=0,
+        kind="edit" if request.is_edit else "command",
+        state="running",
+        command=mask(_text(request), request.env),
+        cwd=request.cwd,
+        workspace=workspace,
+        started=time.time(),
+        agent=labels.agent,
+        session=labels.session,
+        turn=labels.turn,
+        coverage=before.coverage,
+        effects=effects,
+        unsaved=tuple(before.unsaved),
+        token=request.token,
+        processes=(owner,) if owner else (),
+        parent=request.env.get(CHECKPOINT_VARIABLE),
+        compares=tuple(snapshot.root for snapshot in before.snapshots),
+        git_dirs=tuple(before.git_dirs),
+    )
+
+
+def _extend(context: Context, host: Checkpoint, before: Before, effects: tuple[Effect, ...]) -> Checkpoint:
+    is_short = before.coverage in ("partial", "none") or host.coverage == "none"
+    return context.store.journal.update(
+        host,
+        coverage="partial" if is_short else "workspace" if before.coverage == "workspace" else host.coverage,
+        effects=tuple(dict.fromkeys((*host.effects, *effects))),
+        unsaved=tuple(listed(list({*host.unsaved, *before.unsaved}))),
+        compares=tuple({*host.compares, *(snapshot.root for snapshot in before.snapshots)}),
+        git_dirs=tuple({*host.git_dirs, *before.git_dirs}),
+    )
+
+
+def _turn_snapshot(context: Context, labels: Labels, workspace: str) -> list[Snapshot]:
+    """The first change of a turn saves the whole workspace, so that `rollback --all` can return to it."""
+    earlier = "session IS ? AND turn = ? AND workspace = ?"
+    if labels.turn and can_snapshot(workspace, context.env):
+        if not context.store.journal.select(earlier, [labels.session, labels.turn, os.fsencode(workspace)], limit=1):
+            with suppress(TimeoutError):
+                return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
+    return []
+
+
+def _welcome(context: Context) -> tuple[str, ...]:
+    try:
+        os.close(os.open(os.path.join(context.store.home, "welcomed"), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError:
+        return ()
+    place = printable(context.store.home)
+    return (f"copies of what commands destroy, secrets included, are kept in {place} (see shellguard status)",)
+
+
+def _summary(context: Context, begun: Checkpoint, closed: Closed) -> Finished:
+    checkpoint, changes = closed
+    warned = {entry.path for entry in begun.unsaved if entry.changed or not begun.compares}
+    lost = [e for e in checkpoint.unsaved if e.changed and e.gap != "rebuildable" and e.path not in warned]
+    warnings = [f"changed, but not saved: {printable(entry.path)} ({entry.reason})" for entry in lost[:3]]
+    seen = [effect for effect in checkpoint.effects if effect not in begun.effects]
+    warnings += [f"cannot be undone: {describe_effect(effect)}" for effect in seen]
+
+    destroyed = [c for c in changes if c.before and not c.before.gap and c.author not in ("shared", "witness")]
+    files = [c.before for c in destroyed if c.before and c.before.kind != "folder" and not split_git_path(c.path)]
+    what = [count(len(files), "file")] if files else []
+    what += ["git state"] if any(split_git_path(change.path) for change in destroyed) else []
+    notes = [f"saved {' and '.join(what)}; to take it back: shellguard undo {checkpoint.id}"] if what else []
+    held = sum(
+        c.before.size
+        for c in destroyed
+        if c.before and is_held(c.before.content) and not same_content(c.before, c.after)
+    )
+    if held >= min(_WORTH_TELLING, context.cap):
+        message = (
+            f"{size(held)} is not free yet, because it is kept for undo; to free it: shellguard forget {checkpoint.id}"
+        )
+        (warnings if held > context.cap else notes).append(message)
+    return Finished(checkpoint.id, tuple(warnings), tuple(notes))
