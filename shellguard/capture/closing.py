@@ -13,6 +13,7 @@ from shellguard.capture.targets import Names
 from shellguard.plan import Effect
 from shellguard.processes import carrying, is_alive
 from shellguard.store import disk
+from shellguard.store.listing import add_to_listing
 from shellguard.store.objects import Batch, is_held
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
 from shellguard.store.state import State, same
@@ -69,6 +70,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
                     token=token if ending.survivors else None,
                     processes=tuple(ending.survivors),
                 )
+        add_to_listing(store, checkpoint, after.changes)
         for key in spare_links if not ending.survivors else ():
             disk.remove(store.objects.path(key))
     return Closed(checkpoint, after.changes) if is_listed else None

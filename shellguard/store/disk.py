@@ -22,6 +22,14 @@ def write(descriptor: int, data: bytes | bytearray) -> None:
         done += os.write(descriptor, memoryview(data)[done:])
 
 
+def append(data: bytes, path: str) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    try:
+        write(descriptor, data)
+    finally:
+        os.close(descriptor)
+
+
 def write_sparse(descriptor: int, data: bytes) -> None:
     """Like `write`, but a run of zeros stays a hole."""
     if data[:1] == b"\0" and data == bytes(len(data)):
