@@ -1,6 +1,6 @@
 """The user's settings: the config file, then `SHELLGUARD_<KEY>` variables.
 
-A mistake never raises and never switches the guard off. The key keeps its default, and `problems` says why.
+A mistake never raises and never switches the guard off. The value is ignored, and `problems` says why.
 """
 
 import os
@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 
 from shellguard.paths import config_file
 from shellguard.plan import EFFECT_KINDS, Declared, EffectKind
+from shellguard.text import shorten
 
 MEGABYTE = 1 << 20
 _MAX_FILE_BYTES = MEGABYTE
+_MAX_PROBLEMS = 20
+# After a slip in `retention_days = 365`, the default would erase eleven months. The size cap still holds.
+_NO_EXPIRY: dict[str, Any] = {"retention_days": 36_500, "max_snapshots": 1_000_000}
 
 
 class Settings(NamedTuple):
@@ -47,13 +51,14 @@ def load_settings(env: Mapping[str, str]) -> Settings:
     path = config_file(env)
     overrides = tuple(sorted(item for item in env.items() if item[0].startswith("SHELLGUARD_") and _is_key(item[0])))
     try:
-        with open(path, "rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            data = file.read(_MAX_FILE_BYTES + 1) or b""
     except (FileNotFoundError, NotADirectoryError):
         data = b""
     except OSError as error:
-        settings = _combine(path, b"", overrides)
-        return settings._replace(problems=(f"{path}: {error.strerror}; using the defaults", *settings.problems))
+        return _combine(path, b"", overrides, error.strerror or str(error))
+    if len(data) > _MAX_FILE_BYTES:
+        return _combine(path, b"", overrides, "it is over 1 MB")
     return _combine(path, data, overrides)
 
 
@@ -68,56 +73,45 @@ def _is_key(variable: str) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _combine(path: str, data: bytes, overrides: tuple[tuple[str, str], ...]) -> Settings:
-    problems: list[str] = []
-    given = _read_file(path, data, problems) if data else []
-    given += [(name, name.removeprefix("SHELLGUARD_"), _Typed(value)) for name, value in overrides if value.strip()]
+def _combine(path: str, data: bytes, overrides: tuple[tuple[str, str], ...], failure: str = "") -> Settings:
+    entries = [_Entry(path, "", problem=f"{failure}; the file is ignored")] if failure else []
+    if data:
+        from shellguard.settings_file import read_entries
+
+        entries = [_Entry(*found) for found in read_entries(path, data, _READERS)]
+    entries += [
+        _Entry(name, name.removeprefix("SHELLGUARD_"), _Typed(text)) for name, text in overrides if text.strip()
+    ]
     values: dict[str, Any] = {}
-    for place, spelling, value in given:
-        key = spelling.strip().lower().replace("-", "_")
-        if key not in _READERS:
-            problems.append(f"{place}: unknown setting {spelling!r}; the nearest is {_nearest(key, list(_READERS))}")
-            continue
-        try:
-            values[key] = _READERS[key](value)
-        except ValueError as error:
-            problems.append(f"{place}: {key} must be {error}, not {value!r}; that value is ignored")
-    return Settings(**values, problems=tuple(problems))
-
-
-def _read_file(path: str, data: bytes, problems: list[str]) -> list[tuple[str, str, Any]]:
-    import re
-    import tomllib
-
-    if len(data) > _MAX_FILE_BYTES:
-        problems.append(f"{path}: over 1 MB, so it is not read; using the defaults")
-        return []
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    lines = re.split(r"\r\n|\r|\n", data.decode(encoding, errors="replace").replace("\xa0", " "))
-    # Bad lines are dropped one by one, so that a slip in one key does not lose `exclude` or a cap.
-    for _ in range(20):
-        try:
-            table = tomllib.loads("\n".join(lines))
-            break
-        except (ValueError, RecursionError) as error:
-            found = re.search(r" \(at (?:line (\d+)|end).*", str(error))
-            last = max(n for n, line in enumerate(lines, 1) if line)
-            number = int(found[1]) if found and found[1] else last
-            cause = str(error)[: found.start()] if found else "it is nested too deeply"
-            problems.append(f"{path}, line {number}: not valid TOML ({cause}); the line is ignored")
-            lines[number - 1] = ""
-    else:
-        problems[1:] = [f"{path}: too many mistakes; using the defaults"]
-        return []
-    starts = (re.match(r"""[\s\["']*([\w-]*)""", line) for line in lines)
-    numbers = dict(reversed([(start[1], number) for number, start in enumerate(starts, 1) if start]))
-    return [(f"{path}, line {numbers.get(key, 1)}", key, value) for key, value in table.items()]
+    in_doubt: set[str] = set()
+    problems: list[str] = []
+    for place, spelling, value, problem in entries:
+        key = spelling.strip().lower().replace("-", "_")[:100]
+        if not problem and key in _READERS:
+            try:
+                values[key] = _READERS[key](value)
+                continue
+            except ValueError as error:
+                problem = f"{key} must be {error}, not {shorten(repr(value), 80)}; that value is ignored"
+        if len(problems) < _MAX_PROBLEMS:
+            nearest = _nearest(key, list(_READERS))
+            problems.append(f"{place}: {problem or f'unknown setting {spelling[:100]!r}; the nearest is {nearest}'}")
+            in_doubt.update([_nearest(key, list(_READERS), cutoff=0.6)] if key or place != path else _NO_EXPIRY)
+    lifted = {key: value for key, value in _NO_EXPIRY.items() if key in in_doubt}
+    return Settings(**(lifted | values), problems=tuple(problems))
 
 
 def _nearest(key: str, keys: list[str], cutoff: float = 0) -> str:
     import difflib
 
     return "".join(difflib.get_close_matches(key, keys, 1, cutoff))
+
+
+class _Entry(NamedTuple):
+    place: str
+    key: str
+    value: Any = None
+    problem: str = ""
 
 
 class _Typed(str):
