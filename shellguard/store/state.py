@@ -10,6 +10,7 @@ Kind = Literal["file", "folder", "symlink", "fifo", "socket", "device", "unknown
 # Why a file's bytes or a folder's entries are not in the store. They are unknown, never absent.
 GAP_REASONS = {
     "changed": "it was written to while it was held, so the copy is not the old content",
+    "damaged": "its copy was lost to damage in the store",
     "excluded": "excluded by the settings",
     "expired": "its copy was dropped to keep the store under its cap",
     "foreign": "it belongs to a container and is not in path_map",
@@ -22,6 +23,7 @@ GAP_REASONS = {
     "space": "there was no room for it in the store",
     "special": "devices and kernel files are never read",
     "store": "it is / or holds the store",
+    "unexported": "its copy was missing or damaged when it was exported",
     "unreadable": "it could not be read",
 }
 # With these gaps, the extended attributes are unknown too.
