@@ -1,0 +1,61 @@
+"""`shellguard-bash`: takes bash's arguments, guards what they run, and hands them to bash unchanged."""
+
+import os
+import sys
+
+from shellguard.paths import current_folder
+from shellguard.runner.process import caller_environment, replace_with
+from shellguard.runner.run import run
+from shellguard.runner.shims import with_shims
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_TAKES_A_FILE = ("--rcfile", "--init-file")
+# With only these, the line means what it means to `bash -c`.
+_PLAIN = {"c", "l", "--login", "--noprofile", "--norc"}
+
+
+def main() -> "NoReturn":
+    arguments, env = sys.argv[1:], caller_environment()
+    flags, operands = read_arguments(arguments)
+    argv = [_real_bash(env), *arguments]
+    is_login = not flags.isdisjoint(("l", "--login"))
+    if not flags.isdisjoint(("--help", "--version")) or ("c" in flags and not operands):
+        replace_with(argv, env)
+    if "c" not in flags and ("s" in flags or not operands):
+        # A session is many commands, and none of them is in sight. The shims guard what they can.
+        from shellguard.settings import load_settings
+
+        settings = load_settings(env)
+        replace_with(argv, with_shims(env, current_folder()) if settings.enabled and settings.shims else env)
+    is_plain = "c" in flags and flags <= _PLAIN and len(operands) == 1
+    command = operands[0] if is_plain else ["bash", *arguments]
+    run(command, argv=argv, env=env, joins=False, login=is_login)
+
+
+def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:
+    """bash's long options and option letters, and its operands."""
+    flags: set[str] = set()
+    at = 0
+    while at < len(arguments) and arguments[at].startswith(("-", "+")):
+        word = arguments[at]
+        at += 1
+        if word in ("-", "--"):
+            break
+        if word.startswith("--") or word in ("-login", "-noprofile", "-norc"):
+            flags.add("--" + word.lstrip("-"))
+            at += word in _TAKES_A_FILE
+        else:
+            flags.update(word[1:])
+            at += word.count("o") + word.count("O")
+    return flags, arguments[at:]
+
+
+def _real_bash(env: dict[str, str]) -> str:
+    """Just `bash`, which is then its $0, unless that name has been linked to this program."""
+    places = [os.path.join(folder, "bash") for folder in (*env.get("PATH", "").split(":"), "/bin", "/usr/bin")]
+    found = [path for path in places if os.access(path, os.X_OK)]
+    others = [path for path in found if not os.path.samefile(path, sys.argv[0])]
+    return "bash" if others[:1] == found[:1] or not others else others[0]

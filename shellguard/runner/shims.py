@@ -1,0 +1,155 @@
+"""The stable folder of shims, and putting it on a command's PATH. The thin client imports this."""
+
+import os
+import sys
+
+from shellguard.paths import store_home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+# Each program, and the file in shims/programs/ that knows which of its calls need no saving.
+PROGRAMS = {
+    "cp": "copy",
+    "dd": "dd",
+    "git": "git",
+    "mv": "copy",
+    "rm": "remove",
+    "rmdir": "remove",
+    "sed": "sed",
+    "shred": "shred",
+    "truncate": "truncate",
+    "unlink": "remove",
+}
+# It tells a folder of shims, and a copy of one, from a folder of real programs. It holds what they were made from.
+MARKER = ".shellguard-shims"
+_LOGIN_SCRIPT = ".login.bash"
+_SIGNATURE = "# shellguard shim"
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def shims_folder(env: "Mapping[str, str]", cwd: str = "") -> str:
+    """Build tools record the paths of programs, so this one outlives commands, upgrades and `clear`."""
+    return os.path.join(store_home(env, cwd), "shims")
+
+
+def shipped(name: str) -> str:
+    """The path of a file of the repository's shims/ folder, which a wheel carries inside the package."""
+    inside = os.path.join(_PACKAGE, "_shims")
+    return os.path.join(inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), "shims"), name)
+
+
+def ensure_shims(env: "Mapping[str, str]", cwd: str = "") -> str:
+    """The folder of shims, written first if it is missing or out of date. Raises OSError."""
+    folder = shims_folder(env, cwd)
+    if ":" in folder:
+        raise OSError(0, "its name holds a colon, which PATH cannot carry", folder)
+    # A shim for a program that is not installed would make a configure script believe that it is.
+    search = [place for place in ("/usr/bin", "/bin", *env.get("PATH", "").split(":")) if place.startswith("/")]
+    names = [name for name in PROGRAMS if any(_is_real(place, name) for place in search)]
+    stamp = _stamp(folder, names)
+    if _read(os.path.join(folder, MARKER)) != stamp or not all(os.access(f"{folder}/{n}", os.X_OK) for n in names):
+        _write_shims(folder, names, stamp)
+    return folder
+
+
+def with_shims(env: "Mapping[str, str]", cwd: str = "", *, login: bool = False) -> dict[str, str]:
+    """The environment for an opaque command: the shims come first on its PATH.
+
+    The command still runs if they cannot be written, since its workspace is saved. Without a PATH each program has
+    a default of its own, which is not ours to replace.
+    """
+    try:
+        folder = ensure_shims(env, cwd)
+    except OSError:
+        return dict(env)
+    result = dict(env)
+    if env.get("PATH") and env["PATH"].partition(":")[0] != folder:
+        result["PATH"] = f"{folder}:{env['PATH']}"
+    # bash expands the value of BASH_ENV, and reads none in POSIX mode, where the variable would stay set.
+    if login and not set(folder) & set("$`\\") and "BASH_ENV" not in env and "POSIXLY_CORRECT" not in env:
+        result["BASH_ENV"] = f"{folder}/{_LOGIN_SCRIPT}"
+    return result
+
+
+def remove_shims(env: "Mapping[str, str]", cwd: str = "") -> bool:
+    """Whether there were any. A file that somebody else put in the folder stays."""
+    folder = shims_folder(env, cwd)
+    ours = [path for name in (*PROGRAMS, _LOGIN_SCRIPT, MARKER) if os.path.lexists(path := f"{folder}/{name}")]
+    for path in ours:
+        os.unlink(path)
+    if ours and not os.listdir(folder):
+        os.rmdir(folder)
+    return bool(ours)
+
+
+def is_shim(path: str) -> bool:
+    return _read(path, 128).split("\n")[1:2] == [_SIGNATURE]
+
+
+def _is_real(folder: str, name: str) -> bool:
+    return os.access(f"{folder}/{name}", os.X_OK) and not os.path.exists(f"{folder}/{MARKER}")
+
+
+def _stamp(folder: str, names: list[str]) -> str:
+    sources = [entry for part in ("common", "programs") for entry in os.scandir(shipped(part))]
+    version = max(entry.stat().st_mtime_ns for entry in sources if entry.is_file())
+    return ascii((folder, sys.prefix, sys.base_prefix, _PACKAGE, version, names)) + "\n"
+
+
+def _write_shims(folder: str, names: list[str], stamp: str) -> None:
+    os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+    os.makedirs(folder, exist_ok=True)
+    for name in PROGRAMS:
+        if name in names:
+            _publish(f"{folder}/{name}", _shim_text(name, os.path.dirname(folder)), 0o755)
+        elif os.path.lexists(f"{folder}/{name}"):
+            os.unlink(f"{folder}/{name}")
+    _publish(f"{folder}/{_LOGIN_SCRIPT}", _source("common/login.bash"), 0o644)
+    _publish(f"{folder}/{MARKER}", stamp, 0o644)
+
+
+def _shim_text(name: str, store: str) -> str:
+    facts = {
+        "name": name,
+        "covers": os.path.join(store, "covers"),
+        "python": sys.executable,
+        "stdlib": os.__file__,
+        "site": os.path.dirname(_PACKAGE),
+        "start": shipped("common/start.py"),
+    }
+    # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.
+    is_bash = sys.platform == "darwin" or os.path.realpath("/bin/sh").endswith("bash")
+    header = f"#!/bin/sh{' -p' * is_bash}\n{_SIGNATURE}\n"
+    header += "".join(f"sg_{key}='" + value.replace("'", "'\\''") + "'\n" for key, value in facts.items())
+    parts = [] if name in ("git", "shred") else ["common/covered.sh"]
+    return "\n".join([header, *map(_source, [*parts, f"programs/{PROGRAMS[name]}.sh", "common/shim.sh"])])
+
+
+def _source(name: str) -> str:
+    with open(shipped(name), "rb") as file:
+        return os.fsdecode(file.read())
+
+
+def _read(path: str, limit: int = -1) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(limit))
+    except OSError:
+        return ""
+
+
+def _publish(path: str, text: str, mode: int) -> None:
+    """By rename, because another command may be running the old file, and synced, because an empty `rm` succeeds."""
+    temporary = f"{os.path.dirname(path)}/.{os.urandom(8).hex()}"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(os.fsencode(text))
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        os.rename(temporary, path)
+    finally:
+        if os.path.lexists(temporary):
+            os.unlink(temporary)

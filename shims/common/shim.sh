@@ -1,0 +1,74 @@
+# The end of every shim: find the real program, and run it directly or through shellguard.
+# Names start with sg_, because assigning to a variable that the caller exported would change the program's environment.
+
+# Sets sg_real to the next program of this name on PATH: the first one after the shim's folder, else one before it.
+# A wrapper that searches PATH in the same way comes back here, so what has been tried is remembered and skipped.
+sg_find_real() {
+	sg_real='' sg_earlier='' sg_tried='' sg_passed=''
+	IFS=:
+	for sg_folder in ${PATH-} /usr/bin /bin; do
+		sg_file=${sg_folder:-.}/$sg_name
+		if [ ! -f "$sg_file" ] || [ ! -x "$sg_file" ]; then
+			continue
+		elif [ "$sg_file" -ef "$0" ]; then
+			sg_passed=yes
+			continue
+		elif [ -e "${sg_folder:-.}/.shellguard-shims" ]; then
+			continue
+		fi
+		case :${SHELLGUARD_SHIM_TRIED-}: in
+		*:"$sg_file":*)
+			sg_is_shim "$sg_file" || sg_tried=$sg_file
+			continue
+			;;
+		esac
+		if [ -n "$sg_passed" ]; then
+			sg_real=$sg_file
+			break
+		fi
+		sg_earlier=${sg_earlier:-$sg_file}
+	done
+	unset IFS
+	sg_real=${sg_real:-${sg_earlier:-$sg_tried}}
+}
+
+sg_is_shim() {
+	{ read -r sg_line && read -r sg_line; } 2>/dev/null <"$1" && [ "$sg_line" = '# shellguard shim' ]
+}
+
+sg_run_real() {
+	# git hands PATH to its children, and never prints its own path.
+	if [ "$sg_name" = git ]; then exec "$sg_real" "$@"; fi
+	# The others put argv[0] in their messages, and a search of PATH is the only way for sh to set it.
+	PATH=${sg_real%/*}${PATH:+:$PATH}
+	exec "$sg_name" "$@"
+}
+
+# After exec there is no way back, so make sure that this Python can start.
+sg_python_works() {
+	[ -f "$sg_start" ] && [ -e "$sg_stdlib" ] && "$sg_python" -V </dev/null >/dev/null 2>&1
+}
+
+set -f
+sg_find_real
+if [ -z "$sg_real" ]; then
+	echo "$sg_name: command not found" >&2
+	exit 127
+fi
+case :${SHELLGUARD_SHIM_TRIED-}: in
+*:"$sg_real":*) ;;
+*) export SHELLGUARD_SHIM_TRIED="${SHELLGUARD_SHIM_TRIED:+$SHELLGUARD_SHIM_TRIED:}$sg_real" ;;
+esac
+case ${SHELLGUARD_ENABLED-} in false | no | off | 0) sg_run_real "$@" ;; esac
+if sg_is_safe "$@"; then sg_run_real "$@"; fi
+if ! sg_python_works; then
+	if [ -t 2 ]; then echo "shellguard: it is gone or broken, so $sg_name runs without undo; to stop this message, remove ${0%/*}" >&2; fi
+	sg_run_real "$@"
+fi
+
+# sh drops exported functions and variables with odd names. git's hooks may need them, and Linux still has them.
+if [ "$sg_name" = git ] && [ -r /proc/$$/environ ]; then
+	sg_environment=$(command -p od -An -v -tx1 /proc/$$/environ 2>/dev/null) || sg_environment=''
+	if [ ${#sg_environment} -lt 100000 ]; then export SHELLGUARD_SHIM_ENVIRONMENT="$sg_environment"; fi
+fi
+exec "$sg_python" -I "$sg_start" "$sg_site" "$sg_real" "$@"
