@@ -6,15 +6,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from shellguard.analysis import analyze
+from shellguard.analysis.containers import from_container, is_foreign_folder, on_host
 from shellguard.analysis.policy import check_effects, describe_effect
 from shellguard.analysis.secrets import mask
+from shellguard.ancestry import HOOK_PREFIX
 from shellguard.capture.before import Before, listed, save_before
 from shellguard.capture.closing import Closed, Ending, close, close_abandoned
 from shellguard.capture.context import Context
+from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.capture.snapshot import take_snapshot
-from shellguard.errors import Refused, StoreError
+from shellguard.errors import JournalDamaged, Refused, StoreError
 from shellguard.gitrepo.layout import split_git_path
+from shellguard.hooked import hooked_checkpoint, hooked_survivors
 from shellguard.labels import Labels, find_labels
 from shellguard.paths import store_home
 from shellguard.plan import Effect, Plan
@@ -23,12 +27,14 @@ from shellguard.progress import Progress, silent
 from shellguard.request import Begun, Finished, Outcome, Request
 from shellguard.settings import MEGABYTE, Settings, load_settings
 from shellguard.store import open_store, store_error, store_exists
+from shellguard.store.activity import take_notices
 from shellguard.store.objects import is_held
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.store.state import same_content
+from shellguard.store.upkeep import start_if_due
 from shellguard.text import count, printable, quoted, size
 
-_WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
+WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
 _WORTH_TELLING = 100 * MEGABYTE
 
 
@@ -37,22 +43,19 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
     settings = load_settings(request.env)
     if not settings.enabled:
         return Begun(warnings=settings.problems)
-    if request.targets is None:
-        fresh = not request.live_shell
-        plan = analyze(request.command, request.cwd, request.env, settings.declared, request.shell, fresh=fresh)
-    else:
-        plan = Plan(targets=request.targets)
+    request, plan = _plan(request, settings)
+    if request.joins and plan.effects and _was_judged(request, plan, settings):
+        request = request._replace(approved=True)
     warnings = (*settings.problems, *check_effects(plan.effects, _text(request), settings, approved=request.approved))
     if plan.verdict == "read-only" and not plan.effects:
         return Begun(warnings=warnings)
     force = request.unprotected or settings.on_unsaved == "warn"
     try:
-        with open_context(request.env, request.cwd, progress, settings) as context:
-            begun = _save(context, request, plan, force)
+        begun = _save_past_damage(request, plan, force, progress, settings)
     except StoreError as error:
         # With no store, an opaque command merely lacks its snapshot, for which it is never refused.
         if (plan.targets or plan.trees) and not force:
-            raise Refused(error.message, *error.hints, _WAY_OUT) from error
+            raise Refused(error.message, *error.hints, WAY_OUT) from error
         return Begun(warnings=(*warnings, f"running without undo: {error.message}"))
     return begun._replace(warnings=(*warnings, *plan.warnings, *begun.warnings))
 
@@ -67,6 +70,10 @@ def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
                 return Finished()
             owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
             survivors = [*carrying(outcome.token, owner), *filter(None, map(identify, outcome.background))]
+            survivors += hooked_survivors(context.store.journal, checkpoint, outcome, are_known=bool(survivors))
+            if outcome.goes_on and not survivors and not outcome.background:
+                # Its processes cannot be seen from here, so it stays open until the agent says more.
+                return Finished()
             effects = [_storable(effect, outcome.env) for effect in outcome.effects]
             state = "interrupted" if outcome.late else "done"
             closed = close(
@@ -74,6 +81,7 @@ def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
             )
     except StoreError as error:
         return Finished(warnings=(f"what the command changed is not recorded yet: {error.message}", *error.hints))
+    start_if_due(context.store.home, context.settings, checkpoint.id)
     return _summary(context, checkpoint, closed) if closed else Finished()
 
 
@@ -92,6 +100,30 @@ def open_context(
             raise store_error(home, error) from error
 
 
+def _plan(request: Request, settings: Settings) -> tuple[Request, Plan]:
+    """What the command may change on this machine, and the request as seen from here."""
+    is_hooked = request.token.startswith(HOOK_PREFIX)
+    foreign = request.foreign or (is_hooked and is_foreign_folder(request.cwd, settings.path_map))
+    if request.targets is None:
+        fresh = not request.live_shell
+        declared, facts = settings.declared, request.facts
+        if request.live_shell:
+            # shellguard records what it changes by itself, and an undo must not become a command as well.
+            declared = declared._replace(read_only=(*declared.read_only, "shellguard"))
+        plan = analyze(
+            request.command, request.cwd, request.env, declared, request.shell, fresh=fresh, facts=facts, foreign=foreign
+        )
+    else:
+        plan = Plan(targets=request.targets)
+    if request.is_lost and plan.verdict != "read-only":
+        doubt = "the shell's folder is not known, so outside the workspace only absolute paths can be undone"
+        plan = plan._replace(doubts=(*plan.doubts, doubt), warnings=(*plan.warnings, doubt))
+    if not foreign:
+        return request, on_host(plan, settings.path_map)
+    plan, cwd = from_container(plan, request.cwd, settings.path_map)
+    return request._replace(cwd=cwd), plan
+
+
 def _text(request: Request) -> str:
     return request.command if isinstance(request.command, str) else " ".join(map(quoted, request.command))
 
@@ -100,29 +132,46 @@ def _storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     return Effect(effect.kind, mask(effect.reason, env), effect.observed)
 
 
+def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progress, settings: Settings) -> Begun:
+    try:
+        with open_context(request.env, request.cwd, progress, settings) as context:
+            begun = _save(context, request, plan, force)
+    except JournalDamaged:
+        from shellguard.store.recovery import recover_journal
+
+        recover_journal(store_home(request.env, request.cwd))
+        with open_context(request.env, request.cwd, progress, settings) as context:
+            begun = _save(context, request, plan, force)
+    return begun._replace(warnings=(*take_notices(context.store.home), *begun.warnings))
+
+
 def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
     journal, settings = context.store.journal, context.settings
     close_abandoned(context)
     labels = find_labels(request.labels, request.env, request.owner)
-    host = _checkpoint_to_join(context, request)
+    host = _checkpoint_to_join(context, request, labels)
     workspace = request.workspace or workspace_of(request.cwd, request.env)
+    if host and host.token != request.token:
+        plan, workspace = without_own_files(context, host, plan, workspace)
     with context.store.in_use():
         taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
         try:
             before = save_before(context, plan, workspace, force=force, taken=taken)
         except Refused as error:
-            raise Refused(error.message, *error.hints, _WAY_OUT) from None
+            raise Refused(error.message, *error.hints, WAY_OUT) from None
         warnings = check_effects(before.effects, _text(request), settings, approved=request.approved)
         effects = tuple(dict.fromkeys(_storable(effect, request.env) for effect in (*plan.effects, *before.effects)))
         for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
         with journal.transaction():
-            # Look again: the checkpoint may have been finished while we were saving.
-            if host := host and _checkpoint_to_join(context, request):
+            # Look again: while we were saving, the checkpoint may have been finished, or a twin may have begun it.
+            if host := _checkpoint_to_join(context, request, labels) if host else journal.by_token(request.token):
                 checkpoint = _extend(context, host, before, effects)
             else:
                 checkpoint = journal.add(_new_checkpoint(request, labels, workspace, before, effects))
             journal.add_targets(checkpoint.id, before.targets, before.saved)
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
+    if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:
+        write_cover(context, checkpoint, request.owner, before.snapshots)
     return Begun(
         checkpoint.token,
         joined=checkpoint.token != request.token,
@@ -136,14 +185,27 @@ def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
     )
 
 
-def _checkpoint_to_join(context: Context, request: Request) -> Checkpoint | None:
-    outer = request.env.get(CHECKPOINT_VARIABLE) if request.joins else None
-    for token in filter(None, (request.token, outer)):
-        found = context.store.journal.by_token(token)
-        # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
-        if found and (found.state == "running" or token == request.token):
-            return found
-    return None
+def _was_judged(request: Request, plan: Plan, settings: Settings) -> bool:
+    """Whether the command around a shim's call has warned or asked about its effects already."""
+    if not store_exists(store_home(request.env, request.cwd)):
+        return False
+    host = None
+    with suppress(StoreError), open_context(request.env, request.cwd, settings=settings) as context:
+        host = _checkpoint_to_join(context, request, find_labels(request.labels, request.env, request.owner))
+    # An effect that a pattern allowed was allowed for those words only.
+    if host is None or (settings.allow_effects and _text(request) not in host.command):
+        return False
+    return all(_storable(effect, request.env) in host.effects for effect in plan.effects)
+
+
+def _checkpoint_to_join(context: Context, request: Request, labels: Labels) -> Checkpoint | None:
+    journal = context.store.journal
+    if (own := journal.by_token(request.token)) or not request.joins:
+        return own
+    outer = journal.by_token(request.env.get(CHECKPOINT_VARIABLE, ""))
+    # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
+    around = [c for c in (outer, hooked_checkpoint(journal, labels, request.owner)) if c and c.state == "running"]
+    return max(around, key=lambda checkpoint: checkpoint.id, default=None)
 
 
 def _new_checkpoint(
@@ -180,6 +242,7 @@ def _extend(context: Context, host: Checkpoint, before: Before, effects: tuple[E
         effects=tuple(dict.fromkeys((*host.effects, *effects))),
         unsaved=tuple(listed(list({*host.unsaved, *before.unsaved}))),
         compares=tuple({*host.compares, *(snapshot.root for snapshot in before.snapshots)}),
+        joined_roots=(*host.joined_roots, *(snapshot.root for snapshot in before.snapshots)),
         git_dirs=tuple({*host.git_dirs, *before.git_dirs}),
     )
 

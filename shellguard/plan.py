@@ -49,12 +49,14 @@ class Plan(NamedTuple):
     background: bool = False
     # It uses sudo, doas, su or the like, which cannot work under `--deep`.
     privileged: bool = False
+    # Paths inside a container. They mean nothing on this machine, unless `path_map` turns them into targets.
+    foreign: tuple[Target, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
         if self.doubts:
             return "opaque"
-        return "targeted" if self.targets or self.trees else "read-only"
+        return "targeted" if self.targets or self.trees or self.foreign else "read-only"
 
 
 class Declared(NamedTuple):

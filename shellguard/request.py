@@ -29,9 +29,15 @@ class Request(NamedTuple):
     shell: str = "bash"
     # The line runs in a shell that is already running, whose unexported variables are unknown.
     live_shell: bool = False
+    # What that shell has told about itself, as `analysis.shell.live` reads it.
+    facts: Mapping[str, str] | None = None
     # Save exactly these, and take `command` as a mere description.
     targets: tuple[Target, ...] | None = None
     is_edit: bool = False
+    # `cwd` and the command's paths are a container's.
+    foreign: bool = False
+    # `cwd` is only the last folder in which the shell is known to have been.
+    is_lost: bool = False
     # Overrides the workspace that `cwd` lies in.
     workspace: str | None = None
 
@@ -68,6 +74,8 @@ class Outcome(NamedTuple):
     late: bool = False
     # Processes that carry the command on, beside those found by their environment.
     background: tuple[int, ...] = ()
+    # An agent's tool call has returned, but the whole of its line is still running.
+    goes_on: bool = False
 
 
 class Finished(NamedTuple):

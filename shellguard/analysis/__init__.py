@@ -17,11 +17,14 @@ def analyze(
     shell: str = "bash",
     *,
     fresh: bool = True,
+    facts: Mapping[str, str] | None = None,
+    foreign: bool = False,
 ) -> Plan:
     """Read a line of `shell` (bash, zsh or fish), or an argv that meets no shell. Never raises.
 
     A `fresh` shell starts for this line, so a variable that `env` lacks is unset. In one that is already running,
-    such as a terminal's or an agent's, that variable is unknown.
+    such as a terminal's or an agent's, that variable is unknown, unless it is among the shell's `facts`.
+    A `foreign` command runs in a container, so neither this disk nor `env` says anything about it.
     """
     # Imported here, so that masking secrets does not load the interpreter.
     from shellguard.analysis.call import Call
@@ -31,11 +34,11 @@ def analyze(
     from shellguard.analysis.shell.limits import LimitReached, Limits
     from shellguard.analysis.shell.state import INHERITED
 
-    findings = Findings(declared)
+    findings, env = Findings(declared, remote=foreign), {} if foreign else env
     interpreter = Shell(findings, env, Limits())
     folder = None
     try:
-        folder = canonical(cwd, follow=True) if cwd.startswith("/") else None
+        folder = cwd if foreign else canonical(cwd, follow=True) if cwd.startswith("/") else None
         call = Call([shell], folder, env, None, findings, interpreter)
         if not isinstance(command, str):
             call.run(command)
@@ -43,6 +46,10 @@ def analyze(
             state = programs.start(interpreter, call, shell)
             if not fresh:
                 state = state._replace(options=state.options | {INHERITED})
+            if facts:
+                from shellguard.analysis.shell.live import informed
+
+                state = informed(interpreter, facts, state)
             programs.run_text(interpreter, command, state, outermost=True)
         else:
             call.doubt(f"lines of {shell} cannot be read")

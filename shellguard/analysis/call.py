@@ -109,7 +109,7 @@ class Call(NamedTuple):
             self.doubt(f"the path {word[:80]} is not known until the command runs")
             return None
         if self.findings.remote:
-            return word
+            return os.path.join(self.cwd or "", word) if word else word
         path = self.path(word)
         if word and path is None:
             self.doubt(f"where {word[:80]} is cannot be known until the command runs")

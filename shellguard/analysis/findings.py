@@ -74,6 +74,7 @@ class Findings:
         # Dictionaries serve as ordered sets.
         self.targets: dict[str, Target] = {}
         self.trees: dict[str, None] = {}
+        self.foreign: dict[Target, None] = {}
         self.effects: dict[Effect, None] = {}
         self.doubts: dict[str, None] = {}
         self.folders: dict[str, None] = {}
@@ -171,6 +172,7 @@ class Findings:
             warnings=tuple(self.warnings),
             background=self.background,
             privileged=self.privileged,
+            foreign=tuple(self.foreign),
         )
 
     def _settled_targets(self) -> tuple[Target, ...]:

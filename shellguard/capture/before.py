@@ -39,7 +39,7 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
     is_opaque = plan.verdict == "opaque"
     targets = _with_sqlite_companions(plan.targets)
     saved = save_targets(context, targets, may_link=not is_opaque, force=force) if targets else {}
-    unsaved = _named_gaps(saved)
+    unsaved = [*_named_gaps(saved), *(Unsaved(target.path, "foreign", changed=True) for target in plan.foreign)]
     warnings = [f"not saved: {printable(entry.path)} ({entry.reason})" for entry in unsaved[:3]]
     if len(unsaved) > 3:
         warnings.append(f"not saved: {count(len(unsaved) - 3, 'more path')}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.context import Context
+from shellguard.capture.cover import remove_cover
 from shellguard.capture.reader import look
 from shellguard.capture.targets import Names
 from shellguard.plan import Effect
@@ -46,11 +47,12 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
     with store.lock(f"finish-{found.id % _FINISH_LOCKS}"), store.in_use():
         if (checkpoint := journal.by_token(token)) is None:
             return None
+        remove_cover(context, checkpoint)
         is_first = checkpoint.state == "running"
         after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
         after, spare_links = _release_links(context, checkpoint, after)
         effects = tuple(dict.fromkeys((*checkpoint.effects, *ending.effects)))
-        is_listed = bool(after.changes or effects or any(entry.gap == "store" for entry in after.unsaved))
+        is_listed = bool(after.changes or effects or any(e.gap in ("store", "foreign") for e in after.unsaved))
         with journal.transaction():
             if not is_listed and not ending.survivors:
                 journal.remove(checkpoint.id)

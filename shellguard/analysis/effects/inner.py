@@ -13,6 +13,8 @@ def judge_inner(call: Call, command: str | Sequence[str], kind: EffectKind, plac
     # This machine's files may be mounted there.
     if plan.verdict != "read-only":
         may_write(call)
+    if kind == "container" and not call.findings.remote:
+        call.findings.foreign.update({target: None for target in plan.targets if target.path.startswith("/")})
     if plan.targets or plan.trees or plan.effects:
         report(call, kind, f"{call.program} runs a command that makes changes {place}")
     elif plan.doubts:

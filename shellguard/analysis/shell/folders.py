@@ -51,8 +51,10 @@ def _enter(shell: "Shell", name: str | None, state: State, physical: bool = Fals
     search = state.setting("CDPATH")
     if name is None or isinstance(name, Unknown) or isinstance(search, Unknown) or UNSURE in state.options:
         return [_moved(state, None), state.ending(False)]
-    if shell.findings.remote or (state.cwd is None and not name.startswith("/")):
+    if state.cwd is None and not name.startswith("/"):
         return [_moved(state, None), state.ending(False)]
+    if shell.findings.remote:
+        return [_moved(state, os.path.normpath(os.path.join(state.cwd or "/", name))), state.ending(False)]
     bases = [""]
     if search and name.partition("/")[0] not in ("", ".", ".."):
         bases = [*search.split(":"), ""]

@@ -1,0 +1,35 @@
+"""Puts the shims under an agent's commands, so that what scripts do outside the workspace is saved too."""
+
+from shellguard.paths import store_home
+from shellguard.runner.shims import ensure_shims
+from shellguard.settings import load_settings
+from shellguard.text import to_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def usable_shims(env: "Mapping[str, str]") -> str | None:
+    """The folder of shims, unless the settings want none or they cannot be written."""
+    settings = load_settings(env)
+    try:
+        return ensure_shims(env) if settings.enabled and settings.shims else None
+    except OSError:
+        return None
+
+
+def offer_shims(env: "Mapping[str, str]") -> None:
+    """Claude Code runs the file that CLAUDE_ENV_FILE names before each command."""
+    if not env.get("CLAUDE_ENV_FILE") or not (folder := usable_shims(env)):
+        return
+    # In a sandbox that cannot write the store, a shim could only refuse its call.
+    line = f'if [ -w {_word(store_home(env))} ]; then export PATH={_word(folder)}:"$PATH"; fi\n'
+    with open(env["CLAUDE_ENV_FILE"], "a+b") as file:
+        file.seek(0)
+        if to_bytes(line) not in (earlier := file.read()):
+            file.write(to_bytes("\n" * (earlier[-1:] not in b"\n") + line))
+
+
+def _word(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -1,0 +1,78 @@
+"""Connects processes with the checkpoints of agents' hooks.
+
+A hook cannot hand its token to the command, so the command is recognised by its session, its ancestors and its text.
+"""
+
+import os
+from collections.abc import Iterator
+
+from shellguard.analysis.secrets import MASK
+from shellguard.ancestry import HOOK_PREFIX, Process, all_pids, arguments, bare, lineage, look_up, ticks_at
+from shellguard.labels import Labels
+from shellguard.processes import identify
+from shellguard.request import Outcome
+from shellguard.store.journal import Journal
+from shellguard.store.records import Checkpoint
+
+
+def _is_hooked(checkpoint: Checkpoint) -> bool:
+    return (checkpoint.token or "").startswith(HOOK_PREFIX)
+
+
+def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Checkpoint | None:
+    """The running tool call that the process `pid` is part of."""
+    candidates = [c for c in journal.open_checkpoints() if _is_hooked(c) and c.kind == "command"]
+    if not candidates:
+        return None
+    ancestors = list(lineage(pid or 0))
+    above = {str(process.pid) for process in ancestors}
+    own = [
+        checkpoint
+        for checkpoint in candidates
+        if checkpoint.session == labels.session
+        or (not labels.session and any(process.partition(":")[0] in above for process in checkpoint.processes))
+    ]
+    # Calls overlap, and one that went to the background is no part of those that came after it.
+    named = [c for c in own if any(_runs(p, c) for p in ancestors if p.started >= ticks_at(c.started))]
+    found = next(iter(named or [checkpoint for checkpoint in own if checkpoint.state == "running"]), None)
+    return found if found and found.state == "running" else None
+
+
+def hooked_survivors(journal: Journal, checkpoint: Checkpoint, outcome: Outcome, *, are_known: bool) -> list[str]:
+    """The processes that outlive a hooked call. If its whole line does, every target becomes theirs to change."""
+    if not _is_hooked(checkpoint) or checkpoint.kind != "command":
+        return []
+    is_whole = outcome.goes_on or outcome.late
+    line = checkpoint.command.replace("&&", "").replace(">&", "").replace("&>", "")
+    survivors = list(_still_running(checkpoint)) if is_whole or "&" in line or "setsid" in line else []
+    if is_whole and (survivors or are_known):
+        journal.db.execute("UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?", [checkpoint.id])
+    return survivors
+
+
+def _still_running(checkpoint: Checkpoint) -> Iterator[str]:
+    since = ticks_at(checkpoint.started)
+    recent = {p.pid: p for pid in all_pids() if (p := look_up(pid)) and p.started >= since and pid != os.getpid()}
+    owners = [int(process.partition(":")[0]) for process in checkpoint.processes]
+    adopters = {1, *(process.pid for owner in owners for process in lineage(owner))}
+    for process in recent.values():
+        if _runs(process, checkpoint):
+            older = [above.pid for above in lineage(process.pid) if above.pid not in recent]
+            # The same words typed in another terminal are somebody else's.
+            if (set(older[:1]) <= adopters or set(older) & set(owners)) and (identity := identify(process.pid)):
+                yield identity
+
+
+def _runs(process: Process, checkpoint: Checkpoint) -> bool:
+    """Whether a process is the shell that was given the line, or one of the line's commands."""
+    words = arguments(process.pid)
+    if not words:
+        return False
+    line, whole = bare(checkpoint.command), bare("".join(words))
+    pieces = [piece for piece in line.split(MASK) if piece]
+    is_shell = any(word.startswith("-") and not word.startswith("--") and "c" in word for word in words[1:])
+    if is_shell and pieces and all(piece in whole for piece in pieces):
+        return True
+    # A script shows as its interpreter, then its own words.
+    spellings = [[os.path.basename(rest[0]), *rest[1:]] for rest in (words, words[1:]) if rest and rest[0][:1] != "-"]
+    return any(len(text := bare("".join(spelling))) > 2 and text in line for spelling in spellings)
