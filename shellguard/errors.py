@@ -24,6 +24,10 @@ class StoreError(ShellguardError):
     """The store cannot be opened or written."""
 
 
+class JournalDamaged(StoreError):
+    """The journal is corrupt, or was replaced because it was. `store.recovery` mends it."""
+
+
 class MissingCopy(ShellguardError):
     """Saved content is gone or damaged."""
 

@@ -47,9 +47,12 @@ def rebuild_hint(folder: str) -> str:
     return _INSTALL_HINTS.get(name, "install its packages again" if "env" in name else "build it again")
 
 
+def has_rebuildable_name(folder: str) -> bool:
+    return is_cache(folder) or os.path.basename(folder) in _INSTALL_HINTS
+
+
 def is_rebuildable(folder: str) -> bool:
-    name = os.path.basename(folder)
-    looks_so = name in _CACHES or name in _INSTALL_HINTS or any(os.access(f"{folder}/{m}", os.F_OK) for m in MARKERS)
+    looks_so = has_rebuildable_name(folder) or any(os.access(f"{folder}/{m}", os.F_OK) for m in MARKERS)
     return looks_so and "/.git/" not in folder and not _is_tracked(folder)
 
 

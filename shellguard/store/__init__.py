@@ -5,8 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from shellguard.errors import StoreError
-from shellguard.store import disk
+from shellguard.errors import JournalDamaged, StoreError
+from shellguard.progress import Progress, silent
+from shellguard.store import disk, locks
 from shellguard.store.journal import Journal
 from shellguard.store.objects import Objects
 
@@ -20,18 +21,34 @@ class Store:
     def __init__(self, home: str) -> None:
         self.home = home
         self.objects = Objects(home)
+        self.identity = _identity(home)
         db = sqlite3.connect(journal_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
         db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
         self.journal = Journal(db)
-        self.identity = _identity(home)
 
     def lock(self, name: str, *, shared: bool = False, deadline: float | None = None) -> AbstractContextManager[None]:
         return disk.locked(os.path.join(self.home, "locks", name), shared=shared, deadline=deadline)
 
-    def in_use(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
         """Held from finding that content is stored until the journal refers to it. Collection waits for it."""
-        return self.lock("content", shared=True)
+        with locks.shared(self.home):
+            self._refresh()
+            yield
+
+    @contextmanager
+    def alone(self, progress: Progress = silent) -> Iterator[None]:
+        """Keeps commands and restores out, so hold it briefly. Raises TimeoutError if they never pause."""
+        with locks.alone(self.home, progress):
+            self._refresh()
+            yield
+
+    def _refresh(self) -> None:
+        # A pack that was opened before the lock was taken may have been collected since, and still be readable.
+        self.objects.close()
+        if _identity(self.home) != self.identity:
+            raise JournalDamaged(f"the journal of the store at {self.home} was replaced meanwhile", "try again")
 
 
 # Opening the journal costs more than a small save, so a long-lived process keeps a few handles.
@@ -66,12 +83,18 @@ def journal_path(home: str) -> str:
     return os.path.join(home, "journal.db")
 
 
+def is_corruption(error: BaseException) -> bool:
+    """As opposed to a journal that is busy, full or out of reach, which says nothing about its content."""
+    signs = ("malformed", "not a database", "no such table", "no such column", "unsupported file format", "decode")
+    return isinstance(error, sqlite3.Error) and any(sign in str(error) for sign in signs)
+
+
 def store_error(home: str, error: OSError | sqlite3.Error) -> StoreError:
+    if is_corruption(error):
+        return JournalDamaged(f"the journal of the store at {home} is damaged: {error}", "shellguard check --repair")
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     if "space" in cause or "full" in cause or "quota" in cause:
         hint = "free some space (shellguard status, shellguard prune), or set SHELLGUARD_HOME to another disk"
-    elif "malformed" in cause or "not a database" in cause:
-        hint = "shellguard check --repair"
     else:
         hint = "make that folder writable, or set SHELLGUARD_HOME to one that is"
     return StoreError(f"the store at {home} cannot be used: {cause}", hint)
@@ -126,6 +149,10 @@ def _create(home: str) -> None:
     with disk.locked(os.path.join(home, "locks", "create")):
         if not os.path.exists(os.path.join(home, "store")):
             _create_repository(os.path.join(home, "store"), scratch)
+        if not os.path.exists(journal_path(home)) and store_exists(home):
+            from shellguard.store.recovery import replace_lost_journal
+
+            replace_lost_journal(home)
         if not os.path.exists(journal_path(home)):
             descriptor, temporary = disk.create(scratch)
             os.close(descriptor)

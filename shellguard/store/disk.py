@@ -30,6 +30,15 @@ def append(data: bytes, path: str) -> None:
         os.close(descriptor)
 
 
+def overwrite(data: bytes, path: str) -> None:
+    """Replace a few bytes in place, with no promise that they last."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        write(descriptor, data)
+    finally:
+        os.close(descriptor)
+
+
 def write_sparse(descriptor: int, data: bytes) -> None:
     """Like `write`, but a run of zeros stays a hole."""
     if data[:1] == b"\0" and data == bytes(len(data)):
@@ -75,6 +84,20 @@ def link(source: str | bytes, destination: str) -> None:
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def remove_empty_folder(path: str) -> None:
+    with suppress(OSError):
+        os.rmdir(path)
+
+
+def remove_tree(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        for name in os.listdir(path):
+            remove_tree(os.path.join(path, name))
+        remove_empty_folder(path)
+    else:
+        remove(path)
 
 
 def make_folder(path: str) -> None:

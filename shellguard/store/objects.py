@@ -13,11 +13,13 @@ from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.store import disk
+from shellguard.store.activity import note_growth
 from shellguard.store.packs import Pack, PackWriter
 
 LARGE_BYTES = 16 << 20
 # Up to this many small blobs are written loose. More go into one pack, which needs fewer syncs.
 _FEW = 4
+_BLOCK = 4096
 
 
 def blob_key(data: bytes) -> str:
@@ -134,6 +136,7 @@ class Batch:
         self._packs: list[Pack] = []
         self._unsynced: set[str] = set()
         self._uncommitted: list[str] = []
+        self._grown = 0
 
     def __enter__(self) -> "Batch":
         return self
@@ -143,6 +146,8 @@ class Batch:
             self._writer.close()
         for path in self._uncommitted:
             disk.remove(path)
+        if self._grown:
+            note_growth(self.objects.home, self._grown)
 
     def add(self, data: bytes) -> str:
         key = blob_key(data)
@@ -168,6 +173,7 @@ class Batch:
         object_id = bytes.fromhex(key)
         if not self._packs or data not in _packed_copies(self._packs, object_id):
             writer.add(object_id, data)
+            self._grown += len(data)
         self._unsynced.add(self.objects.pack_folder)
 
     def add_large(self, source: int, size: int) -> str:
@@ -181,6 +187,7 @@ class Batch:
                 key = large_key(size, _copying(read_chunks(source, size), descriptor))
             disk.sync(descriptor)
             disk.rename(temporary, self._place(key))
+            self._grown += size
         finally:
             os.close(descriptor)
             disk.remove(temporary)
@@ -213,6 +220,7 @@ class Batch:
             if not self.objects.is_intact(key):
                 content = zlib.compress(b"blob %d\0%b" % (len(data), data), 1)
                 disk.publish(content, self._place(key), self.objects.scratch_folder)
+                self._grown += len(content) + _BLOCK
             elif os.path.exists(self.objects.path(key)):
                 self._place(key)
             else:

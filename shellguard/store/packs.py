@@ -7,12 +7,14 @@ import os
 import struct
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 
 from shellguard.store import disk
 
 _BLOB, _OFFSET_DELTA, _ID_DELTA = 3, 6, 7
 _IDS_START = 8 + 256 * 4
 _LARGE_OFFSET = 1 << 31
+_WORTH_MAPPING = 1 << 15
 
 
 class Pack:
@@ -21,10 +23,15 @@ class Pack:
     def __init__(self, stem: str) -> None:
         self.stem = stem
         self._index = _map(stem + ".idx")
-        self._data = _map(stem + ".pack")
         if self._index[:8] != b"\xfftOc\0\0\0\2" or len(self._index) < _IDS_START:
             raise ValueError("not a pack index")
         self._fanout: tuple[int, ...] = (0, *struct.unpack_from(">256I", self._index, 8))
+        if len(self._index) < _IDS_START + 28 * len(self):
+            raise ValueError("cut-off pack index")
+
+    @cached_property
+    def _data(self) -> bytes | mmap.mmap:
+        return _map(self.stem + ".pack")
 
     def __len__(self) -> int:
         return self._fanout[256]
@@ -42,12 +49,23 @@ class Pack:
         try:
             offset = self._offset(object_id)
             return None if offset is None else self._read_at(offset)
-        except (zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
+        except (OSError, zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
             raise ValueError("damaged pack") from error
 
+    def entry_sizes(self) -> dict[str, int]:
+        """The room that each object takes, by its key."""
+        try:
+            starts = sorted((self._offset_at(position), found.hex()) for position, found in enumerate(self))
+        except struct.error as error:
+            raise ValueError("damaged pack index") from error
+        ends = [*(start for start, _ in starts[1:]), os.stat(self.stem + ".pack").st_size - 20]
+        return {key: max(end - start, 0) for (start, key), end in zip(starts, ends, strict=False)}
+
     def _offset(self, object_id: bytes) -> int | None:
-        if (position := self.position(object_id)) is None:
-            return None
+        position = self.position(object_id)
+        return None if position is None else self._offset_at(position)
+
+    def _offset_at(self, position: int) -> int:
         offset: int = struct.unpack_from(">I", self._index, _IDS_START + 24 * len(self) + 4 * position)[0]
         if offset & _LARGE_OFFSET:
             table = _IDS_START + 28 * len(self)
@@ -86,12 +104,15 @@ class Pack:
 
     def _release(self, position: int, size: int) -> None:
         """Unmap pages that were read, now and then, or a long restore would count the whole pack as memory."""
-        if position // disk.CHUNK != (position + size) // disk.CHUNK:
+        if position // disk.CHUNK != (position + size) // disk.CHUNK and isinstance(self._data, mmap.mmap):
             self._data.madvise(mmap.MADV_DONTNEED)
 
 
-def _map(path: str) -> mmap.mmap:
+def _map(path: str) -> bytes | mmap.mmap:
     with open(path, "rb") as file:
+        # A map keeps a descriptor, and there may be more small packs than a process has descriptors.
+        if os.fstat(file.fileno()).st_size < _WORTH_MAPPING:
+            return file.read()
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
@@ -107,17 +128,21 @@ class PackWriter:
 
     def add(self, object_id: bytes, data: bytes) -> None:
         size = len(data)
-        header, rest = bytearray([_BLOB << 4 | size & 15]), size >> 4
+        if size < 0x10000:
+            # One stored deflate block. Setting up zlib would cost more than the rest of saving a small file.
+            block = struct.pack("<3sHH", b"\x78\x01\x01", size, size ^ 0xFFFF)
+            self.add_deflated(object_id, size, b"".join((block, data, zlib.adler32(data).to_bytes(4))))
+        else:
+            self.add_deflated(object_id, size, zlib.compress(data, 0))
+
+    def add_deflated(self, object_id: bytes, size: int, stream: bytes, base: bytes | None = None) -> None:
+        """Add a blob of `size` bytes, or with `base` a delta of that size against another object of this pack."""
+        header, rest = bytearray([(_ID_DELTA if base else _BLOB) << 4 | size & 15]), size >> 4
         while rest:
             header[-1] |= 0x80
             header.append(rest & 0x7F)
             rest >>= 7
-        if size < 0x10000:
-            # One stored deflate block. Setting up zlib would cost more than the rest of saving a small file.
-            block = struct.pack("<3sHH", b"\x78\x01\x01", size, size ^ 0xFFFF)
-            entry = b"".join((header, block, data, zlib.adler32(data).to_bytes(4)))
-        else:
-            entry = b"".join((header, zlib.compress(data, 0)))
+        entry = b"".join((header, base or b"", stream))
         self.entries.append((object_id, self._length, zlib.crc32(entry)))
         self._length += len(entry)
         self._buffer += entry
@@ -128,7 +153,7 @@ class PackWriter:
         disk.write(self._descriptor, self._buffer)
         self._buffer.clear()
 
-    def finish(self, pack_folder: str) -> None:
+    def finish(self, pack_folder: str, suffix: str = "") -> str:
         """Put the pack and then its index in place. They are durable once the caller has synced the folder."""
         import io
 
@@ -145,9 +170,10 @@ class PackWriter:
         disk.sync(self._descriptor)
         index = io.BytesIO()
         write_pack_index_v2(index, sorted(self.entries), digest.digest())
-        stem = os.path.join(pack_folder, f"pack-{digest.hexdigest()}")
+        stem = os.path.join(pack_folder, f"pack-{digest.hexdigest()}{suffix}")
         disk.rename(self._path, stem + ".pack")
         disk.publish(index.getvalue(), stem + ".idx", self._scratch_folder)
+        return stem
 
     def close(self) -> None:
         os.close(self._descriptor)

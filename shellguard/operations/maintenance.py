@@ -1,0 +1,112 @@
+"""`prune`, `pin` and `unpin`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from shellguard.capture.context import Context
+from shellguard.errors import JournalDamaged, NothingToDo, StoreError
+from shellguard.operations import retention
+from shellguard.store import quarantine
+from shellguard.store.activity import read_activity, write_activity
+from shellguard.store.collect import collect
+from shellguard.store.held import tend_held
+from shellguard.store.history import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
+from shellguard.store.inventory import measure
+from shellguard.store.listing import rewrite_listing
+from shellguard.store.records import Checkpoint
+from shellguard.store.recovery import journal_faults
+from shellguard.store.upkeep import limits_in_doubt
+from shellguard.text import count
+
+# Sizes are estimates until the content is really gone, so shedding may take a few goes.
+_MOST_ROUNDS = 8
+# In the background it stops this far below the cap, or the very next command would set it off again.
+_BACKGROUND_FILL = 0.9
+
+
+class Pruned(NamedTuple):
+    # Checkpoints removed, and copies dropped from checkpoints that stay.
+    removed: int
+    expired: int
+    size_before: int
+    size: int
+    warnings: list[str]
+
+
+@contextmanager
+def maintaining(context: Context) -> Iterator[None]:
+    """Only one process at a time removes or rewrites history, and never by the word of a damaged journal."""
+    store = context.store
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(store.lock("upkeep", deadline=0))
+        except TimeoutError:
+            context.progress("waiting for the clean-up that is under way")
+            stack.enter_context(store.lock("upkeep"))
+        if faults := journal_faults(store.journal.db, deep=False):
+            raise JournalDamaged(f"the journal is damaged ({faults[0]})", "shellguard check --repair")
+        try:
+            yield
+        except TimeoutError:
+            raise StoreError("commands or restores kept the store busy", "try again when they have ended") from None
+
+
+def prune(context: Context, *, in_background: bool = False) -> Pruned:
+    """Apply the limits, free what nothing needs, and compress the rest."""
+    store, journal = context.store, context.store.journal
+    has_limits = not limits_in_doubt(context.settings)
+    warnings = [] if has_limits else ["no history was removed, because a mistake in the settings may hide a limit"]
+    removed = expired = 0
+    with maintaining(context):
+        size_before = measure(store.home).total
+        if has_limits:
+            removed = remove_checkpoints(journal, retention.outlived(context))
+            quarantine.discard(store.home, time.time() - context.settings.retention_days * retention.DAY)
+        trim_snapshots(store, retention.idle_roots(context) if has_limits else (), context.progress)
+        is_stale = (has_limits and tend_held(store, context.cap)) or removed > 0 or not in_background
+        lost = _tidy(context, thorough=not in_background, relist=is_stale)
+        for _ in range(_MOST_ROUNDS if has_limits else 0):
+            fill = _BACKGROUND_FILL if in_background else 1
+            if in_background and retention.to_shed(context, fill):
+                # Dead content that was not worth a rewrite must go before any history does.
+                _tidy(context, thorough=True, relist=False)
+            if not (shedding := retention.to_shed(context, fill)):
+                break
+            drop_content(journal, shedding.content, lambda state: state._replace(gap="expired"))
+            expired += len(shedding.content)
+            removed += remove_checkpoints(journal, shedding.checkpoints)
+            trim_snapshots(store, shedding.roots, context.progress)
+            lost = _tidy(context, thorough=True, relist=True)
+        size = note_size(store.home)
+    if lost:
+        warnings.append(f"{count(len(lost), 'saved file')} missing or damaged; run: shellguard check")
+    return Pruned(removed, expired, size_before, size, warnings)
+
+
+def _tidy(context: Context, *, thorough: bool, relist: bool) -> set[str]:
+    lost = collect(context.store, context.progress, thorough=thorough).lost
+    if relist:
+        rewrite_listing(context.store)
+    shrink_journal(context.store.journal)
+    return lost
+
+
+def note_size(home: str) -> int:
+    """Measure the store, and start counting its growth anew."""
+    size, activity = measure(home).total, read_activity(home)
+    write_activity(home, activity._replace(upkept=time.time(), size=size, upkept_id=activity.last_id, grown=0))
+    return size
+
+
+def find(context: Context, checkpoint_id: int) -> Checkpoint:
+    if (checkpoint := context.store.journal.get(checkpoint_id)) is None:
+        raise NothingToDo(f"there is no checkpoint {checkpoint_id}", "shellguard log --everywhere")
+    return checkpoint
+
+
+def set_pinned(context: Context, checkpoint_id: int, pinned: bool) -> Checkpoint:
+    """A pinned checkpoint outlasts every limit."""
+    with context.store.journal.transaction():
+        return context.store.journal.update(find(context, checkpoint_id), pinned=pinned)

@@ -1,0 +1,243 @@
+"""Decides what history goes. docs/retention.md states the rules."""
+
+import os
+import time
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from functools import cache
+from typing import NamedTuple
+
+from shellguard.capture.context import Context
+from shellguard.capture.scope import MARKERS, has_rebuildable_name
+from shellguard.paths import parents
+from shellguard.settings import MEGABYTE
+from shellguard.store import disk
+from shellguard.store.held import GRACE_SECONDS
+from shellguard.store.inventory import measure, take_inventory
+from shellguard.store.journal import Journal
+from shellguard.store.objects import is_held
+from shellguard.store.quarantine import kept_keys
+from shellguard.store.records import Checkpoint
+from shellguard.store.references import Reference, reading, references
+from shellguard.store.trees import CURRENT
+
+DAY = 24 * 3600
+_LAST_COPY_SECONDS = 7 * DAY
+# A root in use is noted only once an hour.
+_ROOT_IN_USE_SECONDS = 2 * 3600
+# A disk that something else has filled is not helped by wiping a store this small.
+_LEAST_BYTES = 32 * MEGABYTE
+# About what one row takes in the journal and the listing.
+_ROW_BYTES = 300
+_NEVER = 1 << 62
+
+
+class Shedding(NamedTuple):
+    """What has to go for the store to fit."""
+
+    content: list[Reference]
+    checkpoints: list[int]
+    roots: list[int]
+
+    def __bool__(self) -> bool:
+        return any(self)
+
+
+def outlived(context: Context) -> list[int]:
+    """The checkpoints past `retention_days`, and those past `max_snapshots` that hold no last copy."""
+    journal, settings, now = context.store.journal, context.settings, time.time()
+    checkpoints = journal.select("1")
+    staying = _staying(checkpoints)
+    seen: Counter[str] = Counter()
+    newer_copies: set[tuple[str, str]] = set()
+    old, surplus = [], []
+    for checkpoint in checkpoints:
+        seen[checkpoint.workspace] += checkpoint.listed and not checkpoint.pinned
+        if checkpoint.id in staying:
+            continue
+        if now - _time_of(checkpoint) > settings.retention_days * DAY:
+            old.append(checkpoint.id)
+        elif seen[checkpoint.workspace] > settings.max_snapshots:
+            surplus.append(checkpoint)
+    for checkpoint in surplus:
+        deleted = _deleted_files(journal, checkpoint) if now - _time_of(checkpoint) < _LAST_COPY_SECONDS else set()
+        if deleted <= newer_copies:
+            old.append(checkpoint.id)
+        newer_copies |= deleted
+    return old
+
+
+def idle_roots(context: Context) -> list[int]:
+    cutoff = time.time() - max(context.settings.retention_days * DAY, _ROOT_IN_USE_SECONDS)
+    return [root for (root,) in context.store.journal.db.execute("SELECT id FROM roots WHERE used < ?", [cutoff])]
+
+
+def _time_of(checkpoint: Checkpoint) -> float:
+    return checkpoint.ended or checkpoint.started
+
+
+def _staying(checkpoints: list[Checkpoint]) -> set[int]:
+    """The pinned and the open, the newest, and the newest that bare `undo` could take."""
+    closed = [checkpoint for checkpoint in checkpoints if checkpoint.state != "running" and checkpoint.listed]
+    undoable = [c for c in closed if c.claims and not c.undone and c.kind in ("command", "edit")]
+    kept = [c for c in checkpoints if c.pinned or c.token or c.state == "running"]
+    return {checkpoint.id for checkpoint in (*kept, *closed[:1], *undoable[:1])}
+
+
+def _deleted_files(journal: Journal, checkpoint: Checkpoint) -> set[tuple[str, str]]:
+    """The paths and keys of what it deleted, unless that was moved, has been brought back, or can be rebuilt."""
+    changes = journal.changes(checkpoint.id)
+    moved = {change.after.content for change in changes if change.after}
+    rebuildable = _rebuildable({change.path for change in changes})
+    return {
+        (path, before.content)
+        for path, before, after, _ in changes
+        if before and before.size and not before.gap and not (after and after.kind == "file")
+        if before.content not in moved and path not in rebuildable and not (checkpoint.undone and os.path.lexists(path))
+    }
+
+
+def _rebuildable(paths: set[str]) -> set[str]:
+    """Judged from names alone, because the folders may be gone."""
+    marked = {folder for folder, _, name in (path.rpartition("/") for path in paths) if name in MARKERS}
+    # A marker at the top of a project does not make its work rebuildable.
+    projects = {path.partition("/.git/")[0] for path in paths if "/.git/" in path}
+    marked -= projects.union(*map(parents, projects))
+
+    @cache
+    def is_inside(folder: str) -> bool:
+        return "/.git/" not in folder + "/" and any(
+            f in marked or has_rebuildable_name(f) for f in (folder, *parents(folder))
+        )
+
+    return {path for path in paths if is_inside(path.rpartition("/")[0])}
+
+
+def to_shed(context: Context, fill: float = 1) -> Shedding:
+    """What to drop so that the store is under its cap and the disk over its floor. `fill` is the part to stop at."""
+    home, journal = context.store.home, context.store.journal
+    usage = measure(home)
+    shortfall = context.settings.min_free_mb * MEGABYTE - disk.free_bytes(home)
+    for_the_disk = min(shortfall, usage.total - _LEAST_BYTES)
+    if usage.total <= context.cap and for_the_disk <= 0:
+        return Shedding([], [], [])
+    sizes = take_inventory(context.store.objects).sizes()
+    with reading(journal.db):
+        shelf = _Shelf(context, sizes)
+    if for_the_disk > 0 and (shedding := shelf.take(for_the_disk, set())):
+        return shedding
+    # What was set aside as damage ages out by itself, and must not push sound history out meanwhile.
+    apart = usage.set_aside + sum(sizes.get(key, 0) for key in kept_keys(home) - shelf.keys)
+    counted = usage.total - apart - sum(sizes.get(key, 0) for key in shelf.in_grace)
+    fixed = shelf.fixed_bytes()
+    # When what must stay fills the cap alone, dropping everything else would not help.
+    limit = context.cap if fixed < context.cap else fixed + context.cap / 2
+    return shelf.take(counted - limit * fill, shelf.in_grace) if counted > limit else Shedding([], [], [])
+
+
+class _Shelf:
+    """History in the order in which it goes. Each key is charged to the last thing that needs it."""
+
+    def __init__(self, context: Context, sizes: dict[str, int]) -> None:
+        journal = context.store.journal
+        self._cap, self._sizes = context.cap, sizes
+        self._checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.select("1")}
+        self._staying = _staying(list(self._checkpoints.values()))
+        self._references = list(references(journal))
+        self._rows = dict(journal.db.execute("SELECT checkpoint, count(*) FROM changes GROUP BY checkpoint"))
+        self._root_rows = dict(journal.db.execute("SELECT root, count(*) FROM files GROUP BY root"))
+        self._used = dict(journal.db.execute("SELECT id, used FROM roots"))
+        self._snapshots: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for root, *snapshot in journal.db.execute("SELECT root, generation, checkpoint FROM snapshots ORDER BY 2"):
+            self._snapshots[root].append((snapshot[0], snapshot[1]))
+        self._own: dict[int, list[Reference]] = defaultdict(list)
+        for reference in self._references:
+            if reference.checkpoint:
+                self._own[reference.checkpoint].append(reference)
+        self.keys = {reference.key for reference in self._references}
+        self.in_grace = {r.key for r in self._references if self._is_link(r) and self._is_young(r.checkpoint)}
+
+    def _is_link(self, reference: Reference) -> bool:
+        """As opposed to a reflink, which is a copy like any other."""
+        return is_held(reference.key) and self._sizes.get(reference.key, 0) > 0
+
+    def _is_young(self, checkpoint_id: int | None) -> bool:
+        found = self._checkpoints.get(checkpoint_id or 0)
+        return found is not None and time.time() - _time_of(found) < GRACE_SECONDS
+
+    def _bytes(self, found: list[Reference]) -> int:
+        return sum(self._sizes.get(key, 0) for key in {reference.key for reference in found})
+
+    def fixed_bytes(self) -> int:
+        return self._bytes([r for i in self._staying for r in self._own[i] if r.key not in self.in_grace])
+
+    def take(self, excess: float, spared: set[str]) -> Shedding:
+        if content := self._dispensable(excess, spared):
+            return Shedding(content, [], [])
+        order = self._order(spared)
+        ranks = {item: rank for rank, item in enumerate(order)}
+
+        @cache
+        def span_rank(root: int, since: int, until: int) -> int:
+            snapshots = self._snapshots[root]
+            users = snapshots[bisect_left(snapshots, (since,)) : bisect_left(snapshots, (until,))]
+            own = ranks.get(("root", root), _NEVER) if until == CURRENT else 0
+            return max([own, *(ranks.get(("checkpoint", i), _NEVER) for _, i in users)])
+
+        last: dict[str, int] = {}
+        for key, _, _, checkpoint, span in self._references:
+            rank = span_rank(*span) if span else ranks.get(("checkpoint", checkpoint or 0), _NEVER)
+            last[key] = max(rank, last.get(key, 0))
+        freed: Counter[int] = Counter()
+        for key, rank in last.items():
+            freed[rank] += 0 if key in spared else self._sizes.get(key, 0)
+        chosen = Shedding([], [], [])
+        for rank, (kind, number) in enumerate(order):
+            if excess <= 0:
+                break
+            (chosen.roots if kind == "root" else chosen.checkpoints).append(number)
+            excess -= freed[rank] + _ROW_BYTES * (self._root_rows if kind == "root" else self._rows).get(number, 1)
+        return chosen
+
+    def _dispensable(self, excess: float, spared: set[str]) -> list[Reference]:
+        """Content that goes before any checkpoint does: what can be rebuilt, and links that can never fit."""
+        content: list[Reference] = []
+        for checkpoint in reversed(self._checkpoints.values()):
+            if excess <= 0 or checkpoint.pinned or checkpoint.token or checkpoint.state == "running":
+                continue
+            own = [reference for reference in self._own[checkpoint.id] if reference.key not in spared]
+            is_young = self._is_young(checkpoint.id)
+            if checkpoint.id in self._staying and is_young:
+                continue
+            rebuildable = _rebuildable({reference.path for reference in self._own[checkpoint.id]})
+            dropped = [reference for reference in own if reference.path in rebuildable]
+            if not dropped and not is_young:
+                dropped = self._oversize_links(own)
+            content += dropped
+            excess -= self._bytes(dropped)
+        return content
+
+    def _oversize_links(self, own: list[Reference]) -> list[Reference]:
+        """The biggest links of a checkpoint that is alone over the cap, until it is not."""
+        excess, dropped = self._bytes(own) - self._cap, []
+        for reference in sorted(filter(self._is_link, own), key=lambda r: -self._sizes[r.key]):
+            if excess > 0:
+                dropped.append(reference)
+                excess -= self._sizes[reference.key]
+        return dropped
+
+    def _order(self, spared: set[str]) -> list[tuple[str, int]]:
+        """What can never fit and idle caches, then the oldest, then the newest of each workspace."""
+        newest = {checkpoint.workspace: i for i, checkpoint in reversed(self._checkpoints.items())}
+        places: dict[tuple[str, int], tuple[int, float, int]] = {}
+        for i, checkpoint in self._checkpoints.items():
+            if i not in self._staying and spared.isdisjoint(reference.key for reference in self._own[i]):
+                tier = 0 if self._bytes(self._own[i]) > self._cap else 2 if newest[checkpoint.workspace] == i else 1
+                places["checkpoint", i] = (tier, _time_of(checkpoint), 0)
+        for root, used in self._used.items():
+            users = [places.get(("checkpoint", i)) for _, i in self._snapshots[root]]
+            if None not in users:
+                own = (0 if time.time() - used > _ROOT_IN_USE_SECONDS else 1, used, 0)
+                tier, moment, _ = max([own, *filter(None, users)])
+                places["root", root] = (tier, moment, 1)
+        return sorted(places, key=places.__getitem__)

@@ -1,0 +1,190 @@
+"""Frees the content that nothing refers to, and compresses the rest. The caller holds the `upkeep` lock.
+
+The slow work is done beside running commands. Only the last step is taken `alone`: asking what became live
+meanwhile, and moving the rest out of sight. A file goes only once all that is live in it has a verified copy.
+"""
+
+import errno
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from shellguard.progress import Progress, Ticker, silent
+from shellguard.store import Store, disk
+from shellguard.store.inventory import Inventory, PackFile, take_inventory
+from shellguard.store.objects import is_blob
+from shellguard.store.packs import Pack
+from shellguard.store.quarantine import kept_keys
+from shellguard.store.references import keys_since, mark, references
+from shellguard.store.repack import read_loose, read_verified, write_pack
+
+# One round reads this much, which bounds the room that it needs and what a later removal has to rewrite.
+_ROUND_BYTES, _ROUND_PACKS = 128 << 20, 200
+_SMALL_PACK_BYTES, _FEW_PACKS = 4 << 20, 8
+_WORTH_REWRITING = 0.25
+_RESCUE_BYTES = 4 << 20
+
+
+class Collected(NamedTuple):
+    # Live keys that have no sound copy.
+    lost: set[str]
+    # Dead content is still there, for lack of room or because a running command needed its pack.
+    is_partial: bool
+
+
+class _Round(NamedTuple):
+    packs: list[PackFile]
+    keys: list[str]
+
+
+def collect(store: Store, progress: Progress = silent, *, thorough: bool = True, purge: bool = False) -> Collected:
+    """Unless `thorough`, a compressed pack with little dead in it stays. With `purge`, even damaged files go."""
+    return _Collection(store, progress, purge).run(thorough)
+
+
+class _Collection:
+    def __init__(self, store: Store, progress: Progress, purge: bool) -> None:
+        self._store, self._objects, self._progress, self._purge = store, store.objects, progress, purge
+        # In this order: a file that appears after the inventory is never touched.
+        self._inventory = take_inventory(store.objects)
+        self._mark = mark(store.journal)
+        self._live = self._mark.keys | kept_keys(store.home)
+        self._sizes = self._inventory.sizes()
+        self._lost: set[str] = set()
+        # The keys in the packs that this collection wrote, and those packs.
+        self._repacked: set[str] = set()
+        self._written: set[str] = set()
+        self._is_partial = False
+
+    def run(self, thorough: bool) -> Collected:
+        inventory, live = self._inventory, self._live
+        absent = self._mark.keys - self._sizes.keys()
+        if absent:
+            # A running command may have saved it after the inventory, or let go of it after the mark.
+            absent -= take_inventory(self._objects).sizes().keys()
+            self._lost = {reference.key for reference in references(self._store.journal, absent)}
+        dead_packs = [pack for pack in inventory.packs if live.isdisjoint(pack.sizes)]
+        dead = _Round(dead_packs, [key for key in inventory.files if key not in live])
+        # A pack without an index is a crash's leftover, unless something is missing: then it may be the only copy.
+        strays = inventory.broken if self._purge or not (self._lost or kept_keys(self._store.home)) else []
+        if dead.packs or dead.keys or strays or inventory.temporary:
+            self._sweep(dead, [*strays, *inventory.temporary])
+        if rounds := list(_rounds(inventory, live, thorough)):
+            order = self._order()
+            for planned in rounds:
+                self._repack(planned, order)
+        return Collected(self._lost, self._is_partial)
+
+    def _order(self) -> dict[str, tuple[str, int]]:
+        """Sorts the versions of a path together, newest first, so that dropping old ones rewrites little."""
+        found = references(self._store.journal)
+        return {r.key: (r.path, -int(r.text.split(" ", 7)[6])) for r in found if is_blob(r.key)}
+
+    def _repack(self, planned: _Round, order: dict[str, tuple[str, int]]) -> None:
+        sources: dict[str, Pack | None] = dict.fromkeys(planned.keys)
+        for pack in planned.packs:
+            sources.update(dict.fromkeys(pack.sizes, Pack(pack.stem)))
+        wanted = sorted((sources.keys() & self._live) - self._repacked, key=lambda key: order.get(key, ("", 0)))
+        unreadable: set[str] = set()
+
+        def blobs() -> Iterator[tuple[str, bytes]]:
+            for key in wanted:
+                source = sources[key]
+                data = read_loose(self._objects, key) if source is None else read_verified(source, key)
+                if data is None and self._objects.is_intact(key):
+                    data = self._objects.read(key)
+                if data is None:
+                    unreadable.add(key)
+                else:
+                    yield key, data
+
+        try:
+            stem = write_pack(self._objects, blobs(), Ticker(self._progress, "compressing", len(wanted)))
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self._is_partial |= not self._live.issuperset(sources)
+            return
+        self._written.add(stem or "")
+        self._repacked.update(set(wanted) - unreadable)
+        self._lost |= unreadable & self._mark.keys
+        self._sweep(planned, [], unreadable)
+
+    def _sweep(self, done: _Round, strays: list[str], unreadable: frozenset[str] | set[str] = frozenset()) -> None:
+        objects = self._objects
+        trash = []
+        with self._store.alone(self._progress), self._store.lock("create"):
+            self._live |= keys_since(self._store.journal, self._mark)
+
+            def needed(keys: set[str]) -> set[str]:
+                return (keys & self._live) - self._repacked - (unreadable if self._purge else set())
+
+            doomed = [objects.path(key) for key in done.keys if not needed({key})]
+            for pack in done.packs:
+                if pack.stem not in self._written and self._rescue(pack, needed(set(pack.sizes))):
+                    doomed += pack.paths
+                elif not self._live.issuperset(pack.sizes):
+                    self._is_partial = True
+            doomed += [path for path in strays if not self._became_whole(path)]
+            for path in doomed:
+                # Freeing a big file takes long, so here it only loses its name.
+                trash.append(f"{objects.scratch_folder}/{os.urandom(12).hex()}")
+                try:
+                    disk.rename(path, trash[-1])
+                except FileNotFoundError:
+                    continue
+                except OSError:
+                    disk.remove_tree(path)
+            # What was purged must not come back after a power cut.
+            for folder in {os.path.dirname(path) for path in doomed} if self._purge else ():
+                disk.sync_path(folder)
+            for folder in {os.path.dirname(objects.path(key)) for key in done.keys if is_blob(key)}:
+                disk.remove_empty_folder(folder)
+        objects.close()
+        for path in trash:
+            disk.remove_tree(path)
+
+    def _became_whole(self, path: str) -> bool:
+        """Whether a pack that could not be opened was merely being written."""
+        if not path.startswith(self._objects.pack_folder):
+            return False
+        try:
+            return bool(Pack(path.rpartition(".")[0]).entry_sizes())
+        except (OSError, ValueError):
+            return False
+
+    def _rescue(self, pack: PackFile, keys: set[str]) -> bool:
+        """Copy out what a command has just come to need, if that is quick. Tells whether the pack can go."""
+        if not keys:
+            return True
+        if len(keys) == len(pack.sizes) or sum(pack.sizes[key] for key in keys) > _RESCUE_BYTES:
+            return False
+        source = Pack(pack.stem)
+        blobs = [(key, data) for key in sorted(keys) if (data := read_verified(source, key)) is not None]
+        if len(blobs) < len(keys):
+            return False
+        self._written.add(write_pack(self._objects, blobs, lambda: None) or "")
+        self._repacked |= keys
+        return pack.stem not in self._written
+
+
+def _rounds(inventory: Inventory, live: set[str], thorough: bool) -> Iterator[_Round]:
+    def is_wasteful(pack: PackFile) -> bool:
+        dead = sum(size for key, size in pack.sizes.items() if key not in live)
+        return not pack.is_compressed or dead > (0 if thorough else _WORTH_REWRITING * pack.size)
+
+    packs = [pack for pack in inventory.packs if not live.isdisjoint(pack.sizes)]
+    loose = [key for key in inventory.files if is_blob(key) and key in live]
+    chosen = {pack.stem for pack in packs if is_wasteful(pack)}
+    small = {pack.stem for pack in packs if pack.is_compressed and pack.size < _SMALL_PACK_BYTES}
+    if len(small) > _FEW_PACKS or (thorough and (chosen or loose or len(small) > 1)):
+        chosen |= small
+    current, size = _Round([], loose), sum(inventory.files[key] for key in loose)
+    for pack in (pack for pack in packs if pack.stem in chosen):
+        if size and (size + pack.size > _ROUND_BYTES or len(current.packs) == _ROUND_PACKS):
+            yield current
+            current, size = _Round([], []), 0
+        current.packs.append(pack)
+        size += pack.size
+    if current.packs or current.keys:
+        yield current

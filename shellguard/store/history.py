@@ -1,0 +1,93 @@
+"""Removes history from the journal. The content that this leaves dead is for `collect` to free."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from shellguard.progress import Progress, silent
+from shellguard.store import Store
+from shellguard.store.journal import Journal
+from shellguard.store.references import Reference, rewrite
+from shellguard.store.state import State
+from shellguard.store.trees import CURRENT
+
+# Commands wait for the journal while a transaction lasts, and on a full disk only a small one fits.
+_ROWS_AT_ONCE = 5000
+CLOSED = "token IS NULL AND state != 'running'"
+
+
+def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"{CLOSED} AND NOT pinned") -> int:
+    """Remove, each as a whole, those that still meet the condition, and count them."""
+    pending, removed = sorted(ids, reverse=True), 0
+    while pending:
+        with journal.transaction():
+            limit = journal.db.total_changes + _ROWS_AT_ONCE
+            while pending and journal.db.total_changes < limit:
+                query = f"DELETE FROM checkpoints WHERE id = ? AND {condition}"
+                removed += journal.db.execute(query, [pending.pop()]).rowcount
+    return removed
+
+
+def drop_content(journal: Journal, found: list[Reference], change: Callable[[State], State]) -> None:
+    """Give states a gap. What cannot come back any more must not be removed from where it was moved to."""
+    lost: dict[int, set[tuple[int, int, int]]] = {}
+    for reference in found:
+        if reference.checkpoint:
+            lost.setdefault(reference.checkpoint, set()).add(_identity(reference.state))
+    with journal.transaction():
+        rewrite(journal, found, change)
+        for checkpoint_id, identities in lost.items():
+            changes = journal.changes(checkpoint_id)
+            gone = identities & {_identity(c.before) for c in changes if c.before and c.before.gap and not c.after}
+            moved = [c.path for c in changes if gone and not c.before and c.after and _identity(c.after) in gone]
+            rows = ((checkpoint_id, os.fsencode(path)) for path in moved)
+            journal.db.executemany("DELETE FROM changes WHERE checkpoint = ? AND path = ?", rows)
+
+
+def _identity(state: State) -> tuple[int, int, int]:
+    return state.device, state.inode, state.mtime_ns
+
+
+def trim_snapshots(store: Store, unwanted_roots: Iterable[int] = (), progress: Progress = silent) -> None:
+    """Remove the rows that no snapshot has, and those of the given roots that no checkpoint refers to."""
+    db = store.journal.db
+    # A running command takes its snapshot some time before the journal says so, but never an older one than this.
+    with store.alone(progress), store.journal.transaction():
+        unused = "id = ?1 AND NOT EXISTS (SELECT 1 FROM snapshots WHERE root = ?1)"
+        db.executemany(f"DELETE FROM roots WHERE {unused}", ((root,) for root in unwanted_roots))
+        generations = dict(db.execute("SELECT id, generation FROM roots"))
+        (last_root,) = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'roots'").fetchone()
+    for (root,) in db.execute("SELECT DISTINCT root FROM files WHERE root <= ?", [last_root]).fetchall():
+        if root not in generations:
+            _remove_rows(store.journal, f"root = {root} AND until <= {CURRENT}")
+            continue
+        # A row is needed if the newest snapshot before its end is not before its start.
+        kept = sorted({g for (g,) in db.execute("SELECT generation FROM snapshots WHERE root = ?", [root])})
+        kept = [generation for generation in kept if generation < generations[root]]
+        for newest, end in zip([-1, *kept], [*kept, generations[root]], strict=True):
+            _remove_rows(store.journal, f"root = {root} AND until > {newest} AND until <= {end} AND +since > {newest}")
+
+
+def _remove_rows(journal: Journal, condition: str) -> None:
+    query = f"SELECT root, until, folder, name FROM files WHERE {condition} LIMIT {_ROWS_AT_ONCE}"
+    while rows := journal.db.execute(query).fetchall():
+        with journal.transaction():
+            journal.db.executemany("DELETE FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ?", rows)
+
+
+def shrink_journal(journal: Journal) -> None:
+    """Give free pages back to the filesystem, without waiting for anybody."""
+    db = journal.db
+    for _ in range(0, db.execute("PRAGMA freelist_count").fetchone()[0], 1000):
+        db.executescript("PRAGMA incremental_vacuum(1000)")
+    (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def scrub_journal(journal: Journal) -> bool:
+    """Leave no trace of removed rows in the journal's pages or its log. False if a reader is in the way."""
+    journal.db.execute("VACUUM")
+    return not journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]

@@ -1,0 +1,128 @@
+"""Replaces a damaged or lost journal, so that new commands are protected again, and salvages what can be read."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+
+from shellguard.store import disk, is_corruption, journal_path, locks, quarantine, store_error
+from shellguard.store.activity import leave_notice, read_activity
+from shellguard.store.inventory import take_inventory
+from shellguard.store.journal import Journal
+from shellguard.store.objects import Objects
+from shellguard.store.schema import SCHEMA
+from shellguard.store.state import decode
+from shellguard.text import count, printable
+
+# What reading damaged rows can raise.
+UNREADABLE = (sqlite3.DatabaseError, ValueError, TypeError, AttributeError, MemoryError)
+_TABLES = ("checkpoints", "changes", "targets", "saved", "roots", "files", "snapshots", "inbox")
+# Commands that were running may have had ids of which nothing is left.
+_ID_MARGIN = 100
+_WAIT_SECONDS = 20
+
+
+def journal_faults(db: sqlite3.Connection, *, deep: bool) -> list[str]:
+    """What is wrong with a journal. With `deep`, its indexes are compared and every row is decoded too."""
+    try:
+        faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
+        for table in _TABLES:
+            db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall()
+        if deep and not faults:
+            Journal(db).select("1")
+            for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
+                for row in db.execute(f"SELECT {query}"):
+                    for text in row:
+                        decode(text)
+    except UNREADABLE as error:
+        if isinstance(error, sqlite3.Error) and not is_corruption(error):
+            raise
+        return [str(error) if isinstance(error, sqlite3.Error) else "a row cannot be decoded"]
+    return faults
+
+
+def recover_journal(home: str) -> bool:
+    """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
+    try:
+        with locks.alone(home, patience=_WAIT_SECONDS), disk.locked(f"{home}/locks/create"):
+            if not os.path.exists(journal_path(home)):
+                return False
+            with closing(sqlite3.connect(journal_path(home), 60, isolation_level=None)) as old:
+                if not journal_faults(old, deep=True):
+                    return False
+                replacement, salvaged = _salvage(home, old)
+            _install(home, replacement, f"was damaged; {count(salvaged, 'checkpoint')} survived")
+            return True
+    except (OSError, sqlite3.Error) as error:
+        raise store_error(home, error) from error
+
+
+def replace_lost_journal(home: str) -> None:
+    """The caller holds the `create` lock."""
+    _install(home, _salvage(home, None)[0], "was missing, so history starts afresh")
+
+
+def _install(home: str, replacement: str, what: str) -> None:
+    path, folder = journal_path(home), quarantine.new_folder(home)
+    quarantine.keep(home, folder, list(take_inventory(Objects(home)).sizes()))
+    # The database goes first: with it gone, other processes wait for the `create` lock and open none of these.
+    quarantine.set_aside([path, path + "-wal", path + "-shm"], folder)
+    disk.rename(replacement, path)
+    disk.sync_path(home)
+    leave_notice(home, f"the store's journal {what}. Saved content was kept, and the rest is in {printable(folder)}")
+
+
+def _salvage(home: str, old: sqlite3.Connection | None) -> tuple[str, int]:
+    """A new journal with each checkpoint that reads whole, and their number."""
+    descriptor, path = disk.create(f"{home}/tmp")
+    os.close(descriptor)
+    with closing(sqlite3.connect(path, isolation_level=None)) as new:
+        new.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA}")
+        last_id = read_activity(home).last_id + _ID_MARGIN
+        if old:
+            with suppress(*UNREADABLE):
+                last_id = int(old.execute("SELECT seq FROM sqlite_sequence WHERE name = 'checkpoints'").fetchone()[0])
+            for checkpoint_id in _ids(old, last_id):
+                own = dict.fromkeys(("changes", "targets", "saved"), f"checkpoint = {checkpoint_id}")
+                _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own}, checkpoint_id)
+            known = ",".join(str(i) for (i,) in new.execute("SELECT id FROM checkpoints"))
+            if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": f"checkpoint IN ({known})"}):
+                # An open command has nothing left to compare with.
+                new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")
+        salvaged, newest = new.execute("SELECT count(*), coalesce(max(id), 0) FROM checkpoints").fetchone()
+        new.execute("DELETE FROM sqlite_sequence WHERE name = 'checkpoints'")
+        new.execute("INSERT INTO sqlite_sequence VALUES ('checkpoints', ?)", [max(last_id, newest)])
+        new.executescript("PRAGMA journal_mode = WAL")
+    return path, salvaged
+
+
+def _ids(old: sqlite3.Connection, last_id: int) -> list[int]:
+    try:
+        return [i for (i,) in old.execute("SELECT id FROM checkpoints NOT INDEXED")]
+    except UNREADABLE:
+        # A scan stops at the first bad page, but a look-up goes round it.
+        return list(range(max(1, last_id - 100_000), last_id + 1))
+
+
+def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str], checkpoint_id: int = 0) -> bool:
+    """Copy the rows of some tables that meet their conditions, all or none."""
+    new.execute("SAVEPOINT part")
+    try:
+        for table, condition in rows.items():
+            cursor = old.execute(f"SELECT * FROM {table} WHERE {condition}")
+            names = [column[0] for column in cursor.description]
+            for row in cursor:
+                for name, value in zip(names, row, strict=True):
+                    if name in ("before", "after") or (name == "state" and table != "checkpoints"):
+                        decode(value)
+                new.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+        if checkpoint_id and Journal(new).get(checkpoint_id) is None:
+            raise ValueError("its own row is lost")
+    except UNREADABLE as error:
+        if isinstance(error, sqlite3.OperationalError) and not is_corruption(error):
+            raise
+        new.execute("ROLLBACK TO part")
+        return False
+    finally:
+        if new.in_transaction:
+            new.execute("RELEASE part")
+    return True

@@ -1,0 +1,50 @@
+"""Decides, as a command finishes, whether retention is due, and starts it in the background. On the start-up path."""
+
+import os
+import time
+from contextlib import suppress
+
+from shellguard.settings import MEGABYTE, Settings
+from shellguard.store import disk
+from shellguard.store.activity import Activity, read_activity, write_activity
+
+LIMITS = ("max_total_size_mb", "max_snapshots", "retention_days", "min_free_mb")
+_EVERY_SECONDS, _SHORT_OF_ROOM_SECONDS = 6 * 3600, 600
+_EVERY_BYTES, _EVERY_COMMANDS = 256 * MEGABYTE, 500
+_MANY_PACKS = 100
+
+
+def limits_in_doubt(settings: Settings) -> bool:
+    """Whether a mistake in the settings may have lowered a limit. Only a bad value of another key cannot have."""
+    others = [f": {key} must be " for key in Settings._fields if key not in LIMITS]
+    return any(not any(other in problem for other in others) for problem in settings.problems)
+
+
+def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
+    activity = read_activity(home)
+    activity = activity._replace(last_id=max(activity.last_id, checkpoint_id))
+    with suppress(OSError):
+        if not is_due(home, settings, activity):
+            write_activity(home, activity)
+            return
+        from shellguard.detach import start_detached
+
+        size = activity.size + activity.grown
+        write_activity(home, activity._replace(upkept=time.time(), size=size, upkept_id=activity.last_id, grown=0))
+        limits = [] if limits_in_doubt(settings) else [str(getattr(settings, key)) for key in LIMITS]
+        start_detached("shellguard.operations.background", home, *limits)
+
+
+def is_due(home: str, settings: Settings, activity: Activity) -> bool:
+    cap, waited = settings.max_total_size_mb * MEGABYTE, abs(time.time() - activity.upkept)
+    commands = activity.last_id - activity.upkept_id
+    if waited > _EVERY_SECONDS or activity.grown > _EVERY_BYTES or commands >= _EVERY_COMMANDS:
+        return True
+    if activity.size + activity.grown > cap and activity.grown > cap / 16:
+        return True
+    # Every look-up in the store asks each pack. Counting them is not free, so it is done only now and then.
+    packs = f"{home}/store/objects/pack"
+    if commands % 32 == 31 and os.path.isdir(packs) and len(os.listdir(packs)) > 2 * _MANY_PACKS:
+        return True
+    is_short = commands > settings.max_snapshots or disk.free_bytes(home) < settings.min_free_mb * MEGABYTE
+    return is_short and waited > _SHORT_OF_ROOM_SECONDS
