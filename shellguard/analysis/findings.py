@@ -110,7 +110,8 @@ class Findings:
         elif len(self.targets) >= MAX_TARGETS:
             self.doubt(f"it names more than {MAX_TARGETS:,} paths")
             return
-        self.targets[path] = target
+        # Whatever is named from the first background job on may be changed after the line has returned.
+        self.targets[path] = target._replace(background=True) if self.background else target
         if target.action != "metadata" and not target.unlinks and path not in self._written:
             self._written.add(path)
             self._above_written.update(parents(path))

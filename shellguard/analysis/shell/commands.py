@@ -26,6 +26,10 @@ _ORDER_MATTERS = ("mv", "cp", "ln", "install", "rsync", "uniq", "xxd", "set", "c
 
 
 def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[State]:
+    if state.aliases:
+        from shellguard.analysis.shell.live import expand_aliases
+
+        command = expand_aliases(shell, command, state)
     expander = Expander(shell, state)
     argv: list[str] = []
     declares = bool(command.words) and command.words[0].bare in DECLARATIONS
@@ -86,6 +90,11 @@ def invoke(shell: "Shell", argv: Sequence[str], state: State, *, functions: bool
         return [state.printing(SOME_TEXT).ending(None)]
     if functions and name in state.functions:
         return _call_function(shell, argv, state)
+    if functions and name in state.shadowed:
+        # Most such functions wrap the program of that name, so what it would do is still a good guess.
+        shell.doubt(f"what the function {name[:60]} does is not known until it runs", state)
+    if name == "unalias" and state.aliases:
+        shell.doubt("unalias may change what later commands mean", state)
     if name in BUILTINS:
         from shellguard.analysis.shell.builtins import run_builtin
 

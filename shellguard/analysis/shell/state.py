@@ -74,6 +74,9 @@ class State(NamedTuple):
     # "exit", "return", "break" or "continue" while commands are being skipped, and how many loops that leaves.
     jump: str = ""
     loops: int = 0
+    # In a running shell that has named them: its aliases, and its functions, whose bodies are not read.
+    aliases: Mapping[str, str] = {}
+    shadowed: frozenset[str] = frozenset()
 
     @property
     def folder(self) -> str | None:
@@ -86,7 +89,7 @@ class State(NamedTuple):
             return Variable((OwnProcess if name == "BASHPID" else Number)("$" + name))
         if name in self.environ and name != "_":
             return Variable(self.environ[name], exported=True)
-        if INHERITED in self.options or name in _SET_BY_BASH or name.startswith("BASH"):
+        if INHERITED in self.options or is_dynamic(name):
             return Variable(Unknown("$" + name))
         return Variable(None)
 
@@ -131,6 +134,11 @@ class State(NamedTuple):
 
     def ending(self, ok: bool | None) -> Self:
         return self if self.ok is ok else self._replace(ok=ok)
+
+
+def is_dynamic(name: str) -> bool:
+    """Whether the shell may set the variable by itself."""
+    return name in _NUMERIC or name in _SET_BY_BASH or name.startswith("BASH")
 
 
 def is_many(word: str) -> bool:
