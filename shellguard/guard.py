@@ -35,6 +35,7 @@ from shellguard.store.upkeep import start_if_due
 from shellguard.text import count, printable, quoted, size
 
 WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
+_PART_OF_TRACED = "this runs inside a --deep command, so it can be undone only together with that command"
 _WORTH_TELLING = 100 * MEGABYTE
 
 
@@ -49,6 +50,8 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
     warnings = (*settings.problems, *check_effects(plan.effects, _text(request), settings, approved=request.approved))
     if plan.verdict == "read-only" and not plan.effects:
         return Begun(warnings=warnings)
+    if request.traced:
+        return Begun(warnings=warnings if request.joins else (*warnings, _PART_OF_TRACED))
     force = request.unprotected or settings.on_unsaved == "warn"
     try:
         begun = _save_past_damage(request, plan, force, progress, settings)
@@ -74,6 +77,9 @@ def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
             if outcome.goes_on and not survivors and not outcome.background:
                 # Its processes cannot be seen from here, so it stays open until the agent says more.
                 return Finished()
+            if outcome.goes_on and survivors:
+                mark = "UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?"
+                context.store.journal.db.execute(mark, [checkpoint.id])
             effects = [_storable(effect, outcome.env) for effect in outcome.effects]
             state = "interrupted" if outcome.late else "done"
             closed = close(

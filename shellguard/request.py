@@ -34,6 +34,8 @@ class Request(NamedTuple):
     # Save exactly these, and take `command` as a mere description.
     targets: tuple[Target, ...] | None = None
     is_edit: bool = False
+    # The caller runs under `--deep`, whose supervisor saves whatever it changes, and keeps it out of the store.
+    traced: bool = False
     # `cwd` and the command's paths are a container's.
     foreign: bool = False
     # `cwd` is only the last folder in which the shell is known to have been.
@@ -74,7 +76,7 @@ class Outcome(NamedTuple):
     late: bool = False
     # Processes that carry the command on, beside those found by their environment.
     background: tuple[int, ...] = ()
-    # An agent's tool call has returned, but the whole of its line is still running.
+    # An agent's tool call has returned, or a prompt has, but the whole of its line is still running or suspended.
     goes_on: bool = False
 
 

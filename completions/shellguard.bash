@@ -1,0 +1,112 @@
+# bash completions for shellguard.
+# Generated from the command line by `python -m completions.generate`. Do not edit.
+# shellcheck shell=bash disable=SC2016
+
+_shellguard_look_up() {
+	children='' flags='' valued='' arguments=''
+	case $1 in
+	'') children='run explain init completions shims status check prune pin unpin forget clear export import install uninstall hook daemon' flags='--version -h --help' ;;
+	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
+	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
+	'init') flags='-h --help' arguments='choice,bash,zsh,fish' ;;
+	'completions') flags='-h --help' arguments='choice,bash,zsh,fish' ;;
+	'shims') children='install uninstall path' flags='-h --help' ;;
+	'shims install') flags='-h --help' ;;
+	'shims uninstall') flags='-h --help' ;;
+	'shims path') flags='-h --help' ;;
+	'status') flags='--json -h --help' ;;
+	'check') flags='--repair --json -h --help' ;;
+	'prune') flags='-h --help' ;;
+	'pin') flags='-h --help' arguments='checkpoint' ;;
+	'unpin') flags='-h --help' arguments='checkpoint' ;;
+	'forget') flags='-h --help' arguments='checkpoint-or-file' ;;
+	'clear') flags='--yes -y -h --help' ;;
+	'export') flags='--session --root --snapshots --yes --json -h --help' valued='--session=session --root=file' arguments='file checkpoint+' ;;
+	'import') flags='--root --session --from --json -h --help' valued='--root=file --session=session --from=file' arguments='file checkpoint+' ;;
+	'install') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
+	'uninstall') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
+	'hook') flags='--timeout --container -h --help' valued='--timeout=nothing' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot nothing' ;;
+	'daemon') children='status stop' flags='-h --help' ;;
+	'daemon status') flags='-h --help' ;;
+	'daemon stop') flags='-h --help' ;;
+	esac
+}
+
+# Offers the lines of standard input that start with $current. What follows a tab is shown, but never inserted.
+_shellguard_reply() {
+	local line lines=()
+	while IFS= read -r line; do
+		if [[ $line == "$current"* ]]; then lines+=("$line"); fi
+	done
+	for line in ${lines[@]+"${lines[@]}"}; do
+		# 37 and 42 are the kinds of completion that put each match into the line.
+		if [[ $line == *$'\t'* && ${#lines[@]} -gt 1 && ${COMP_TYPE-} != 37 && ${COMP_TYPE-} != 42 ]]; then
+			printf -v line '%-*s' "$((${COLUMNS:-80} / 2))" "${line/$'\t'/  }"
+		else
+			printf -v line %q "${line%%$'\t'*}"
+		fi
+		COMPREPLY+=("$line")
+	done
+}
+
+_shellguard_offer() {
+	local kind=$1
+	if [[ $kind == checkpoint-or-file ]]; then
+		if [[ $current == *[!0-9]* ]]; then kind='file'; else kind=checkpoint; fi
+	fi
+	case $kind in
+	choice,*) kind=${kind#choice,} && _shellguard_reply <<<"${kind//,/$'\n'}" ;;
+	checkpoint | agent | session | turn)
+		_shellguard_reply < <(shellguard candidates "$kind" 2>/dev/null | grep .)
+		compopt -o nosort 2>/dev/null
+		;;
+	command) _shellguard_reply < <(compgen -c -- "$current") ;;
+	esac
+	# With no reply, bash offers files.
+	case $1 in *file | command) ;; *) compopt +o default 2>/dev/null ;; esac
+	return 0
+}
+
+_shellguard() {
+	local current=${COMP_WORDS[COMP_CWORD]} children flags valued arguments
+	local IFS=$' \t\n' command='' index word awaited='' operands_only=''
+	COMPREPLY=()
+	[[ $current != = ]] || current=''
+	_shellguard_look_up ''
+	for ((index = 1; index < COMP_CWORD; index++)); do
+		word=${COMP_WORDS[index]}
+		if [[ -n $awaited ]]; then
+			# bash splits --flag=value into three words.
+			[[ $word == = ]] || awaited=''
+		elif [[ $word == -- ]]; then
+			operands_only=yes
+		elif [[ $word == -* && -z $operands_only ]]; then
+			awaited=" $valued "
+			if [[ $awaited == *" $word="* ]]; then awaited=${awaited#*" $word="}; else awaited=''; fi
+		elif [[ -n $children ]]; then
+			command=${command:+$command }$word
+			_shellguard_look_up "$command"
+		elif [[ $arguments == command* ]]; then
+			# The rest is another program's.
+			if declare -F _command_offset >/dev/null; then _command_offset "$index"; fi
+			return 0
+		elif [[ $arguments == checkpoint-or-file+ ]]; then
+			arguments=file+
+		elif [[ $arguments == *' '* ]]; then
+			arguments=${arguments#* }
+		elif [[ $arguments != *+ ]]; then
+			arguments=''
+		fi
+	done
+	if [[ -n $awaited ]]; then
+		_shellguard_offer "${awaited%% *}"
+	elif [[ $current == -* && -z $operands_only ]]; then
+		_shellguard_offer "choice,${flags// /,}"
+	elif [[ -n $children ]]; then
+		_shellguard_offer "choice,${children// /,}"
+	else
+		_shellguard_offer "${arguments%%[ +]*}"
+	fi
+}
+
+complete -o default -F _shellguard shellguard

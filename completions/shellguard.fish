@@ -1,0 +1,149 @@
+# fish completions for shellguard.
+# Generated from the command line by `python -m completions.generate`. Do not edit.
+
+# Prints the finished words that are neither options nor their values. Takes the options that have a value.
+function __shellguard_operands
+    set -l words (commandline -opc)[2..]
+    while set -q words[1]
+        if test "$words[1]" = --
+            string join \n -- $words[2..]
+            return
+        else if contains -- $words[1] $argv
+            set -e words[1]
+        else if not string match -q -- '-*' $words[1]
+            echo $words[1]
+        end
+        set -e words[1]
+    end
+end
+
+# Whether the cursor is in the command /PATH, at an operand: a number, a number and later ones (2+), or any.
+function __shellguard_at --argument-names path position
+    set -l command (string split -n / -- $path)
+    set -l typed (commandline -opc)
+    set -q command[1]; and test "$typed[2]" != $command[1]; and return 1
+    set -l operands (__shellguard_operands $argv[3..])
+    for name in $command
+        test "$operands[1]" = $name; or return 1
+        set -e operands[1]
+    end
+    set -l here (math (count $operands) + 1)
+    switch $position
+        case any
+            set -q command[1]; or test $here = 1
+        case '*+'
+            test $here -ge (string trim -c + -- $position)
+        case '*'
+            test $here = $position
+    end
+end
+
+function __shellguard_offer --argument-names kind
+    switch $kind
+        case 'choice,*'
+            string join \n -- (string split , -- $kind)[2..]
+        case file
+            __fish_complete_path (commandline -ct)
+        case checkpoint-or-file
+            __fish_complete_path (commandline -ct) | read -lz files
+            shellguard candidates checkpoint 2>/dev/null
+            printf %s $files
+        case checkpoint agent session turn
+            shellguard candidates $kind 2>/dev/null
+        case command
+            complete -C (string join ' ' -- (string escape -- (__shellguard_operands $argv[2..])[2..]) (commandline -ct)'')
+    end
+end
+
+complete -c shellguard -e
+complete -c shellguard -f
+complete -c shellguard -n '__shellguard_at / 1' -a run -d 'Save what a command may destroy, then run it unchanged'
+complete -c shellguard -n '__shellguard_at / 1' -a explain -d 'Say what would be saved and flagged'
+complete -c shellguard -n '__shellguard_at / 1' -a init -d 'Print the script that guards every line typed into a shell'
+complete -c shellguard -n '__shellguard_at / 1' -a completions -d 'Print the completions alone'
+complete -c shellguard -n '__shellguard_at / 1' -a shims -d 'Guard rm, mv, cp, sed, git and the like wherever PATH finds them'
+complete -c shellguard -n '__shellguard_at / 1' -a status -d 'Show the store'\''s size by project, how far history reaches, and what is protected'
+complete -c shellguard -n '__shellguard_at / 1' -a check -d 'Verify the store, and name the checkpoints that any damage affects'
+complete -c shellguard -n '__shellguard_at / 1' -a prune -d 'Apply the limits now, free what nothing needs, and compress the rest'
+complete -c shellguard -n '__shellguard_at / 1' -a pin -d 'Keep a checkpoint whatever the limits say'
+complete -c shellguard -n '__shellguard_at / 1' -a unpin -d 'Let a pinned checkpoint age out again'
+complete -c shellguard -n '__shellguard_at / 1' -a forget -d 'Purge a checkpoint, or every saved version of a path, for good'
+complete -c shellguard -n '__shellguard_at / 1' -a clear -d 'Purge all history of all projects, pinned checkpoints too'
+complete -c shellguard -n '__shellguard_at / 1' -a export -d 'Copy this workspace'\''s history, secrets included, to a git bundle or remote'
+complete -c shellguard -n '__shellguard_at / 1' -a import -d 'Add exported checkpoints to a folder'\''s history'
+complete -c shellguard -n '__shellguard_at / 1' -a install -d 'Put a coding agent'\''s commands and edits under the guard'
+complete -c shellguard -n '__shellguard_at / 1' -a uninstall -d 'Take shellguard'\''s hooks out of an agent'\''s settings'
+complete -c shellguard -n '__shellguard_at / 1' -a hook -d 'What an agent'\''s hooks run'
+complete -c shellguard -n '__shellguard_at / 1' -a daemon -d 'Look at or stop the resident process, which starts by itself and only saves time'
+complete -c shellguard -n '__shellguard_at / any' -l version -d 'Print the version'
+complete -c shellguard -n '__shellguard_at / any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -s c -xka '(__shellguard_offer nothing)' -d 'A line for bash, with redirects and all'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l agent -xka '(__shellguard_offer agent)' -d 'Label it with an agent'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l session -xka '(__shellguard_offer session)' -d 'Label it with a session'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l turn -xka '(__shellguard_offer turn)' -d 'Label it with a turn'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l verify -xka '(__shellguard_offer nothing)' -d 'A check to run next. If either fails, put everything back'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l deep -d 'Save each path as any process changes it (Linux)'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -l unprotected -d 'Run even if a target cannot be saved'
+complete -c shellguard -n '__shellguard_at /run any -c --agent --session --turn --verify' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /run 1+ -c --agent --session --turn --verify' -ka '(__shellguard_offer command -c --agent --session --turn --verify)'
+complete -c shellguard -n '__shellguard_at /explain any -c' -s c -xka '(__shellguard_offer nothing)' -d 'A line for bash, with redirects and all'
+complete -c shellguard -n '__shellguard_at /explain any -c' -l json -d 'Print JSON'
+complete -c shellguard -n '__shellguard_at /explain any -c' -l batch -d 'Read lines of {"command": ...} and answer each'
+complete -c shellguard -n '__shellguard_at /explain any -c' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /explain 1+ -c' -ka '(__shellguard_offer command -c)'
+complete -c shellguard -n '__shellguard_at /init any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /init 1' -ka '(__shellguard_offer choice,bash,zsh,fish)'
+complete -c shellguard -n '__shellguard_at /completions any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /completions 1' -ka '(__shellguard_offer choice,bash,zsh,fish)'
+complete -c shellguard -n '__shellguard_at /shims 1' -a install -d 'Write the shims, and say how to put them on PATH'
+complete -c shellguard -n '__shellguard_at /shims 1' -a uninstall -d 'Remove the shims'
+complete -c shellguard -n '__shellguard_at /shims 1' -a path -d 'Print the folder of the shims, for PATH'
+complete -c shellguard -n '__shellguard_at /shims any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /shims/install any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /shims/uninstall any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /shims/path any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /status any' -l json -d 'Print JSON'
+complete -c shellguard -n '__shellguard_at /status any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /check any' -l repair -d 'Set damage aside, and save again what can be'
+complete -c shellguard -n '__shellguard_at /check any' -l json -d 'Print JSON'
+complete -c shellguard -n '__shellguard_at /check any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /prune any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /pin any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /pin 1' -ka '(__shellguard_offer checkpoint)'
+complete -c shellguard -n '__shellguard_at /unpin any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /unpin 1' -ka '(__shellguard_offer checkpoint)'
+complete -c shellguard -n '__shellguard_at /forget any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /forget 1' -ka '(__shellguard_offer checkpoint-or-file)'
+complete -c shellguard -n '__shellguard_at /clear any' -l yes -s y -d 'Do not ask'
+complete -c shellguard -n '__shellguard_at /clear any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -l session -xka '(__shellguard_offer session)' -d 'Only this session: a prefix, or `last`'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -l root -xka '(__shellguard_offer file)' -d 'Export what lies here, not the workspace'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -l snapshots -d 'Add every workspace snapshot'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -l yes -d 'Send to another machine, or replace a file, unasked'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -l json -d 'Print JSON'
+complete -c shellguard -n '__shellguard_at /export any --session --root' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /export 1 --session --root' -ka '(__shellguard_offer file)'
+complete -c shellguard -n '__shellguard_at /export 2+ --session --root' -ka '(__shellguard_offer checkpoint)'
+complete -c shellguard -n '__shellguard_at /import any --root --session --from' -l root -xka '(__shellguard_offer file)' -d 'The only folder that these checkpoints can change'
+complete -c shellguard -n '__shellguard_at /import any --root --session --from' -l session -xka '(__shellguard_offer session)' -d 'Only this session: a prefix, or `last`'
+complete -c shellguard -n '__shellguard_at /import any --root --session --from' -l from -xka '(__shellguard_offer file)' -d 'Which exported folder, if there are several'
+complete -c shellguard -n '__shellguard_at /import any --root --session --from' -l json -d 'Print JSON'
+complete -c shellguard -n '__shellguard_at /import any --root --session --from' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /import 1 --root --session --from' -ka '(__shellguard_offer file)'
+complete -c shellguard -n '__shellguard_at /import 2+ --root --session --from' -ka '(__shellguard_offer checkpoint)'
+complete -c shellguard -n '__shellguard_at /install any' -l project -l user -d 'This project'\''s settings, or your own'
+complete -c shellguard -n '__shellguard_at /install any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /install 1' -ka '(__shellguard_offer choice,claude,codex,gemini,opencode,hermes,cursor,copilot)'
+complete -c shellguard -n '__shellguard_at /uninstall any' -l project -l user -d 'This project'\''s settings, or your own'
+complete -c shellguard -n '__shellguard_at /uninstall any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /uninstall 1' -ka '(__shellguard_offer choice,claude,codex,gemini,opencode,hermes,cursor,copilot)'
+complete -c shellguard -n '__shellguard_at /hook any --timeout' -l timeout -xka '(__shellguard_offer nothing)' -d 'How long the agent waits'
+complete -c shellguard -n '__shellguard_at /hook any --timeout' -l container -d 'The agent'\''s tools run in a container'
+complete -c shellguard -n '__shellguard_at /hook any --timeout' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /hook 1 --timeout' -ka '(__shellguard_offer choice,claude,codex,gemini,opencode,hermes,cursor,copilot)'
+complete -c shellguard -n '__shellguard_at /hook 2 --timeout' -ka '(__shellguard_offer nothing)'
+complete -c shellguard -n '__shellguard_at /daemon 1' -a status -d 'Say whether the resident process is running, and what it watches'
+complete -c shellguard -n '__shellguard_at /daemon 1' -a stop -d 'Stop the resident process, once it has answered the callers that it has'
+complete -c shellguard -n '__shellguard_at /daemon any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /daemon/status any' -s h -l help -d 'Show the help'
+complete -c shellguard -n '__shellguard_at /daemon/stop any' -s h -l help -d 'Show the help'

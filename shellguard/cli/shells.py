@@ -1,0 +1,94 @@
+"""`init` and `completions`, and the hidden command that gives completions their values."""
+
+import os
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from shellguard.paths import current_folder, store_home
+from shellguard.text import printable, shorten
+
+app = typer.Typer()
+
+COMPLETION_FILES = {"bash": "shellguard.bash", "zsh": "_shellguard", "fish": "shellguard.fish"}
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_MAX_CANDIDATES = 30
+
+
+class Shell(StrEnum):
+    bash = "bash"
+    zsh = "zsh"
+    fish = "fish"
+
+
+class Candidates(StrEnum):
+    checkpoint = "checkpoint"
+    agent = "agent"
+    session = "session"
+    turn = "turn"
+
+
+ShellName = Annotated[Shell, typer.Argument(metavar="SHELL", case_sensitive=False, help="bash, zsh or fish.")]
+
+
+@app.command()
+def init(shell: ShellName) -> None:
+    """Print the script that guards every line typed into a shell.
+
+    \b
+    In ~/.bashrc                      eval "$(shellguard init bash)"
+    In ~/.zshrc                       eval "$(shellguard init zsh)"
+    In ~/.config/fish/config.fish     shellguard init fish | source
+    """
+    from shellguard.runner.prompt import shims_entry, word
+    from shellguard.runner.shims import shims_folder, shipped
+
+    start = [sys.executable, "-I", shipped("shells/start.py"), os.path.dirname(_PACKAGE)]
+    program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ, current_folder())))
+    if shell == Shell.fish:
+        header = f"set -g __shellguard_program {program}\nset -g __shellguard_shims {shims}\n"
+    else:
+        header = f"__shellguard_program=({program})\n__shellguard_shims={shims}\n"
+    _print(os.fsencode(header), _read(shipped(f"shells/init.{shell}")), _completions(shell))
+
+
+@app.command()
+def completions(shell: ShellName) -> None:
+    """Print the completions alone. `init` loads them too."""
+    _print(_completions(shell))
+
+
+@app.command(hidden=True)
+def candidates(kind: Candidates) -> None:
+    """Print the newest values of this workspace, each with a tab and a description."""
+    from shellguard.capture.scope import workspace_of
+    from shellguard.store import open_store, store_exists
+    from shellguard.store.journal import within
+
+    cwd = current_folder()
+    if not store_exists(home := store_home(os.environ, cwd)):
+        return
+    here, values = within("workspace", workspace_of(cwd, os.environ))
+    column = "id" if kind == Candidates.checkpoint else kind.value
+    newest = f"id IN (SELECT max(id) FROM checkpoints WHERE listed AND state != 'running' AND {here} GROUP BY {column})"
+    with open_store(home) as store:
+        for checkpoint in store.journal.select(f"{column} IS NOT NULL AND {newest}", values, limit=_MAX_CANDIDATES):
+            description = shorten(printable(checkpoint.command[:100]), 70) + " (undone)" * checkpoint.undone
+            print(f"{printable(str(getattr(checkpoint, column)))}\t{description}")
+
+
+def _completions(shell: Shell) -> bytes:
+    inside = os.path.join(_PACKAGE, "_completions")
+    folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), "completions")
+    return _read(os.path.join(folder, COMPLETION_FILES[shell]))
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _print(*parts: bytes) -> None:
+    sys.stdout.buffer.write(b"\n".join(parts))
