@@ -117,7 +117,14 @@ def _plan(request: Request, settings: Settings) -> tuple[Request, Plan]:
             # shellguard records what it changes by itself, and an undo must not become a command as well.
             declared = declared._replace(read_only=(*declared.read_only, "shellguard"))
         plan = analyze(
-            request.command, request.cwd, request.env, declared, request.shell, fresh=fresh, facts=facts, foreign=foreign
+            request.command,
+            request.cwd,
+            request.env,
+            declared,
+            request.shell,
+            fresh=fresh,
+            facts=facts,
+            foreign=foreign,
         )
     else:
         plan = Plan(targets=request.targets)

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support import PROGRAM, PROJECT, bash, start_resident, stop_resident
+
 GIT_IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -32,5 +34,30 @@ def home(tmp_path, monkeypatch):
     settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "SHELLGUARD_RESIDENT": "false", "GIT_CONFIG_NOSYSTEM": "1"}
     for name, value in {**settings, **GIT_IDENTITY}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PATH", f"{PROGRAM.parent}:{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path / "home")
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def _stop_resident(home, tmp_path):
+    yield
+    stop_resident(tmp_path / "store")
+
+
+@pytest.fixture(params=["in-process", "resident"])
+def either_way(request, home, monkeypatch):
+    """Runs a test once without the resident process, and once through it."""
+    if request.param == "resident":
+        monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+        start_resident()
+
+
+@pytest.fixture
+def project(home, monkeypatch):
+    """A git project with work in progress, as the working directory."""
+    folder = home / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    bash(PROJECT)
+    return folder

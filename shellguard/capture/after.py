@@ -48,15 +48,16 @@ class _Comparison:
 def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, traced: bool = False) -> After:
     """With `traced`, every change of the command's is among the targets, and nothing else is claimed."""
     journal = context.store.journal
-    targets = journal.targets(checkpoint.id)
-    snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares else []
+    # Together, because a background child may be adding to them.
+    with journal.transaction():
+        targets, saved = journal.targets(checkpoint.id), journal.saved(checkpoint.id)
+    names = Names(targets)
+    snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []
     comparisons = [_Comparison(context, old, targets) for old in snapshots if old.root in checkpoint.compares]
     with Batch(context.store.objects) as batch:
-        observed = observe_targets(context, batch, targets, journal.saved(checkpoint.id)) if targets else []
-        changes = _combine(observed, comparisons, Names(targets))
-        if traced:
-            changes = {path: change for path, change in changes.items() if change.author == "named"}
-        skipped = {entry.path: entry for entry in checkpoint.unsaved}
+        observed = observe_targets(context, batch, targets, saved) if targets else []
+        changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
+        skipped = {entry.path: entry for entry in checkpoint.unsaved if not traced or _outlasts_tracing(entry, names)}
         changes = _without_moved_gaps(dict(_real(changes.values(), skipped)))
         changes = attribute(context, checkpoint, changes)
         batch.commit()
@@ -69,7 +70,14 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     return After(list(changes.values()), listed(list(skipped.values())))
 
 
-def _combine(observed: list[Change], comparisons: list[_Comparison], names: Names) -> dict[str, Change]:
+def _outlasts_tracing(entry: Unsaved, names: Names) -> bool:
+    """What a snapshot left out is no gap for a command whose every change was saved as it came."""
+    return entry.gap not in ("home", "late") and (entry.changed or entry.path in names)
+
+
+def _combine(
+    observed: list[Change], comparisons: list[_Comparison], names: Names, joined_roots: tuple[str, ...]
+) -> dict[str, Change]:
     """A snapshot is older than a target that joined later, so where it saw a path, it has the true before-state."""
     changes = {
         change.path: change._replace(author="named") if change.path in names else change
@@ -77,7 +85,9 @@ def _combine(observed: list[Change], comparisons: list[_Comparison], names: Name
         for change in comparison.changes
     }
     for change in observed:
-        if compared := changes.get(change.path):
+        if any(is_within(change.path, root) for root in joined_roots):
+            changes[change.path] = change
+        elif compared := changes.get(change.path):
             before = change.before if compared.before and compared.before.gap else compared.before
             after = compared.after if change.after and change.after.gap == "metadata" else change.after
             changes[change.path] = Change(change.path, before, after)

@@ -108,9 +108,9 @@ def _later_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> Aft
     changes = {change.path: change for change in journal.changes(checkpoint.id)}
     if checkpoint.undone:
         return After(list(changes.values()), list(checkpoint.unsaved))
-    is_whole_job = not changes and not ending.survivors
+    is_whole_job = not changes and not ending.survivors and not ending.traced
     after = take_after(context, checkpoint, compare=is_whole_job, traced=ending.traced)
-    theirs = Names(target for target in journal.targets(checkpoint.id) if target.background or ending.traced)
+    theirs = Names(target for target in journal.targets(checkpoint.id) if target.background)
     is_sure = not ending.late or time.time() - checkpoint.started <= context.settings.trust_seconds
     for change in _not_claimed(context, checkpoint, after.changes, None):
         earlier = changes.get(change.path)
@@ -165,5 +165,5 @@ def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tu
 
 def _coverage(checkpoint: Checkpoint, after: After, ending: Ending) -> Coverage:
     if any(entry.changed and entry.gap not in ("rebuildable", "home") for entry in after.unsaved):
-        return "none" if checkpoint.coverage == "none" else "partial"
+        return "none" if checkpoint.coverage == "none" and not ending.traced else "partial"
     return "traced" if ending.traced else checkpoint.coverage

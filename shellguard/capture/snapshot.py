@@ -13,6 +13,7 @@ from shellguard.capture.watch import WATCHERS, Watcher
 from shellguard.paths import is_within
 from shellguard.plan import Target
 from shellguard.processes import open_writers
+from shellguard.store.activity import leave_notice
 from shellguard.store.objects import Batch
 from shellguard.store.records import Snapshot
 from shellguard.store.trees import Tree
@@ -84,6 +85,8 @@ def _scanning(
     store = context.store
     with store.lock(root_lock(root), deadline=wait_until), Batch(store.objects) as batch:
         tree = Tree(store.journal, root)
+        if wait_until is not None and tree.distrust_missing(store.objects.has):
+            leave_notice(store.home, "saved copies are missing from the store; run: shellguard check")
         scan = Scan(context, tree, batch, watcher, deadline)
         if watcher is None:
             yield tree, scan, _WHOLE_TREE

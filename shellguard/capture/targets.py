@@ -53,6 +53,10 @@ class Names:
         return path in self._exact or (bool(self._trees) and not self._trees.isdisjoint(parents(path)))
 
 
+def endangers_store(target: Target, home: str) -> bool:
+    return is_within(target.path, home) or (target.recursive and is_within(home, target.path))
+
+
 def object_key(path: bytes, stamp: bytes) -> str:
     """The lasting key of a git object's file, so that every checkpoint shares one hard link to it."""
     info = unpack(stamp)
@@ -95,7 +99,7 @@ def _survey(context: Context, targets: Sequence[Target]) -> dict[str, Found]:
     tick, excluded, home = Ticker(context.progress, "looking at"), context.excluded, context.store.home
     is_real = _RealFolders()
     for target in targets:
-        if is_within(target.path, home) or (target.recursive and is_within(home, target.path)):
+        if endangers_store(target, home):
             found[target.path] = Found(gap="store")
         elif is_kernel_path(target.path):
             continue

@@ -142,6 +142,9 @@ class Watchers:
                 del self._watchers[key]
             return watcher
 
+    def roots(self) -> list[str]:
+        return [root for _, root in list(self._watchers)]
+
     def peek(self, home: str, root: str) -> Watcher | None:
         return self._watchers.get((home, root))
 

@@ -24,6 +24,7 @@ _LISTS: dict[str, Callable[[Any], Any]] = {
     "undid_whole": int,
     "processes": str,
     "compares": str,
+    "joined_roots": str,
     "git_dirs": str,
 }
 _COLUMNS = ", ".join(Checkpoint._fields)
@@ -141,6 +142,11 @@ class Journal:
             elif (first := decode(row[0])) and first.gap == "metadata" and state and state.kind == "file":
                 fresh[path] = state._replace(mode=first.mode, uid=first.uid, gid=first.gid, xattrs=first.xattrs), None
         return fresh
+
+    def forget_targets(self, checkpoint_id: int, paths: Iterable[str]) -> None:
+        rows = [(checkpoint_id, os.fsencode(path)) for path in paths]
+        for table in ("targets", "saved"):
+            self.db.executemany(f"DELETE FROM {table} WHERE checkpoint = ? AND path = ?", rows)
 
     def drop_targets(self, checkpoint_id: int) -> None:
         self.db.execute("DELETE FROM targets WHERE checkpoint = ?", [checkpoint_id])

@@ -83,5 +83,7 @@ class Checkpoint(NamedTuple):
     parent: str | None = None
     # The roots whose snapshots are compared to find what it changed.
     compares: tuple[str, ...] = ()
+    # Those of them that a joining command added, so that its earlier targets were saved before the snapshot.
+    joined_roots: tuple[str, ...] = ()
     # The git directories that it names, so that changes in them are surely its own.
     git_dirs: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS checkpoints (
     exit INTEGER, coverage TEXT NOT NULL,
     undone INTEGER NOT NULL, pinned INTEGER NOT NULL, listed INTEGER NOT NULL, claims INTEGER NOT NULL,
     effects TEXT, unsaved TEXT, undid TEXT, undid_whole TEXT,
-    token TEXT, processes TEXT, parent TEXT, compares TEXT, git_dirs TEXT
+    token TEXT, processes TEXT, parent TEXT, compares TEXT, joined_roots TEXT, git_dirs TEXT
 );
 CREATE UNIQUE INDEX IF NOT EXISTS open_checkpoints ON checkpoints (token) WHERE token IS NOT NULL;
 CREATE INDEX IF NOT EXISTS checkpoints_by_end ON checkpoints (ended) WHERE ended IS NOT NULL;

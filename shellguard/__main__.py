@@ -1,0 +1,3 @@
+from shellguard.cli.entry import main
+
+main()

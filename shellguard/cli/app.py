@@ -1,0 +1,64 @@
+"""The whole command line, and the one place where failures become messages and exit statuses."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from shellguard.bugs import record_bug
+from shellguard.cli import agents, daemon, exchange, running, shells, shims, store
+from shellguard.errors import ShellguardError
+from shellguard.runner.voice import Voice
+
+app = typer.Typer(
+    name="shellguard",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+# In the order of the help. Each module imports what it needs inside its commands, so that all of them start quickly.
+app.add_typer(running.app)
+app.add_typer(shells.app)
+app.add_typer(shims.app, name="shims")
+app.add_typer(store.app)
+app.add_typer(exchange.app)
+app.add_typer(agents.app)
+app.add_typer(daemon.app, name="daemon")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"shellguard {version('shellguard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Undo for shell commands.
+
+    \b
+    shellguard run -- rm -rf src    save what the command may destroy, then run it
+    shellguard undo                 take it back, and keep your later edits
+    shellguard log                  list what can be taken back
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="shellguard")
+    except ShellguardError as error:
+        Voice().error(error)
+        sys.exit(error.exit_status)
+    except Exception as error:
+        Voice().error(ShellguardError(record_bug(error, os.environ)))
+        sys.exit(1)

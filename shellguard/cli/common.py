@@ -1,0 +1,37 @@
+"""What the commands share."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shellguard.paths import current_folder
+from shellguard.runner.voice import Voice
+
+if TYPE_CHECKING:
+    from shellguard.capture.context import Context
+
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent's commands.")]
+Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Only this session: a prefix, or `last`.")]
+Turn = Annotated[str | None, typer.Option("--turn", metavar="ID", help="Only this turn: a prefix, or `last`.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@contextmanager
+def opened() -> Iterator["Context"]:
+    """The user's store, with cut-off restores finished and dead commands closed."""
+    from shellguard.operations import open_history
+
+    voice = Voice()
+    try:
+        with open_history(dict(os.environ), current_folder(), voice.progress, voice.warn) as context:
+            yield context
+    finally:
+        voice.restart()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value))

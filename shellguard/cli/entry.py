@@ -1,0 +1,42 @@
+"""The program's first lines. Entrances that stand in front of every command are served without importing typer."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_RUN_VALUES = {"--agent": "agent", "--session": "session", "--turn": "turn", "--verify": "verify", "-c": "command"}
+_RUN_FLAGS = {"--deep": "deep", "--unprotected": "unprotected"}
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or [""]
+    if name == "run" and (options := _plain_run(arguments)):
+        from shellguard.runner.run import run
+
+        run(**options)
+    if name == "hook" and arguments and not {"-h", "--help"} & set(arguments):
+        from shellguard.cli import hook
+
+        hook.main(arguments)
+
+    from shellguard.cli.app import main as full_command_line
+
+    full_command_line()
+
+
+def _plain_run(arguments: list[str]) -> "dict[str, Any] | None":
+    """The options of a well-formed `run`. Anything else is left to typer, which has the help and the errors."""
+    options: dict[str, Any] = {}
+    words = iter(arguments)
+    for word in words:
+        if word in _RUN_FLAGS:
+            options[_RUN_FLAGS[word]] = True
+        elif word in _RUN_VALUES and (value := next(words, None)) is not None:
+            options[_RUN_VALUES[word]] = value
+        elif word == "--" and "command" not in options and (argv := list(words)):
+            options["command"] = argv
+        else:
+            return None
+    return options if "command" in options else None

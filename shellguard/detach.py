@@ -1,0 +1,21 @@
+"""Starts a process of our own that outlives the caller."""
+
+import os
+import subprocess
+import sys
+
+# All that Python needs. The rest is the caller's business, and may hold secrets or a checkpoint's token.
+_KEPT = ("HOME", "LANG", "LC_", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONUTF8")
+
+
+def start_detached(module: str, *arguments: str) -> None:
+    """Run a module in a session of its own, as nobody's child, with none of the caller's descriptors."""
+    subprocess.call(
+        ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={name: value for name, value in os.environ.items() if name.startswith(_KEPT)},
+        start_new_session=True,
+    )

@@ -1,0 +1,57 @@
+"""What the guard would do about a command, for people and as JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shellguard.analysis import analyze
+from shellguard.analysis.containers import on_host
+from shellguard.analysis.policy import describe_effect
+from shellguard.analysis.secrets import mask
+from shellguard.capture.scope import can_snapshot, workspace_of
+from shellguard.capture.targets import endangers_store
+from shellguard.operations.jsonform import effect_json, path_json
+from shellguard.paths import store_home
+from shellguard.plan import Plan
+from shellguard.settings import Settings
+from shellguard.text import count, printable, relative
+
+_SHOWN_TARGETS = 40
+_HEADLINES = {
+    "read-only": "read-only: it changes no file, so nothing would be saved",
+    "targeted": "targeted: it names what it changes, and exactly that would be saved",
+    "opaque": "opaque: it may change more than it names",
+}
+
+
+def explain(command: str | Sequence[str], cwd: str, env: Mapping[str, str], settings: Settings) -> Plan:
+    plan = on_host(analyze(command, cwd, env, settings.declared), settings.path_map)
+    effects = (effect._replace(reason=mask(effect.reason, env), command="") for effect in plan.effects)
+    return plan._replace(effects=tuple(dict.fromkeys(effects)), doubts=tuple(mask(doubt, env) for doubt in plan.doubts))
+
+
+def plan_json(plan: Plan) -> dict[str, Any]:
+    targets = [{**path_json(t.path), "action": t.action, "recursive": t.recursive} for t in plan.targets]
+    return {
+        "parsed": plan.parsed,
+        "verdict": plan.verdict,
+        "targets": targets + [{**path_json(tree), "action": "write", "recursive": True} for tree in plan.trees],
+        "effects": [effect_json(effect) for effect in plan.effects],
+        "doubts": list(plan.doubts),
+    }
+
+
+def plan_lines(plan: Plan, cwd: str, env: Mapping[str, str]) -> list[str]:
+    rows: list[tuple[str, str]] = [(t.action, relative(t.path, cwd)) for t in plan.targets[:_SHOWN_TARGETS]]
+    if len(plan.targets) > _SHOWN_TARGETS:
+        rows.append(("", f"and {count(len(plan.targets) - _SHOWN_TARGETS, 'more path')}"))
+    rows += [("git", relative(tree, cwd)) for tree in plan.trees]
+    rows += [("unsaved", f"{t.path} belongs to a container and is not in path_map") for t in plan.foreign]
+    rows += [("doubt", doubt) for doubt in plan.doubts]
+    if plan.verdict == "opaque":
+        for root in dict.fromkeys(workspace_of(folder, env) for folder in (cwd, *plan.folders)):
+            rows.append(("snapshot", root if can_snapshot(root, env) else f"none: {root} is never snapshotted whole"))
+    rows += [("effect", f"cannot be undone: {describe_effect(effect)}") for effect in plan.effects]
+    rows += [("warning", warning) for warning in plan.warnings]
+    home = store_home(env, cwd)
+    rows += [("refused", f"{t.path} is / or holds the store") for t in plan.targets if endangers_store(t, home)]
+    return [_HEADLINES[plan.verdict], *(f"  {label:<9} {printable(text)}" for label, text in rows)]

@@ -1,0 +1,26 @@
+"""The pieces that every JSON answer shares."""
+
+import base64
+from datetime import datetime
+from typing import Any
+
+from shellguard.plan import Effect
+from shellguard.text import to_bytes
+
+
+def readable(text: str) -> str:
+    """Text that is valid Unicode, with a replacement mark for each byte that was not."""
+    return text if text.isascii() else to_bytes(text).decode(errors="replace")
+
+
+def path_json(path: str) -> dict[str, Any]:
+    shown = readable(path)
+    return {"path": path} if shown == path else {"path": shown, "path_b64": base64.b64encode(to_bytes(path)).decode()}
+
+
+def effect_json(effect: Effect) -> dict[str, Any]:
+    return {"kind": effect.kind, "reason": readable(effect.reason), "observed": effect.observed}
+
+
+def time_json(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")

@@ -1,0 +1,1 @@
+"""The caller's side: the thin client, and running the command. Start-up time counts here."""

@@ -1,0 +1,77 @@
+"""What shellguard says around a command. It goes to stderr, and off a terminal it is warnings only."""
+
+import os
+import sys
+import time
+
+from shellguard.errors import ShellguardError
+from shellguard.text import printable, to_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from shellguard.runner.client import Reply
+
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Voice:
+    def __init__(self) -> None:
+        self.is_terminal = sys.stderr is not None and os.isatty(2)
+        self._is_fancy = self.is_terminal and os.environ.get("TERM", "dumb") != "dumb"
+        self._since = time.monotonic()
+        self._doing = "saving"
+        self._is_showing = False
+
+    def progress(self, text: str) -> None:
+        self._doing = text or self._doing
+        if self.is_terminal and time.monotonic() - self._since > 1 and (self._is_fancy or not self._is_showing):
+            self._is_showing = True
+            line = f"shellguard: {self._doing[:60]}…"
+            self._write(_CLEAR_LINE + line if self._is_fancy else line + "\n")
+
+    def restart(self) -> None:
+        """Clear the progress line, and start timing anew."""
+        if self._is_showing and self._is_fancy:
+            self._write(_CLEAR_LINE)
+        self._since, self._is_showing = time.monotonic(), False
+
+    def tell(self, reply: "Reply") -> None:
+        self.restart()
+        for warning in reply.warnings:
+            self.warn(warning)
+        for note in reply.notes if self.is_terminal else ():
+            self.say(note, colour="2")
+
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}", colour="33")
+
+    def error(self, error: ShellguardError) -> None:
+        self.say(f"{'refused' if error.exit_status == 125 else 'error'}: {error.message}", colour="31")
+        for hint in error.hints:
+            self.say(f"hint: {hint}")
+
+    def say(self, text: str, colour: str = "") -> None:
+        self.restart()
+        line = f"shellguard: {printable(text)}"
+        is_coloured = colour and self._is_fancy and not os.environ.get("NO_COLOR")
+        self._write(f"\x1b[{colour}m{line}\x1b[0m\n" if is_coloured else line + "\n")
+
+    def confirm(self, question: str) -> bool:
+        """Ask on the terminal itself, since stdin belongs to the command. Without one the answer is no."""
+        if not self.is_terminal:
+            return False
+        self.restart()
+        self._write(f"shellguard: {printable(question)} [y/N] ")
+        try:
+            with open("/dev/tty", "rb", buffering=0) as terminal:
+                return terminal.readline().strip().lower() in (b"y", b"yes")
+        except OSError:
+            return False
+
+    def _write(self, text: str) -> None:
+        # With stderr closed, descriptor 2 may be some file of ours.
+        if sys.stderr is not None:
+            try:  # noqa: SIM105 (contextlib is slow to import)
+                os.write(2, to_bytes(text))
+            except OSError:
+                pass
