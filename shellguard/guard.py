@@ -160,7 +160,7 @@ def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progr
 
 def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
     journal, settings = context.store.journal, context.settings
-    close_abandoned(context)
+    resumed = _settle(context)
     labels = find_labels(request.labels, request.env, request.owner)
     host = _checkpoint_to_join(context, request, labels)
     workspace = request.workspace or workspace_of(request.cwd, request.env)
@@ -193,7 +193,7 @@ def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
         roots=checkpoint.compares if before.coverage == "workspace" else (),
         shims=settings.shims,
         deep=settings.deep,
-        warnings=(*warnings, *before.warnings),
+        warnings=(*resumed, *warnings, *before.warnings),
         notes=_welcome(context) if request.terminal else (),
     )
 
@@ -209,6 +209,18 @@ def _was_judged(request: Request, plan: Plan, settings: Settings) -> bool:
     if host is None or (settings.allow_effects and _text(request) not in host.command):
         return False
     return all(_storable(effect, request.env) in host.effects for effect in plan.effects)
+
+
+def _settle(context: Context) -> list[str]:
+    """Deal with what dead processes left open, before this command changes the same files."""
+    if not (unfinished := context.store.journal.open_checkpoints()):
+        return []
+    close_abandoned(context)
+    if not any(checkpoint.kind in ("undo", "redo") for checkpoint in unfinished):
+        return []
+    from shellguard.restore.session import finish_cut_off
+
+    return finish_cut_off(context)
 
 
 def _checkpoint_to_join(context: Context, request: Request, labels: Labels) -> Checkpoint | None:

@@ -58,6 +58,8 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         observed = observe_targets(context, batch, targets, saved) if targets else []
         changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
         skipped = {entry.path: entry for entry in checkpoint.unsaved if not traced or _outlasts_tracing(entry, names)}
+        if traced:
+            skipped = {path: entry for path, entry in skipped.items() if entry.gap != "home"}
         changes = _without_moved_gaps(dict(_real(changes.values(), skipped)))
         changes = attribute(context, checkpoint, changes)
         batch.commit()
@@ -73,6 +75,16 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
 def _outlasts_tracing(entry: Unsaved, names: Names) -> bool:
     """What a snapshot left out is no gap for a command whose every change was saved as it came."""
     return entry.gap not in ("home", "late") and (entry.changed or entry.path in names)
+
+
+def since_snapshot(context: Context, checkpoint: Checkpoint) -> list[Change]:
+    """Everything that differs from a checkpoint's snapshots now, whoever changed it."""
+    with context.store.in_use(), Batch(context.store.objects) as batch:
+        comparisons = [_Comparison(context, old, []) for old in context.store.journal.snapshots(checkpoint.id)]
+        changes = dict(_real((change for comparison in comparisons for change in comparison.changes), {}))
+        changes = by_meaning(batch, _without_moved_gaps(changes))
+        batch.commit()
+    return [changes[path] for path in sorted(changes)]
 
 
 def _combine(

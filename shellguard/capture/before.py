@@ -53,7 +53,7 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
         ):
             continue
         if not can_snapshot(root, context.env):
-            unsaved.append(Unsaved(root, "home", changed=True))
+            unsaved.append(Unsaved(root, "home", changed=root == workspace))
             warnings.append(f"{printable(root)} is never snapshotted whole, so only paths that are named can be undone")
             continue
         try:

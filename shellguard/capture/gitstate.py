@@ -53,9 +53,7 @@ def _reduced(batch: Batch, git_dir: str, named: dict[str, Change]) -> dict[str, 
         elif is_folder(before) or is_folder(after):
             if before or not name.startswith("objects/"):
                 incidental[name] = change
-        elif role in ("ref", "packed-refs") or (role == "object" and before is None):
-            continue
-        elif role == "index" and before and after and same_entries(_read(batch, before), _read(batch, after)):
+        elif role in ("ref", "packed-refs") or (role == "object" and before is None) or (role == "index" and before and after and same_entries(_read(batch, before), _read(batch, after))):
             continue
         elif role != "incidental":
             kept[name] = change

@@ -194,8 +194,8 @@ def _make_fit(context: Context, found: dict[str, Found], held: dict[str, Stamped
         return
     wanted = costs()
     rebuildable = {folder for folder in {f for path in wanted for f in parents(path)} if is_rebuildable(folder)}
-    for path in wanted:
-        if not rebuildable.isdisjoint(parents(path)):
+    for path in found:
+        if path in rebuildable or not rebuildable.isdisjoint(parents(path)):
             found[path] = found[path]._replace(gap="rebuildable")
     wanted = costs()
     total = sum(wanted.values())

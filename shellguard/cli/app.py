@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shellguard.bugs import record_bug
-from shellguard.cli import agents, daemon, exchange, running, shells, shims, store
+from shellguard.cli import agents, daemon, editing, exchange, history, running, shells, shims, store, undoing
 from shellguard.errors import ShellguardError
 from shellguard.runner.voice import Voice
 
@@ -21,6 +21,9 @@ app = typer.Typer(
 )
 # In the order of the help. Each module imports what it needs inside its commands, so that all of them start quickly.
 app.add_typer(running.app)
+app.add_typer(undoing.app)
+app.add_typer(history.app)
+app.add_typer(editing.app)
 app.add_typer(shells.app)
 app.add_typer(shims.app, name="shims")
 app.add_typer(store.app)

@@ -7,6 +7,7 @@ from shellguard.capture.closing import close_abandoned
 from shellguard.capture.context import Context
 from shellguard.guard import open_context
 from shellguard.progress import Progress, silent
+from shellguard.restore.session import finish_cut_off
 
 
 @contextmanager
@@ -17,5 +18,7 @@ def open_history(
     with open_context(env, cwd, progress) as context:
         for problem in context.settings.problems:
             warn(problem)
+        for message in finish_cut_off(context):
+            warn(message)
         close_abandoned(context, refresh=True)
         yield context

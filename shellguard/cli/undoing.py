@@ -1,0 +1,188 @@
+"""`undo`, `rollback`, `redo` and `snapshot`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shellguard.cli.common import Agent, AsJson, Session, Turn, opened, print_json
+from shellguard.cli.screen import is_interactive, paint
+from shellguard.errors import NothingToDo, UsageError
+from shellguard.paths import current_folder
+from shellguard.text import count, printable, quoted, relative
+
+if TYPE_CHECKING:
+    from shellguard.capture.context import Context
+    from shellguard.operations.selection import Selection
+    from shellguard.operations.undo import Report
+    from shellguard.restore.verdicts import Options
+
+app = typer.Typer()
+
+All = Annotated[bool, typer.Option("--all", help="Overwrite later edits too. They are saved first.")]
+Inferred = Annotated[bool, typer.Option("--inferred", help="Also restore changes whose author is unsure.")]
+NoMerge = Annotated[bool, typer.Option("--no-merge", help="Keep a file that was edited since, instead of merging.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
+_COLOURS = {"restored": "green", "merged": "green", "removed": "cyan", "unchanged": "dim", "note": "dim"}
+_ASKED_ONE_BY_ONE = 5
+
+
+@app.command()
+def undo(
+    what: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID] [PATH]...", help="A checkpoint, and the paths to take back.")
+    ] = None,
+    agent: Agent = None,
+    session: Session = None,
+    turn: Turn = None,
+    everything: All = False,
+    inferred: Inferred = False,
+    no_merge: NoMerge = False,
+    dry_run: DryRun = False,
+    interactive: Annotated[bool, typer.Option("-i", "--interactive", help="Pick checkpoints and files.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take back a command, and keep what came after it.
+
+    With no arguments, that is the newest one in this workspace. Run it again to go further back.
+    """
+    from shellguard.operations import undo as operations
+    from shellguard.operations.selection import Selection
+    from shellguard.restore.verdicts import Options
+
+    words, cwd = what or [], current_folder()
+    has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
+    selection = Selection(int(words[0]) if has_id else None, tuple(words[has_id:]), agent, session, turn)
+    if interactive and not is_interactive():
+        raise UsageError("-i needs a terminal", "shellguard log, then shellguard undo ID [PATH]")
+    with opened() as context:
+        if interactive:
+            from shellguard.cli.picker import pick
+
+            selection = pick(context, selection, cwd)
+        options = Options(everything, inferred, not no_merge, dry_run)
+        report = _carry_out(
+            context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
+        )
+    again = ["undo", str(report.undid[0].id), *selection.paths] if len(report.undid) == 1 else None
+    _conclude(report, as_json, again)
+
+
+@app.command()
+def rollback(
+    checkpoint: Annotated[int, typer.Argument(metavar="ID", help="The first checkpoint to take back.")],
+    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Only these paths.")] = None,
+    agent: Agent = None,
+    session: Session = None,
+    turn: Turn = None,
+    everything: All = False,
+    inferred: Inferred = False,
+    no_merge: NoMerge = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take back a checkpoint and every later command in its workspace."""
+    from shellguard.operations import undo as operations
+    from shellguard.operations.selection import Selection
+    from shellguard.restore.verdicts import Options
+
+    selection, cwd = Selection(checkpoint, tuple(paths or ()), agent, session, turn), current_folder()
+    options = Options(everything, inferred, not no_merge, dry_run)
+    with opened() as context:
+        report = _carry_out(
+            context, lambda chosen: operations.rollback(context, selection, cwd, chosen), options, as_json, selection
+        )
+    _conclude(report, as_json, None)
+
+
+@app.command()
+def redo(everything: All = False, no_merge: NoMerge = False, dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Take back the latest undo or rollback."""
+    from shellguard.operations import undo as operations
+    from shellguard.restore.verdicts import Options
+
+    with opened() as context:
+        report = operations.redo(context, current_folder(), Options(everything, False, not no_merge, dry_run))
+    _conclude(report, as_json, ["undo", str(report.undid[0].id)])
+
+
+@app.command()
+def snapshot(
+    message: Annotated[str, typer.Option("-m", "--message", metavar="TEXT", help="What to call it in the log.")] = "",
+) -> None:
+    """Save the whole workspace, as a point to roll back to."""
+    from shellguard.operations import undo as operations
+
+    with opened() as context:
+        taken = operations.snapshot(context, current_folder(), message)
+    print(f"Saved {printable(taken.workspace)} as snapshot {taken.id}")
+    skipped = [entry for entry in taken.unsaved if entry.gap != "rebuildable"]
+    for entry in skipped:
+        print(f"  {paint('left out', 'yellow')}  {printable(relative(entry.path, taken.cwd))}: {entry.reason}")
+    print(f"To return to it: shellguard rollback {taken.id} --all")
+    raise typer.Exit(3 if skipped else 0)
+
+
+def _carry_out(
+    context: "Context",
+    restore: "Callable[[Options], Report]",
+    options: "Options",
+    as_json: bool,
+    selection: "Selection",
+) -> "Report":
+    """On a terminal, look first, and ask where the user may be surprised."""
+    from shellguard.operations.undo import needs_preview
+
+    if options.dry_run or as_json or not is_interactive():
+        return restore(options)
+    preview = restore(options._replace(dry_run=True))
+    if not selection.ids and needs_preview(
+        context, preview, is_chosen=selection.id is not None or selection.has_labels
+    ):
+        _print(preview)
+        if not typer.confirm("Go ahead?"):
+            raise NothingToDo("nothing was changed")
+    unsure = [entry.path for entry in preview.paths if entry.remedy == "inferred"]
+    if not unsure:
+        return restore(options)
+    names = [printable(relative(path, current_folder())) for path in unsure]
+    print("These changed while the command ran, but you or another program may have done it:")
+    if len(unsure) > _ASKED_ONE_BY_ONE:
+        print("".join(f"  {name}\n" for name in names[:30]), end="  …\n" if names[30:] else "")
+        return restore(options._replace(inferred=typer.confirm(f"Take back all {len(unsure):,}?")))
+    approved = (path for path, name in zip(unsure, names, strict=True) if typer.confirm(f"  Take back {name}?"))
+    return restore(options._replace(approved=frozenset(approved)))
+
+
+def _print(report: "Report") -> None:
+    from shellguard.operations.wording import headline, rows
+
+    print("\n".join(headline(report)))
+    lines = rows(report, current_folder())
+    width = max((len(label) for label, _ in lines), default=0)
+    for label, text in lines:
+        print(f"  {paint(label.ljust(width), _COLOURS.get(label, 'yellow'))}  {text}")
+
+
+def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
+    """`again` is the command that repeats this restore by id, where there is one."""
+    if as_json:
+        print_json(report.json())
+        raise typer.Exit(report.exit_status)
+    _print(report)
+    for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
+        if number := sum(entry.remedy == remedy for entry in report.paths):
+            print(f"{purpose} ({count(number, 'path')}): {_repeat(report, again)} --{remedy}")
+    if report.id is not None and any(entry.result in ("restored", "merged", "removed") for entry in report.paths):
+        print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
+    raise typer.Exit(report.exit_status)
+
+
+def _repeat(report: "Report", again: list[str] | None) -> str:
+    import sys
+
+    if again:
+        return " ".join(map(quoted, ["shellguard", *again]))
+    words = [word for word in sys.argv[1:] if word not in ("--dry-run", "--no-merge", "--inferred")]
+    # Checkpoints that are undone are no longer chosen by a label, so they have to be put in force first.
+    return ("shellguard redo; " if report.id else "") + " ".join(map(quoted, ["shellguard", *words]))

@@ -1,0 +1,221 @@
+"""Guarded edits of one file: exact replacements, or whole new content."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from shellguard import guard
+from shellguard.capture.reader import describe, look, stamp_of
+from shellguard.capture.scope import workspace_of
+from shellguard.errors import ShellguardError
+from shellguard.labels import Labels
+from shellguard.operations.undo import new_record, roll_back_failure
+from shellguard.operations.wording import shortfalls
+from shellguard.paths import parents
+from shellguard.plan import Target
+from shellguard.request import Outcome, Request
+from shellguard.restore.apply import set_attributes
+from shellguard.store import disk
+from shellguard.text import printable, quoted, shorten
+
+MAX_BYTES = 256 << 20
+_BOMS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"": "utf-8"}
+# Letters and marks that draw nothing, though Unicode does not class them as spaces or formatting.
+_BLANK_GLYPHS = "\u115f\u1160\u2800\u3164\uffa0"
+_FORM = 'give a JSON list such as [{"old": "text to find", "new": "its replacement"}]'
+
+
+class EditFailed(ShellguardError):
+    """The file is as it was."""
+
+
+class Replacement(NamedTuple):
+    old: str
+    new: str
+
+
+class Caller(NamedTuple):
+    cwd: str
+    env: Mapping[str, str]
+    labels: Labels = Labels()
+    workspace: str | None = None
+
+
+def parse_replacements(data: bytes) -> list[Replacement]:
+    try:
+        items = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise EditFailed(f"the input is not valid JSON ({error})", _FORM) from error
+    items = [items] if isinstance(items, dict) else items
+    if not isinstance(items, list) or not items:
+        raise EditFailed("the input holds no edits", _FORM)
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict) or not all(isinstance(item.get(key), str) for key in Replacement._fields):
+            raise EditFailed(f'edit {number} needs the strings "old" and "new"', _FORM)
+    return [Replacement(item["old"], item["new"]) for item in items]
+
+
+def edit(caller: Caller, path: str, replacements: Sequence[Replacement], verify: str | None = None) -> int | None:
+    """Apply every replacement or none, in one write. Returns the checkpoint's id, if anything changed."""
+
+    def new_content(real_path: str) -> bytes:
+        if os.path.getsize(real_path) > MAX_BYTES:
+            raise EditFailed(f"{printable(path)} is over {MAX_BYTES >> 20} MB", "use shellguard run -- sed -i instead")
+        with open(real_path, "rb") as file:
+            return replaced(file.read(), replacements)
+
+    return _change(caller, "edit", path, new_content, verify)
+
+
+def write(
+    caller: Caller, path: str, content: bytes, *, allow_empty: bool = False, verify: str | None = None
+) -> int | None:
+    """Replace or create a file atomically. Returns the checkpoint's id, if anything changed."""
+
+    def new_content(_: str) -> bytes:
+        if len(content) > MAX_BYTES:
+            raise EditFailed(f"the content is over {MAX_BYTES >> 20} MB", "use shellguard run -c 'cat > FILE' instead")
+        if not allow_empty and is_blank(content):
+            raise EditFailed("the new content is empty, blank or invisible", "if that is meant, add --allow-empty")
+        return content
+
+    return _change(caller, "write", path, new_content, verify)
+
+
+def is_blank(content: bytes) -> bool:
+    def is_invisible(character: str) -> bool:
+        return unicodedata.category(character) in ("Cc", "Cf", "Mn", "Zl", "Zp", "Zs") or character in _BLANK_GLYPHS
+
+    return all(map(is_invisible, _decoded(content)[2]))
+
+
+def _decoded(data: bytes) -> tuple[bytes, str, str]:
+    """The byte order mark, the encoding and the text. Whatever the bytes are, they encode back to themselves."""
+    for bom, encoding in _BOMS.items():
+        if data.startswith(bom):
+            with suppress(UnicodeError):
+                return bom, encoding, data[len(bom) :].decode(encoding)
+    encoding = "cp1252" if set(data).isdisjoint(b"\x81\x8d\x8f\x90\x9d") else "latin-1"
+    return b"", encoding, data.decode(encoding)
+
+
+def replaced(data: bytes, replacements: Sequence[Replacement]) -> bytes:
+    bom, encoding, text = _decoded(data)
+    spans = sorted(_locate(text, number, replacement) for number, replacement in enumerate(replacements, 1))
+    for (_, end, first, _), (start, _, second, _) in pairwise(spans):
+        if start < end:
+            raise EditFailed(f"edits {first} and {second} overlap", "make them one edit")
+    pieces, position = [], 0
+    for start, end, _, new in spans:
+        pieces += [text[position:start], new]
+        position = end
+    try:
+        return bom + "".join([*pieces, text[position:]]).encode(encoding)
+    except UnicodeError as error:
+        raise EditFailed(f"the new text cannot be written in the file's encoding ({encoding})") from error
+
+
+def _locate(text: str, number: int, replacement: Replacement) -> tuple[int, int, int, str]:
+    """An edit may be written with either line end. The file keeps the one that it has at that place."""
+    old, new = replacement.old.removeprefix("\ufeff"), replacement.new.removeprefix("\ufeff").replace("\r\n", "\n")
+    if not old:
+        raise EditFailed(f'edit {number} has an empty "old"', "to replace the whole file, use shellguard write")
+    plain = old.replace("\r\n", "\n")
+    spelling = next((form for form in (old, plain.replace("\n", "\r\n"), plain) if form in text), None)
+    excerpt = shorten(printable(old), 60)
+    if spelling is None:
+        raise EditFailed(f"edit {number} matches nothing: {excerpt}", "read the file again, and copy the text exactly")
+    start = text.find(spelling)
+    if text.find(spelling, start + 1) >= 0:
+        raise EditFailed(f"edit {number} matches more than once: {excerpt}", "include more of the text around it")
+    end = start + len(spelling)
+    line_end = found if (found := text.find("\n", start)) >= 0 else text.rfind("\n")
+    if line_end > 0 and text[line_end - 1] == "\r":
+        start -= line_end == start
+        new = new.replace("\n", "\r\n")
+    return start, end, number, new
+
+
+def _change(
+    caller: Caller, verb: str, path: str, new_content: Callable[[str], bytes], verify: str | None
+) -> int | None:
+    real_path, token = os.path.realpath(os.path.join(caller.cwd, path)), os.urandom(12).hex()
+    title = f"{verb} {quoted(path)}"
+    missing = [folder for folder in parents(real_path) if not os.path.lexists(folder)]
+    targets = tuple(Target(name, "write") for name in (real_path, *missing))
+    request = Request(title, caller.cwd, caller.env, token, os.getpid(), caller.labels, workspace=caller.workspace)
+    try:
+        if os.path.exists(real_path) and not os.path.isfile(real_path):
+            raise EditFailed(f"{printable(path)} is not a regular file")
+        seen = look(real_path)
+        content = new_content(real_path)
+    except (EditFailed, OSError) as error:
+        raise _logged_failure(caller, title, path, error) from error
+    begun = guard.begin(request._replace(targets=targets, is_edit=True))
+    status = 1
+    try:
+        check = guard.begin(request._replace(command=verify)) if verify is not None else begun
+        _put(real_path, missing, content, seen)
+        status = _run_check(verify, caller, check.token) if verify is not None else 0
+    except (EditFailed, OSError) as error:
+        raise _logged_failure(caller, title, path, error) from error
+    finally:
+        checkpoint_id = guard.finish(Outcome(token, caller.env, caller.cwd, status)).id if begun.token else None
+    if status == 0:
+        return checkpoint_id
+    outcome, hints = "nothing was saved, so the edit stays" if not begun.token else "the edit was rolled back", []
+    if checkpoint_id is not None:
+        with guard.open_context(caller.env, caller.cwd) as context:
+            hints = shortfalls(roll_back_failure(context, checkpoint_id, caller.cwd), caller.cwd)
+    failure = EditFailed(f"the check exited with status {status}; {outcome}", *hints)
+    failure.exit_status = status
+    raise failure
+
+
+def _put(path: str, missing: list[str], content: bytes, seen: os.stat_result | None) -> None:
+    """Atomic, with the mode, owner and attributes kept. A file with several names is rewritten, to keep them."""
+    for folder in reversed(missing):
+        os.mkdir(folder)
+    now = look(path)
+    if (now and (now.st_ino, now.st_size, now.st_mtime_ns)) != (seen and (seen.st_ino, seen.st_size, seen.st_mtime_ns)):
+        raise EditFailed(f"{printable(path)} changed meanwhile", "read it again")
+    if seen and not os.access(path, os.W_OK):
+        raise EditFailed(f"{printable(path)} is read-only", f"chmod u+w {quoted(path)}")
+    in_place = seen and seen.st_nlink > 1
+    scratch = path if in_place else f"{os.path.dirname(path)}/.shellguard-{os.urandom(6).hex()}.tmp"
+    descriptor = os.open(
+        scratch, os.O_WRONLY | (os.O_TRUNC if in_place else os.O_CREAT | os.O_EXCL), 0o600 if seen else 0o666
+    )
+    try:
+        disk.write(descriptor, content)
+        if seen and not in_place:
+            set_attributes(descriptor, describe(path, stamp_of(seen)))
+        disk.sync(descriptor)
+        disk.rename(scratch, path)
+    finally:
+        os.close(descriptor)
+        if not in_place:
+            disk.remove(scratch)
+
+
+def _run_check(line: str, caller: Caller, token: str | None) -> int:
+    import subprocess
+
+    env = {**caller.env, "SHELLGUARD_CHECKPOINT": token} if token else caller.env
+    # Its output goes to stderr, because stdout may be carrying a protocol.
+    code = subprocess.call(["bash", "-c", line], cwd=caller.cwd, env=env, stdin=subprocess.DEVNULL, stdout=2)
+    return 128 - code if code < 0 else code
+
+
+def _logged_failure(caller: Caller, title: str, path: str, error: EditFailed | OSError) -> EditFailed:
+    """A failed edit stays in the log, so that the user can see what an agent tried."""
+    failure = error if isinstance(error, EditFailed) else EditFailed(f"{printable(path)}: {error.strerror}")
+    with suppress(ShellguardError), guard.open_context(caller.env, caller.cwd) as context:
+        workspace = caller.workspace or workspace_of(caller.cwd, caller.env)
+        record = new_record(context, "edit", title, caller.cwd, workspace, caller.labels)
+        context.store.journal.add(record._replace(state="rolled-back", exit=1, ended=record.started, undone=True))
+    return failure

@@ -1,0 +1,121 @@
+"""The log: checkpoints, with what each of them changed."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from shellguard.capture.context import Context
+from shellguard.capture.scope import workspace_of
+from shellguard.errors import MissingCopy
+from shellguard.gitrepo.layout import split_git_path
+from shellguard.operations import selection as select
+from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
+from shellguard.operations.selection import Condition, Selection
+from shellguard.restore.lines import MAX_TEXT_BYTES, count_changes
+from shellguard.store.records import Change, Checkpoint
+from shellguard.store.state import BINARY, SQLITE, State, decode, same_content
+
+ChangeKind = Literal["added", "modified", "deleted"]
+
+
+class FileChange(NamedTuple):
+    path: str
+    change: ChangeKind
+    # Lines. None for binary files, and for content that was not saved.
+    added: int | None
+    removed: int | None
+    # "file", "folder", "symlink", "fifo", or "git" for all of a repository's state.
+    type: str = "file"
+    author: str = "named"
+
+    def json(self) -> dict[str, Any]:
+        return {**self._asdict(), **path_json(self.path)}
+
+
+def log(
+    context: Context, selection: Selection, cwd: str, *, everywhere: bool = False, limit: int | None = None
+) -> list[Checkpoint]:
+    """Newest first. A path is looked for in every workspace."""
+    paths = select.absolute(selection.paths, cwd)
+    scope = Condition() if everywhere or paths else select.in_workspace(workspace_of(cwd, context.env))
+    condition = Condition("listed").both(select.labelled(context, selection, scope))
+    # The command that this call runs inside is not history yet.
+    condition = condition.both(
+        Condition("token IS NOT ? OR state != 'running'", (context.env.get("SHELLGUARD_CHECKPOINT", ""),))
+    )
+    return context.store.journal.select(*condition.both(select.touching(paths) if paths else Condition()), limit=limit)
+
+
+def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
+    """In path order. Lines are counted when they are first asked for, so that no command waits for a diff."""
+    journal = context.store.journal
+    query = (
+        "SELECT path, before, after, author, added, removed FROM changes WHERE checkpoint = ? AND author != 'witness'"
+    )
+    entries: dict[str, FileChange] = {}
+    counted = []
+    for raw_path, old, new, author, added, removed in journal.db.execute(query, [checkpoint.id]).fetchall():
+        path = os.fsdecode(raw_path)
+        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
+        type_ = (new or old).split(" ", 2)[1]
+        if inside := split_git_path(path):
+            entries.setdefault(inside[0], FileChange(inside[0], "modified", 0, 0, "git", author))
+            continue
+        if added is None:
+            added, removed = line_counts(context, Change(path, decode(old), decode(new))) or (-1, -1)
+            if old and new:
+                counted.append((added, removed, checkpoint.id, raw_path))
+        type_ = "git" if type_ == "folder" and path.endswith("/.git") else type_
+        entries[path] = FileChange(
+            path, kind, None if added < 0 else added, None if added < 0 else removed, type_, author
+        )
+    if counted:
+        with suppress(sqlite3.OperationalError), journal.transaction():
+            journal.db.executemany(
+                "UPDATE changes SET added = ?, removed = ? WHERE checkpoint = ? AND path = ?", counted
+            )
+    return list(entries.values())
+
+
+def line_counts(context: Context, change: Change) -> tuple[int, int] | None:
+    """Lines added and removed, or None where that cannot be said."""
+    old, new = (state if state and state.kind == "file" else None for state in (change.before, change.after))
+    if same_content(old, new):
+        return 0, 0
+    files = [state for state in (old, new) if state]
+    if any(not is_text(state) for state in files):
+        return None
+    if len(files) == 1 and files[0].lines >= 0:
+        return (0, files[0].lines) if old else (files[0].lines, 0)
+    try:
+        return count_changes(*(context.store.objects.read(state.content) if state else b"" for state in (old, new)))
+    except MissingCopy:
+        return None
+
+
+def is_text(state: State) -> bool:
+    return not state.gap and state.lines not in (BINARY, SQLITE) and state.size <= MAX_TEXT_BYTES
+
+
+def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[str, Any]:
+    return {
+        "id": checkpoint.id,
+        "kind": checkpoint.kind,
+        "time": time_json(checkpoint.started),
+        "command": readable(checkpoint.command),
+        "cwd": readable(checkpoint.cwd),
+        "workspace": readable(checkpoint.workspace),
+        "agent": checkpoint.agent,
+        "session": checkpoint.session,
+        "turn": checkpoint.turn,
+        "exit": checkpoint.exit,
+        "state": checkpoint.state,
+        "undone": checkpoint.undone,
+        "pinned": checkpoint.pinned,
+        "undid": list(checkpoint.undid),
+        "coverage": checkpoint.coverage,
+        "changes": [change.json() for change in changes],
+        "unsaved": [{**path_json(u.path), "reason": u.reason, "changed": u.changed} for u in checkpoint.unsaved],
+        "effects": [effect_json(effect) for effect in checkpoint.effects],
+    }

@@ -1,0 +1,180 @@
+"""What changed, as git-style patches."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from shellguard.capture.context import Context
+from shellguard.capture.reader import count_lines
+from shellguard.errors import MissingCopy
+from shellguard.gitrepo.layout import role_of, split_git_path
+from shellguard.operations import selection as select
+from shellguard.operations.selection import Selection
+from shellguard.operations.undo import plan_back
+from shellguard.restore.lines import MAX_TEXT_BYTES, hunks, split
+from shellguard.restore.planner import Planner
+from shellguard.restore.verdicts import Options
+from shellguard.store.records import Change, Checkpoint
+from shellguard.store.state import GAP_REASONS, State, same_content
+
+Reader = Callable[[str, State], bytes]
+
+
+class FilePatch(NamedTuple):
+    path: str
+    # From the workspace root.
+    name: str
+    # One line that stands in for a patch: a binary file, git state, or content that was not saved.
+    remark: str = ""
+    # The header and the hunks, each line with its line end.
+    lines: tuple[bytes, ...] = ()
+    added: int = 0
+    removed: int = 0
+
+
+def show(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:
+    """What one checkpoint changed."""
+    changes = select.only(context.store.journal.changes(checkpoint.id), paths)
+    return patches(changes, checkpoint.workspace, stored(context))
+
+
+def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:
+    """From before a checkpoint to now, which is what `rollback --all` would take back."""
+    planner = Planner(context, Options(all=True))
+    since = select.for_rollback(context, checkpoint, Selection(), everything=True)
+    plan_back(context, since, paths, checkpoint)(planner)
+    changes = [Change(step.path, step.after, step.before) for step in planner.draft.steps()]
+    for path, verdict in planner.verdicts.items():
+        if verdict.result == "unsaved":
+            yield FilePatch(
+                path, name := _name(path, checkpoint.workspace), f"{name} cannot be shown: {verdict.reason}"
+            )
+    yield from patches(changes, checkpoint.workspace, planner.draft.read)
+
+
+def stored(context: Context) -> Reader:
+    def read(_: str, state: State) -> bytes:
+        if state.gap:
+            raise MissingCopy(GAP_REASONS.get(state.gap, state.gap))
+        return context.store.objects.read(state.content)
+
+    return read
+
+
+def patches(changes: Sequence[Change], workspace: str, read: Reader) -> Iterator[FilePatch]:
+    for change in changes:
+        if change.author != "witness" and (patch := file_patch(change, workspace, read)):
+            yield patch
+
+
+def patch_text(files: Sequence[FilePatch]) -> bytes:
+    """The remarks come first, where `git apply` passes over them."""
+    remarks = (os.fsencode(patch.remark.replace("\n", "\\n")) + b"\n" for patch in files if patch.remark)
+    return b"".join((*remarks, *(line for patch in files for line in patch.lines)))
+
+
+def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None:
+    """None for a change that has nothing to show, such as a new folder."""
+    path, name = change.path, _name(change.path, workspace)
+    if inside := split_git_path(path):
+        return _git_remark(change, name, inside[1], read)
+    old, new = (state if state and state.kind in ("file", "symlink") else None for state in change[1:3])
+    if old and new and same_content(old, new):
+        if _mode(old) != _mode(new):
+            return FilePatch(
+                path, name, lines=(_title(name), b"old mode %b\n" % _mode(old), b"new mode %b\n" % _mode(new))
+            )
+        old = new = None
+    if not old and not new:
+        before, after = change.before, change.after
+        if before and after and before.mode != after.mode:
+            return FilePatch(path, name, f"Mode of {name} changed from {before.mode:o} to {after.mode:o}")
+        return None
+    try:
+        sides = [_content(path, state, read) for state in (old, new)]
+    except MissingCopy as error:
+        return FilePatch(path, name, f"{name} cannot be shown: {error.message}")
+    if sides[0] is None or sides[1] is None:
+        a, b = f"a/{name}" if old else "/dev/null", f"b/{name}" if new else "/dev/null"
+        return FilePatch(path, name, f"Binary files {a} and {b} differ")
+    # To git, a file that became a symlink is a removal and an addition.
+    is_retyped = old and new and old.kind != new.kind
+    parts = [(old, None, sides[0], b""), (None, new, b"", sides[1])] if is_retyped else [(old, new, sides[0], sides[1])]
+    lines, added, removed = [], 0, 0
+    for before, after, old_data, new_data in parts:
+        body = list(_body(split(old_data), split(new_data)))
+        lines += [*_header(name, before, after, has_body=bool(body)), *body]
+        added += sum(line.startswith(b"+") for line in body)
+        removed += sum(line.startswith(b"-") for line in body)
+    return FilePatch(path, name, "", tuple(lines), added, removed)
+
+
+def _name(path: str, workspace: str) -> str:
+    return os.path.relpath(path, workspace)
+
+
+def _git_remark(change: Change, name: str, inner: str, read: Reader) -> FilePatch | None:
+    role, states = role_of(inner), [state for state in change[1:3] if state]
+    if role in ("object", "incidental") or any(state.kind == "folder" for state in states):
+        return None
+    what = "added" if not change.before else "removed" if not change.after else "changed"
+    if role == "ref" or inner == "HEAD":
+        try:
+            old, new = (os.fsdecode(read(change.path, s)).strip() if s else "nothing" for s in change[1:3])
+            what = " -> ".join(value.removeprefix("ref: ") if " " in value else value[:10] for value in (old, new))
+        except MissingCopy:
+            pass
+    return FilePatch(change.path, name, f"git state: {name}: {what}")
+
+
+def _content(path: str, state: State | None, read: Reader) -> bytes | None:
+    if state is None or state.kind == "symlink":
+        return os.fsencode(state.target) if state else b""
+    if state.size > MAX_TEXT_BYTES:
+        return None
+    data = read(path, state)
+    return data if count_lines(data) >= 0 else None
+
+
+def _mode(state: State) -> bytes:
+    return b"120000" if state.kind == "symlink" else b"100755" if state.mode & 0o100 else b"100644"
+
+
+def _quoted(name: str) -> bytes:
+    raw = os.fsencode(name)
+    if name.isprintable() and not set(name) & set('"\\'):
+        return raw
+    return b'"%b"' % b"".join(
+        b"%c" % byte if 32 <= byte < 127 and byte not in b'"\\' else b"\\%03o" % byte for byte in raw
+    )
+
+
+def _title(name: str) -> bytes:
+    return b"diff --git %b %b\n" % (_quoted("a/" + name), _quoted("b/" + name))
+
+
+def _header(name: str, old: State | None, new: State | None, *, has_body: bool) -> Iterator[bytes]:
+    yield _title(name)
+    if old and new and _mode(old) != _mode(new):
+        yield from (b"old mode %b\n" % _mode(old), b"new mode %b\n" % _mode(new))
+    elif old and not new:
+        yield b"deleted file mode %b\n" % _mode(old)
+    elif new and not old:
+        yield b"new file mode %b\n" % _mode(new)
+    if has_body:
+        end = b"\t\n" if " " in name else b"\n"
+        yield b"--- " + (_quoted("a/" + name) + end if old else b"/dev/null\n")
+        yield b"+++ " + (_quoted("b/" + name) + end if new else b"/dev/null\n")
+
+
+def _body(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+    for hunk in hunks(old, new):
+        yield b"@@ -%b +%b @@\n" % (_span(hunk[0][1], hunk[-1][2]), _span(hunk[0][3], hunk[-1][4]))
+        for tag, old_start, old_end, new_start, new_end in hunk:
+            marked = [(b" " if tag == "equal" else b"-") + line for line in old[old_start:old_end]]
+            for line in marked if tag == "equal" else marked + [b"+" + line for line in new[new_start:new_end]]:
+                yield from (line,) if line.endswith(b"\n") else (line + b"\n", b"\\ No newline at end of file\n")
+
+
+def _span(start: int, end: int) -> bytes:
+    return b"%d" % end if end - start == 1 else b"%d,%d" % (start + (end > start), end - start)

@@ -1,0 +1,238 @@
+"""undo, rollback, redo and snapshot."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from shellguard.capture.after import since_snapshot
+from shellguard.capture.before import save_before
+from shellguard.capture.context import Context
+from shellguard.capture.scope import can_snapshot, rebuild_hint, workspace_of
+from shellguard.errors import NothingToDo, UsageError
+from shellguard.gitrepo.layout import split_git_path
+from shellguard.labels import Labels, find_labels
+from shellguard.operations import selection as select
+from shellguard.operations.jsonform import effect_json, path_json, readable
+from shellguard.operations.selection import Selection
+from shellguard.paths import is_within
+from shellguard.plan import Effect, Plan
+from shellguard.restore.planner import Planner
+from shellguard.restore.session import RESTORE_LOCK, originals, restore
+from shellguard.restore.verdicts import Options, Remedy, Result, Verdict
+from shellguard.store import trees
+from shellguard.store.records import Checkpoint, CheckpointKind
+from shellguard.store.state import GAP_REASONS, State
+from shellguard.text import printable
+
+_DEFAULTS = Options()
+_MANY_COMMANDS, _RECENT_SECONDS = 5, 600
+_WORST_FIRST: tuple[Result, ...] = ("kept", "unsaved", "merged", "restored", "removed", "unchanged")
+
+
+class PathResult(NamedTuple):
+    # A repository's git state is one entry, under its git directory.
+    path: str
+    result: Result
+    reason: str = ""
+    remedy: Remedy = ""
+    is_folder: bool = False
+
+
+class Report(NamedTuple):
+    # The restore's own checkpoint. None for a dry run.
+    id: int | None
+    kind: CheckpointKind
+    undid: tuple[Checkpoint, ...]
+    paths: tuple[PathResult, ...]
+    # What stays done.
+    effects: tuple[Effect, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def exit_status(self) -> int:
+        return 3 if self.effects or any(entry.result in ("kept", "unsaved") for entry in self.paths) else 0
+
+    def json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "undid": [checkpoint.id for checkpoint in self.undid],
+            "effects": [effect_json(effect) for effect in self.effects],
+            "paths": [
+                {**path_json(p.path), "result": p.result, "reason": readable(p.reason) or None} for p in self.paths
+            ],
+            "notes": [readable(note) for note in self.notes],
+        }
+
+
+def undo(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
+    with context.store.lock(RESTORE_LOCK):
+        checkpoints = select.for_undo(context, selection, cwd)
+        if all(checkpoint.kind == "snapshot" for checkpoint in checkpoints):
+            hint = f"shellguard rollback {checkpoints[0].id}"
+            raise NothingToDo(f"checkpoint {checkpoints[0].id} is a snapshot, which changed nothing", hint)
+        kind: CheckpointKind = "redo" if all(checkpoint.kind == "undo" for checkpoint in checkpoints) else "undo"
+        return _take_back(context, kind, checkpoints, select.absolute(selection.paths, cwd), cwd, options)
+
+
+def rollback(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
+    """Take back `selection.id` and every later command in its workspace. With `all`, the user's edits too."""
+    if selection.id is None:
+        raise UsageError("rollback needs the id of the first checkpoint to take back", "shellguard log")
+    with context.store.lock(RESTORE_LOCK):
+        first = select.finished(context, selection.id)
+        checkpoints = select.for_rollback(context, first, selection, everything=options.all)
+        if not options.all and all(c.kind == "snapshot" for c in checkpoints):
+            hint = f"to reset your own edits too: shellguard rollback {first.id} --all"
+            raise NothingToDo(f"no command has changed anything since snapshot {first.id}", hint)
+        paths = select.absolute(selection.paths, cwd)
+        return _take_back(context, "undo", checkpoints, paths, cwd, options, back_to=first)
+
+
+def redo(context: Context, cwd: str, options: Options = _DEFAULTS) -> Report:
+    with context.store.lock(RESTORE_LOCK):
+        return _take_back(context, "redo", [select.for_redo(context, cwd)], [], cwd, options)
+
+
+def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
+    """Whether a restore spans many commands, or sessions took turns around it, so that it may surprise."""
+    if len(report.undid) > _MANY_COMMANDS or not report.undid:
+        return bool(report.undid)
+    oldest = report.undid[-1]
+    # Where the user named nothing, the work just before counts too: the newest command may not be the one meant.
+    since = oldest.started - (0 if is_chosen else _RECENT_SECONDS)
+    nearby = "ended >= ? AND workspace = ? AND kind IN ('command', 'edit') AND NOT undone AND listed"
+    others = context.store.journal.select(nearby, [since, os.fsencode(oldest.workspace)])
+    return len({checkpoint.session for checkpoint in others} - {None}) > 1
+
+
+def roll_back_failure(context: Context, checkpoint_id: int, cwd: str) -> Report:
+    """Put back everything that a command changed, because it or its check failed."""
+    with context.store.lock(RESTORE_LOCK):
+        checkpoint = select.finished(context, checkpoint_id)
+        report = _take_back(context, "undo", [checkpoint], [], cwd, Options(inferred=True))
+        context.store.journal.update(checkpoint, state="rolled-back")
+        return report
+
+
+def snapshot(context: Context, cwd: str, message: str = "", labels: Labels | None = None) -> Checkpoint:
+    """Save the whole workspace, however long that takes, as a checkpoint to roll back to."""
+    workspace = workspace_of(cwd, context.env)
+    if not can_snapshot(workspace, context.env):
+        raise NothingToDo(GAP_REASONS["home"], "change to a project's folder first")
+    patient = context._replace(settings=context.settings._replace(snapshot_seconds=float("inf")))
+    journal = context.store.journal
+    with context.store.in_use():
+        saved = save_before(patient, Plan(doubts=("a snapshot",)), workspace, force=True, taken=[])
+        record = new_record(context, "snapshot", message or "snapshot", cwd, workspace, labels)
+        record = record._replace(state="done", ended=time.time(), coverage=saved.coverage, unsaved=tuple(saved.unsaved))
+        with journal.transaction():
+            record = journal.add(record)
+            journal.add_snapshots(record.id, saved.snapshots)
+    return record
+
+
+def plan_back(
+    context: Context, checkpoints: Sequence[Checkpoint], paths: Sequence[str], to_snapshot_of: Checkpoint | None
+) -> Callable[[Planner], None]:
+    """How to plan the taking back of some checkpoints, and then of all else that differs from a snapshot."""
+    journal = context.store.journal
+    layers = [(select.only(journal.changes(c.id), paths), c.id) for c in checkpoints]
+    if to_snapshot_of:
+        layers.append((select.only(since_snapshot(context, to_snapshot_of), paths), to_snapshot_of.id))
+    if paths and not any(changes for changes, _ in layers):
+        ids = ", ".join(str(checkpoint.id) for checkpoint in checkpoints[:10])
+        raise NothingToDo(
+            f"checkpoint {ids} did not change {printable(paths[0])}", f"shellguard show {checkpoints[0].id}"
+        )
+
+    def saved_by(checkpoint_id: int) -> dict[str, State]:
+        return {
+            path: s for taken in journal.snapshots(checkpoint_id) for path, s in trees.states(journal, taken).items()
+        }
+
+    def plan(planner: Planner) -> None:
+        for changes, checkpoint_id in layers:
+            planner.take_back(changes, partial(saved_by, checkpoint_id))
+
+    return plan
+
+
+def _take_back(
+    context: Context,
+    kind: CheckpointKind,
+    checkpoints: list[Checkpoint],
+    paths: list[str],
+    cwd: str,
+    options: Options,
+    back_to: Checkpoint | None = None,
+) -> Report:
+    journal = context.store.journal
+    resets = back_to if options.all else None
+    plan = plan_back(context, checkpoints, paths, resets)
+    commands = [checkpoint for checkpoint in checkpoints if checkpoint.kind != "snapshot"]
+    whole = [c for c in commands if not paths or len(select.only(all := journal.changes(c.id), paths)) == len(all)]
+    ids = [str(checkpoint.id) for checkpoint in checkpoints]
+    text = f"rollback {back_to.id}" if back_to else f"{kind} {', '.join(ids[:8])}{', …' if ids[8:] else ''}"
+    record = new_record(context, kind, text, cwd, checkpoints[0].workspace, None)._replace(
+        undid=tuple(checkpoint.id for checkpoint in commands),
+        undid_whole=tuple(checkpoint.id for checkpoint in whole if not checkpoint.undone),
+    )
+    done, verdicts = restore(context, record, plan, options)
+
+    notes = [_reach(context, resets)] if resets else []
+    for entry in (entry for checkpoint in checkpoints for entry in checkpoint.unsaved if entry.changed):
+        if paths and not any(is_within(entry.path, path) or is_within(path, entry.path) for path in paths):
+            continue
+        if entry.gap == "rebuildable":
+            verdicts.pop(entry.path, None)
+            notes.append(
+                f"{entry.path} changed, and is left as it is because it can be rebuilt: {rebuild_hint(entry.path)}"
+            )
+        elif entry.path not in verdicts:
+            verdicts[entry.path] = Verdict("unsaved", reason=entry.reason)
+    effects = () if kind == "redo" else (effect for c in originals(journal, record) for effect in c.effects)
+    results = _results(verdicts)
+    return Report(
+        done and done.id, kind, tuple(commands), results, tuple(dict.fromkeys(effects)), tuple(dict.fromkeys(notes))
+    )
+
+
+def new_record(
+    context: Context, kind: CheckpointKind, text: str, cwd: str, workspace: str, labels: Labels | None
+) -> Checkpoint:
+    agent, session, turn = find_labels(labels or Labels(), context.env, os.getpid())
+    return Checkpoint(0, kind, "running", text, cwd, workspace, time.time(), None, agent, session, turn, exit=0)
+
+
+def _reach(context: Context, checkpoint: Checkpoint) -> str:
+    roots = [taken.root for taken in context.store.journal.snapshots(checkpoint.id)]
+    if not roots:
+        return (
+            f"checkpoint {checkpoint.id} has no snapshot, so your edits were reset only in files that commands changed"
+        )
+    left_out = ", but for what it left out" if any(entry.gap != "rebuildable" for entry in checkpoint.unsaved) else ""
+    return f"your edits were reset in all of {' and '.join(roots)}, which checkpoint {checkpoint.id} saved{left_out}"
+
+
+def _results(verdicts: dict[str, Verdict]) -> tuple[PathResult, ...]:
+    results: dict[str, PathResult] = {}
+    for path, verdict in verdicts.items():
+        if verdict.reason == GAP_REASONS["rebuildable"]:
+            continue
+        result = PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder)
+        if (inside := split_git_path(path)) or path.endswith("/.git"):
+            path = inside[0] if inside else path
+            is_detail = inside and verdict.result == "removed"
+            result = result._replace(path=path, result="restored" if is_detail else verdict.result, is_folder=False)
+            if is_gone := verdicts.get(path, Verdict("unchanged")).result == "removed":
+                result = result._replace(result="removed")
+            if (
+                not is_gone
+                and path in results
+                and _WORST_FIRST.index(results[path].result) <= _WORST_FIRST.index(result.result)
+            ):
+                continue
+        results[path] = result
+    return tuple(results[path] for path in sorted(results))

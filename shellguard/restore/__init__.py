@@ -1,0 +1,1 @@
+"""Checkpoints become steps, and steps are carried out."""

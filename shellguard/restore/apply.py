@@ -1,0 +1,275 @@
+"""Carries out planned steps on the user's disk. Each file is replaced atomically, where hard links allow."""
+
+import errno
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from shellguard.capture.reader import look, read_xattrs
+from shellguard.errors import MissingCopy
+from shellguard.gitrepo.layout import is_object
+from shellguard.progress import Progress, Ticker
+from shellguard.restore.links import LinkFinder
+from shellguard.store import disk
+from shellguard.store.objects import Objects, is_blob, is_held
+from shellguard.store.records import Change
+from shellguard.store.state import State, is_folder, relinked, same_content, same_inode
+
+# Up to this many steps are synced one by one. More are synced together, at the end.
+_FEW = 32
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+class _Overtaken(Exception):
+    """Somebody changed the path between the plan and now."""
+
+
+def scratch_name(checkpoint_id: int) -> str:
+    """Known in advance, so that whoever finishes a restore that was cut off can clear it away."""
+    return f".shellguard-{checkpoint_id}.tmp"
+
+
+def is_in_place(step: Change) -> bool:
+    """Replacing such a file would cut it off from its other names."""
+    return step.before is not None and step.before.links > 1 and same_inode(step.before, step.after)
+
+
+def changes_content(step: Change) -> bool:
+    return not same_content(step.before, step.after) or relinked(step.before, step.after)
+
+
+class Applier:
+    def __init__(self, objects: Objects, checkpoint_id: int, steps: Sequence[Change], progress: Progress) -> None:
+        self._objects, self._steps, self._scratch = objects, steps, scratch_name(checkpoint_id)
+        self._tick = Ticker(progress, "restoring", len(steps))
+        self._syncs_each = len(steps) <= _FEW
+        # Folders that had to be made writable, with the mode to give back.
+        self._opened: dict[str, int] = {}
+        self._by_inode: dict[tuple[int, int], str] = {}
+        self._names = Counter((s.after.device, s.after.inode) for s in steps if s.after and s.after.links > 1)
+        self._finder = LinkFinder(objects, {step.path for step in steps if changes_content(step)})
+        # Steps that were not carried out, and steps that were but for a detail, each with the reason.
+        self.failures: dict[str, str] = {}
+        self.remarks: dict[str, str] = {}
+
+    def run(self) -> None:
+        try:
+            for step in reversed(self._steps):
+                if step.before and (step.after is None or is_folder(step.before) != is_folder(step.after)):
+                    self._attempt(self._remove, step)
+            # Files that keep their inode come first, so that other names can be linked to them afterwards.
+            for step in sorted((step for step in self._steps if step.after), key=lambda step: not is_in_place(step)):
+                self._tick()
+                self._attempt(self._put, step)
+        finally:
+            for folder, mode in self._opened.items():
+                with suppress(OSError):
+                    os.chmod(folder, mode)
+        for step in reversed(self._steps):
+            if is_folder(step.after):
+                self._attempt(self._finish_folder, step)
+        self._sync()
+
+    def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
+        folder = step.path.rpartition("/")[0]
+        if step.path in self.failures or (folder in self.failures and step.after):
+            self.failures.setdefault(step.path, self.failures.get(folder, ""))
+            return
+        try:
+            try:
+                action(step)
+            except PermissionError:
+                if not self._open_up(folder or "/"):
+                    raise
+                action(step)
+        except _Overtaken:
+            self.failures[step.path] = "it changed during the restore"
+        except MissingCopy as error:
+            self.failures[step.path] = error.message
+        except OSError as error:
+            self.failures[step.path] = f"it could not be written ({error.strerror})"
+
+    def _open_up(self, folder: str) -> bool:
+        with suppress(OSError):
+            mode = os.lstat(folder).st_mode & 0o7777
+            if mode & 0o700 != 0o700:
+                os.chmod(folder, mode | 0o700)
+                self._opened[folder] = mode
+                return True
+        return False
+
+    def _remove(self, step: Change) -> None:
+        if is_folder(step.before):
+            os.rmdir(step.path)
+        elif _expect(step.path, step.before):
+            os.unlink(step.path)
+
+    def _put(self, step: Change) -> None:
+        path, before, goal, _ = step
+        assert goal is not None
+        if is_folder(before) != is_folder(goal):
+            before = None
+        if goal.kind == "folder":
+            if before is None:
+                os.mkdir(path, 0o700)
+            elif before.mode & 0o700 != 0o700:
+                os.chmod(path, before.mode | 0o700)
+        elif is_in_place(step) and (goal.device, goal.inode) in self._by_inode:
+            return
+        elif before and not changes_content(step) and _expect(path, before):
+            self._set_attributes(path, path, goal)
+        elif is_in_place(step):
+            self._overwrite(path, before, goal)
+        else:
+            self._replace(path, before, goal)
+        if goal.links > 1:
+            self._by_inode.setdefault((goal.device, goal.inode), path)
+
+    def _replace(self, path: str, before: State | None, goal: State) -> None:
+        scratch = f"{path.rpartition('/')[0]}/{self._scratch}"
+        try:
+            self._create(scratch, path, goal, is_new=before is None)
+            _expect(path, before)
+            disk.rename(scratch, path)
+        except BaseException as error:
+            with suppress(OSError):
+                os.unlink(scratch)
+            # A file that is mounted by itself, or whose folder is somebody else's, can only be rewritten.
+            cannot_swap = isinstance(error, OSError) and error.errno in (errno.EBUSY, errno.EACCES, errno.EPERM)
+            is_ours = os.access(path.rpartition("/")[0] or "/", os.W_OK) or not self._open_up(os.path.dirname(path))
+            if not (cannot_swap and is_ours and before and before.kind == goal.kind == "file"):
+                raise
+            self._overwrite(path, before, goal)
+
+    def _create(self, scratch: str, path: str, goal: State, is_new: bool) -> None:
+        for source in self._link_sources(path, goal):
+            with suppress(OSError):
+                disk.link(source, scratch)
+                return
+        if goal.kind == "file":
+            descriptor = os.open(scratch, _NEW_FILE, 0o600)
+            try:
+                self._fill(descriptor, path, goal, is_new)
+            finally:
+                os.close(descriptor)
+            return
+        if goal.kind == "symlink":
+            os.symlink(goal.target, scratch)
+        else:
+            os.mkfifo(scratch, 0o600)
+        self._set_attributes(scratch, path, goal)
+        os.utime(scratch, ns=(time.time_ns(), goal.mtime_ns), follow_symlinks=False)
+
+    def _link_sources(self, path: str, goal: State) -> Iterator[str]:
+        inode = goal.device, goal.inode
+        if is_held(goal.content) and is_object(os.fsencode(path)):
+            yield self._objects.path(goal.content)
+        elif goal.links > 1 and inode in self._by_inode:
+            yield self._by_inode[inode]
+        elif goal.links > self._names[inode] > 0 and (survivor := self._finder.find(path, goal)):
+            yield survivor
+
+    def _overwrite(self, path: str, before: State | None, goal: State) -> None:
+        _expect(path, before)
+        if before and not os.access(path, os.W_OK):
+            os.chmod(path, before.mode | 0o200)
+        descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_TRUNC)
+        try:
+            self._fill(descriptor, path, goal, is_new=False)
+        finally:
+            os.close(descriptor)
+
+    def _fill(self, descriptor: int, path: str, goal: State, is_new: bool) -> None:
+        if is_blob(goal.content):
+            disk.write(descriptor, self._objects.read(goal.content))
+        elif not self._clone(goal, descriptor):
+            for chunk in self._objects.chunks(goal.content):
+                disk.write_sparse(descriptor, chunk)
+        self._set_attributes(descriptor, path, goal)
+        # Overwritten content keeps the present time, so that `make` notices.
+        if is_new:
+            os.utime(descriptor, ns=(time.time_ns(), goal.mtime_ns))
+        if self._syncs_each:
+            disk.sync(descriptor)
+
+    def _clone(self, goal: State, descriptor: int) -> bool:
+        with suppress(OSError), open(self._objects.path(goal.content), "rb") as source:
+            return is_held(goal.content) and disk.clone(source.fileno(), descriptor)
+        return False
+
+    def _finish_folder(self, step: Change) -> None:
+        if step.after:
+            self._set_attributes(step.path, step.path, step.after)
+            if not is_folder(step.before):
+                os.utime(step.path, ns=(time.time_ns(), step.after.mtime_ns))
+
+    def _set_attributes(self, file: str | int, path: str, goal: State) -> None:
+        if remark := set_attributes(file, goal):
+            self.remarks[path] = remark
+
+    def _sync(self) -> None:
+        folders = {step.path.rpartition("/")[0] or "/": step for step in self._steps}
+        if not self._syncs_each:
+            by_device = {(step.after or step.before or State("unknown")).device: f for f, step in folders.items()}
+            for folder in by_device.values():
+                _sync_filesystem(folder)
+            return
+        for folder in folders:
+            with suppress(PermissionError, FileNotFoundError, NotADirectoryError):
+                if not os.path.islink(folder) and os.path.isdir(folder):
+                    disk.sync_path(folder)
+
+
+def set_attributes(file: str | int, goal: State) -> str:
+    """Returns what could not be set. The owner comes first, since changing it clears setuid bits."""
+    follow, remark = isinstance(file, int), ""
+    info = os.stat(file, follow_symlinks=follow)
+    if (info.st_uid, info.st_gid) != (goal.uid, goal.gid):
+        try:
+            os.chown(file, goal.uid, goal.gid, follow_symlinks=follow)
+        except OSError:
+            remark = f"its owner could not be set to {goal.uid}:{goal.gid}"
+            goal = goal._replace(mode=goal.mode & ~0o6000)
+    if (present := read_xattrs(file)) != goal.xattrs:
+        try:
+            if goal.kind != "symlink":
+                os.chmod(file, goal.mode | 0o600)
+            for name in dict(present).keys() - dict(goal.xattrs).keys():
+                if not name.startswith("security."):
+                    os.removexattr(file, name, follow_symlinks=follow)
+            for name, value in set(goal.xattrs) - set(present):
+                os.setxattr(file, name, value, follow_symlinks=follow)
+        except (OSError, AttributeError):
+            remark = "its extended attributes could not all be set"
+    if goal.kind != "symlink" and (info.st_mode & 0o7777 != goal.mode or present != goal.xattrs or goal.mode & 0o6000):
+        os.chmod(file, goal.mode)
+    return remark
+
+
+def _sync_filesystem(folder: str) -> None:
+    if sys.platform != "linux":
+        os.sync()
+        return
+    import ctypes
+
+    while not (os.path.isdir(folder) and os.access(folder, os.R_OK)):
+        folder = os.path.dirname(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    ctypes.CDLL(None).syncfs(descriptor)
+    os.close(descriptor)
+
+
+def _expect(path: str, state: State | None) -> bool:
+    """Whether the path exists. Raises _Overtaken unless it is still what the plan saw, and saved."""
+    info = look(path)
+    # A packed ref has a state but no file, and so no inode.
+    if info is None and (state is None or not state.inode):
+        return False
+    if info is None or state is None or (info.st_ino, info.st_mtime_ns) != (state.inode, state.mtime_ns):
+        raise _Overtaken
+    if state.kind == "file" and info.st_size != state.size:
+        raise _Overtaken
+    return True

@@ -1,0 +1,171 @@
+"""One restore from end to end: plan, save what will be replaced, record the intent, write, and mark it done."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from shellguard.capture.context import Context
+from shellguard.capture.targets import save_targets
+from shellguard.errors import MissingCopy
+from shellguard.plan import Target
+from shellguard.restore.apply import Applier, changes_content, is_in_place, scratch_name
+from shellguard.restore.draft import Draft
+from shellguard.restore.planner import Planner
+from shellguard.restore.verdicts import Options, Verdict, kept
+from shellguard.store.journal import Journal
+from shellguard.store.objects import Batch
+from shellguard.store.records import Change, Checkpoint
+from shellguard.store.state import GAP_REASONS, State, is_folder, same_inode
+
+RESTORE_LOCK = "restore"
+_MAX_PLANS = 5
+
+
+def restore(
+    context: Context, record: Checkpoint, plan: Callable[[Planner], None], options: Options
+) -> tuple[Checkpoint | None, dict[str, Verdict]]:
+    """`record` is the checkpoint that the restore is to become. The caller holds RESTORE_LOCK."""
+    journal, blocked = context.store.journal, dict[str, str]()
+    with context.store.in_use():
+        for _ in range(_MAX_PLANS):
+            plan(planner := Planner(context, options, blocked))
+            steps = planner.steps()
+            if options.dry_run:
+                return None, planner.verdicts
+            steps, unsaved = _save_replaced(context, planner.draft, steps)
+            if not unsaved:
+                break
+            # Keeping one path can mean keeping its folder, or the rest of its unit, so plan again.
+            blocked |= unsaved
+        with journal.transaction():
+            record = journal.add(record._replace(token=os.urandom(12).hex(), claims=len(steps)))
+            journal.set_changes(record.id, steps)
+        applier = Applier(context.store.objects, record.id, steps, context.progress)
+        applier.run()
+        record = _complete(journal, record, steps, applier.failures)
+    verdicts = planner.verdicts
+    for path, remark in applier.remarks.items():
+        verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
+    verdicts.update({path: kept(reason, "") for path, reason in (unsaved | applier.failures).items()})
+    return record, verdicts
+
+
+def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple[list[Change], dict[str, str]]:
+    """The steps with durable before-states, and the reasons why others have none."""
+    targets = [
+        Target(step.path, "delete", unlinks=not is_in_place(step))
+        for step in steps
+        if step.before and step.before.kind == "file" and step.before.inode and changes_content(step)
+    ]
+    saved = save_targets(context, targets, may_link=True, force=True) if targets else {}
+    ready, unsaved = [], {}
+    with Batch(context.store.objects) as batch:
+        for path, before, after, _ in steps:
+            if path in saved and before:
+                copy = saved[path][0]
+                if (
+                    not copy
+                    or not same_inode(copy, before)
+                    or (copy.size, copy.mtime_ns) != (before.size, before.mtime_ns)
+                ):
+                    unsaved[path] = "it changed during the restore"
+                elif copy.gap:
+                    unsaved[path] = f"what it holds now cannot be saved first: {GAP_REASONS[copy.gap]}"
+                before = copy
+            elif before and after and before.kind == after.kind == "file" and before.inode:
+                before, after = (state._replace(content="", gap="metadata") for state in (before, after))
+                after = after._replace(mtime_ns=before.mtime_ns)
+            elif before and before.kind in ("device", "socket"):
+                unsaved[path] = f"a {before.kind} cannot be saved first"
+            for state in (before, after):
+                if state and state.content in draft.made:
+                    batch.add(draft.made[state.content])
+            if path not in unsaved:
+                ready.append(Change(path, before, after))
+        batch.commit()
+    return ready, unsaved
+
+
+def _complete(journal: Journal, record: Checkpoint, steps: Sequence[Change], failures: dict[str, str]) -> Checkpoint:
+    with journal.transaction():
+        if failures:
+            journal.set_changes(record.id, (step for step in steps if step.path not in failures))
+        _mark(journal, record.undid_whole, undone=True)
+        sessions = {checkpoint.session for checkpoint in originals(journal, record)} | _bystanders(journal, record)
+        rows = ((session, record.id) for session in sessions if session)
+        journal.db.executemany("INSERT OR IGNORE INTO inbox VALUES (?, ?)", rows)
+        return journal.update(record, state="done", ended=time.time(), token=None, processes=())
+
+
+def _mark(journal: Journal, ids: Sequence[int], *, undone: bool) -> None:
+    """Taking back an undo brings what it undid into force again."""
+    for checkpoint in filter(None, map(journal.get, ids)):
+        journal.update(checkpoint, undone=undone)
+        _mark(journal, checkpoint.undid_whole, undone=not undone)
+
+
+def originals(journal: Journal, record: Checkpoint) -> list[Checkpoint]:
+    """The commands that a restore concerns, through any undo of an undo."""
+    found = list(filter(None, map(journal.get, record.undid)))
+    return [command for entry in found for command in (originals(journal, entry) if entry.undid else [entry])]
+
+
+def _bystanders(journal: Journal, record: Checkpoint) -> set[str]:
+    """Other sessions that changed the same files in the last day, and so think that they know them."""
+    query = """
+        SELECT DISTINCT session FROM checkpoints WHERE ended > ? AND session IS NOT NULL AND EXISTS (
+            SELECT 1 FROM changes theirs CROSS JOIN changes ours ON ours.checkpoint = ? AND ours.path = theirs.path
+            WHERE theirs.checkpoint = checkpoints.id)"""
+    return {session for (session,) in journal.db.execute(query, [time.time() - 24 * 3600, record.id])}
+
+
+def finish_cut_off(context: Context) -> list[str]:
+    """Finish the restores whose process died. Returns what to tell the user."""
+    journal = context.store.journal
+    if not any(checkpoint.kind in ("undo", "redo") for checkpoint in journal.open_checkpoints()):
+        return []
+    # A living restore holds the lock, so whatever is still open once we have it was cut off.
+    with suppress(TimeoutError), context.store.lock(RESTORE_LOCK, deadline=0), context.store.in_use():
+        return [_resume(context, c) for c in reversed(journal.open_checkpoints()) if c.kind in ("undo", "redo")]
+    return []
+
+
+def _resume(context: Context, record: Checkpoint) -> str:
+    intended = context.store.journal.changes(record.id)
+    for folder in {step.path.rpartition("/")[0] for step in intended}:
+        with suppress(OSError):
+            if os.path.realpath(folder) == folder:
+                os.unlink(f"{folder}/{scratch_name(record.id)}")
+    planner = Planner(context, Options(merge=False))
+    half_done = {step.path for step in intended if _is_half_done(planner.draft, step)}
+    planner.take_back([Change(step.path, step.after, step.before) for step in intended], forced=half_done)
+    with Batch(context.store.objects) as batch:
+        steps = planner.steps()
+        for data in planner.draft.made.values():
+            batch.add(data)
+        batch.commit()
+    applier = Applier(context.store.objects, record.id, steps, context.progress)
+    applier.run()
+    left = applier.failures | {
+        path: v.reason for path, v in planner.verdicts.items() if v.result in ("kept", "unsaved")
+    }
+    _complete(context.store.journal, record, intended, {})
+    rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
+    return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"
+
+
+def _is_half_done(draft: Draft, step: Change) -> bool:
+    """Whether the path holds nothing but the beginning of what the restore was putting there."""
+    now, goal = draft.state(step.path, step.before, step.after), step.after
+    if goal is None or now is None:
+        return now is None and is_folder(step.before) != is_folder(goal)
+    if now.kind == goal.kind == "file" and goal.content and now.size <= goal.size:
+        return _starts_with(draft, goal, step.path)
+    return now.kind == goal.kind == "folder"
+
+
+def _starts_with(draft: Draft, goal: State, path: str) -> bool:
+    with suppress(OSError, MissingCopy), open(path, "rb") as file:
+        return all(chunk.startswith(file.read(len(chunk))) for chunk in draft.objects.chunks(goal.content))
+    return False
