@@ -124,6 +124,10 @@ def announced(agent: Process, env: "Mapping[str, str]") -> tuple[str, str]:
     return session, turn
 
 
+def is_hooked_agent(pid: int, env: "Mapping[str, str]") -> bool:
+    return (process := look_up(pid)) is not None and any(announced(process, env))
+
+
 def sessions_folder(env: "Mapping[str, str]") -> str:
     return os.path.join(store_home(env), "sessions")
 

@@ -18,7 +18,7 @@ from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.errors import JournalDamaged, Refused, StoreError
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.hooked import hooked_checkpoint, hooked_survivors
+from shellguard.hooked import adopt, hooked_checkpoint, hooked_survivors
 from shellguard.labels import Labels, find_labels
 from shellguard.paths import store_home
 from shellguard.plan import Effect, Plan
@@ -44,6 +44,10 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
     settings = load_settings(request.env)
     if not settings.enabled:
         return Begun(warnings=settings.problems)
+    if request.adopts:
+        with suppress(StoreError), open_context(request.env, request.cwd, progress, settings) as context:
+            return adopt(context, request)
+        return Begun()
     request, plan = _plan(request, settings)
     if request.joins and plan.effects and _was_judged(request, plan, settings):
         request = request._replace(approved=True)

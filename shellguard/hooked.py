@@ -6,11 +6,13 @@ A hook cannot hand its token to the command, so the command is recognised by its
 import os
 from collections.abc import Iterator
 
+from shellguard.analysis import analyze
 from shellguard.analysis.secrets import MASK
 from shellguard.ancestry import HOOK_PREFIX, Process, all_pids, arguments, bare, lineage, look_up, ticks_at
-from shellguard.labels import Labels
+from shellguard.capture.context import Context
+from shellguard.labels import Labels, find_labels
 from shellguard.processes import identify
-from shellguard.request import Outcome
+from shellguard.request import Begun, Outcome, Request
 from shellguard.store.journal import Journal
 from shellguard.store.records import Checkpoint
 
@@ -36,6 +38,17 @@ def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Chec
     named = [c for c in own if any(_runs(p, c) for p in ancestors if p.started >= ticks_at(c.started))]
     found = next(iter(named or [checkpoint for checkpoint in own if checkpoint.state == "running"]), None)
     return found if found and found.state == "running" else None
+
+
+def adopt(context: Context, request: Request) -> Begun:
+    """Hand a hooked call to the shell that runs it. A line with no call is read-only, or the agent's own set-up."""
+    labels = find_labels(request.labels, request.env, request.owner)
+    if (call := hooked_checkpoint(context.store.journal, labels, request.owner)) is None:
+        return Begun()
+    settings = context.settings
+    plan = analyze(call.command, call.cwd, request.env, settings.declared, fresh=False)
+    is_opaque = plan.verdict == "opaque"
+    return Begun(call.token, opaque=is_opaque, privileged=plan.privileged, shims=settings.shims, deep=settings.deep)
 
 
 def hooked_survivors(journal: Journal, checkpoint: Checkpoint, outcome: Outcome, *, are_known: bool) -> list[str]:

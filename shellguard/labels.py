@@ -27,9 +27,11 @@ def find_labels(given: Labels, env: Mapping[str, str], pid: int | None = None) -
     """What was given, completed from the environment. `pid` is the caller, whose ancestors may name an agent."""
     values = (value or env.get(f"SHELLGUARD_{name.upper()}") for name, value in zip(Labels._fields, given, strict=True))
     labels = Labels(*values)
-    if not labels.agent and not labels.session:
+    if not all(labels):
         found = _detect(env, pid)
-        labels = found._replace(turn=labels.turn or found.turn)
+        # Labels that name somebody else are not mixed with the agent's own.
+        if (labels.agent or found.agent, labels.session or found.session) == found[:2]:
+            labels = found._replace(turn=labels.turn or found.turn)
     return Labels(*(value.encode(errors="replace").decode() if value else None for value in labels))
 
 

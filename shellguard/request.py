@@ -21,6 +21,8 @@ class Request(NamedTuple):
     labels: Labels = Labels()
     # Inside a guarded command, add to its checkpoint instead of starting another.
     joins: bool = False
+    # The caller is an agent's own shell, whose line a hook has seen. It takes that checkpoint over, or needs none.
+    adopts: bool = False
     unprotected: bool = False
     # The user has agreed to the effects that `on_effect` asks about.
     approved: bool = False

@@ -1,7 +1,6 @@
 """An agent's settings file: read as users save it, changed in memory, and written whole or not at all."""
 
 import codecs
-import copy
 import os
 import stat
 from contextlib import suppress
@@ -110,7 +109,7 @@ class Document:
         """A list or table goes with its last entry."""
         while len(path) > 1 and len(_at(self.value, path[:-1])) == 1:
             path = path[:-1]
-        expected = copy.deepcopy(self.value)
+        expected = _copied_along(self.value, path[:-1])
         del _at(expected, path[:-1])[path[-1]]
         self._change(expected, self._syntax.remove, path)
 
@@ -121,7 +120,7 @@ class Document:
         return self.text != self._first_text
 
     def _add(self, path: Path, key: str | None, value: Any) -> None:
-        expected = copy.deepcopy(self.value)
+        expected = _copied_along(self.value, path)
         if key is None:
             _at(expected, path).append(value)
         else:
@@ -131,11 +130,18 @@ class Document:
     def _change(self, expected: Any, edit: Any, *arguments: Any) -> None:
         with suppress(ValueError):
             text = edit(self.text, *arguments)
-            # By their text, because NaN equals nothing.
-            if repr(self._syntax.load(text)) == repr(expected):
+            if self._syntax.dump(self._syntax.load(text)) == self._syntax.dump(expected):
                 self.text, self.value = text, expected
                 return
         raise unusable(self.path, "its layout (an alias, or a key given twice) cannot be edited safely")
+
+
+def _copied_along(value: Any, path: Path) -> Any:
+    """A copy in which the end of the path can be changed alone, even where an alias shares it."""
+    value = value.copy()
+    if path:
+        value[path[0]] = _copied_along(value[path[0]], path[1:])
+    return value
 
 
 def _at(value: Any, path: Path) -> Any:

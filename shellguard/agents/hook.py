@@ -22,12 +22,12 @@ def handle(event: Event, env: "Env", seconds: float) -> str:
     """The reply to print, which is mostly empty. A save that takes longer than `seconds` denies the call."""
     if event.moment is None:
         return ""
+    owner = _introduce(event, env)
     if event.moment == "start":
         from shellguard.agents.shells import offer_shims
 
         offer_shims(env)
         return ""
-    owner = _introduce(event, env)
     warnings: list[str] = []
     if event.moment == "before" and event.changes_files:
         try:

@@ -26,6 +26,10 @@ def load(text: str) -> Any:
         raise ValueError(f"line {error.lineno}: {error.msg}") from None
 
 
+def dump(value: Any) -> str:
+    return json.dumps(value)
+
+
 def add(text: str, path: Path, key: str | None, value: Any) -> str:
     """Append a member to the object at `path`, or with no key an item to the list there."""
     plain = _without_comments(text)
@@ -53,7 +57,7 @@ def remove(text: str, path: Path) -> str:
     item = _find(items, path[-1])
     before = text[: item.start].rstrip()
     # What follows must not end up inside a comment.
-    if not plain[: len(before)].endswith(before[-1]) and not text[item.end :].lstrip(", \t").startswith(("\r", "\n")):
+    if _without_comments(before + "x")[-1] != "x" and not text[item.end :].lstrip(", \t").startswith(("\r", "\n")):
         before = text[: item.start]
     if item is not items[-1]:
         comma = plain.index(",", item.end)

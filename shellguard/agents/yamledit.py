@@ -18,6 +18,10 @@ def load(text: str) -> Any:
         raise ValueError(str(error).partition("\n")[0]) from None
 
 
+def dump(value: Any) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1 << 20)
+
+
 def add(text: str, path: Path, key: str | None, value: Any) -> str:
     """Append a member to the mapping at `path`, or with no key an item to the list there."""
     addition = [value] if key is None else {key: value}
@@ -30,7 +34,7 @@ def add(text: str, path: Path, key: str | None, value: Any) -> str:
     start = _dash(text, node.value[0]) if isinstance(node, yaml.SequenceNode) else node.start_mark.index if node else 0
     indent = " " * (start - text.rfind("\n", 0, start) - 1)
     newline = "\r\n" if "\r\n" in text else "\n"
-    lines = yaml.safe_dump(addition, sort_keys=False, allow_unicode=True, width=1 << 20).splitlines()
+    lines = dump(addition).splitlines()
     opening = newline if text[:position] and text[position - 1] != "\n" else ""
     return text[:position] + opening + "".join(indent + line + newline for line in lines) + text[position:]
 

@@ -3,8 +3,9 @@
 import os
 import sys
 
+from shellguard.ancestry import is_hooked_agent
 from shellguard.paths import current_folder
-from shellguard.runner.process import caller_environment, replace_with
+from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.runner.shims import with_shims
 
@@ -32,7 +33,7 @@ def main() -> "NoReturn":
         replace_with(argv, with_shims(env, current_folder()) if settings.enabled and settings.shims else env)
     is_plain = "c" in flags and flags <= _PLAIN and len(operands) == 1
     command = operands[0] if is_plain else ["bash", *arguments]
-    run(command, argv=argv, env=env, joins=False, login=is_login)
+    run(command, argv=argv, env=env, joins=False, login=is_login, adopts=is_hooked_agent(os.getppid(), env))
 
 
 def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:
@@ -54,8 +55,7 @@ def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:
 
 
 def _real_bash(env: dict[str, str]) -> str:
-    """Just `bash`, which is then its $0, unless that name has been linked to this program."""
-    places = [os.path.join(folder, "bash") for folder in (*env.get("PATH", "").split(":"), "/bin", "/usr/bin")]
-    found = [path for path in places if os.access(path, os.X_OK)]
-    others = [path for path in found if not os.path.samefile(path, sys.argv[0])]
-    return "bash" if others[:1] == found[:1] or not others else others[0]
+    """The first bash on PATH that is not a link to this program."""
+    places = (os.path.join(folder, "bash") for folder in (*env.get("PATH", "").split(":"), "/bin", "/usr/bin"))
+    others = (path for path in places if os.access(path, os.X_OK) and not os.path.samefile(path, sys.argv[0]))
+    return Found(next(others, "/bin/bash"))

@@ -35,6 +35,7 @@ def run(
     env: "Mapping[str, str] | None" = None,
     joins: bool = True,
     login: bool = False,
+    adopts: bool = False,
 ) -> "NoReturn":
     """Guard a line or an argv, and end this process as the command ends.
 
@@ -50,6 +51,7 @@ def run(
         "owner": os.getpid(),
         "labels": (agent, session, turn),
         "joins": joins and not (agent or session or turn or verify or deep),
+        "adopts": adopts,
         "live_shell": login,
         "unprotected": unprotected,
     }
