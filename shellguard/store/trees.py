@@ -5,7 +5,7 @@ A row is keyed by its folder below the root (`b""`, `b"/src"`) and its name. The
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from shellguard.store.journal import Journal
@@ -59,6 +59,24 @@ class Tree:
         ranges = [(folder, folder + b"\0"), (folder + b"/", folder + b"0")]
         return [row for span in ranges for row in self._db.execute(query, [self.snapshot.root_id, CURRENT, *span])]
 
+    def distrust_missing(self, has_copy: Callable[[str], bool], *, thorough: bool = False) -> bool:
+        """Make the next scan read again the files whose copies are gone, and tell whether any were.
+
+        Unless `thorough`, all is taken to be well if the first and the last file still have theirs.
+        """
+        row = f"root = {self.snapshot.root_id} AND until = {CURRENT}"
+        query = f"SELECT state, folder, name FROM files WHERE {row} AND stamp NOT NULL AND state GLOB '[^-]* file - *'"
+        ends = (self._db.execute(f"{query} ORDER BY folder {way}, name {way} LIMIT 1") for way in ("ASC", "DESC"))
+        if not thorough and all(has_copy(found[0].partition(" ")[0]) for end in ends for found in end.fetchall()):
+            return False
+        missing = [name for state, *name in self._db.execute(query) if not has_copy(state.partition(" ")[0])]
+        if missing:
+            with self._journal.transaction():
+                self._db.executemany(f"UPDATE files SET stamp = NULL WHERE {row} AND folder = ? AND name = ?", missing)
+                self._db.execute("UPDATE roots SET generation = ? WHERE id = ?", [self._next, self.snapshot.root_id])
+            self.snapshot, self._next = self.snapshot._replace(generation=self._next), self._next + 1
+        return bool(missing)
+
     def write(self, ended: list[tuple[bytes, bytes]], added: list[Row], restamped: list[Row], limits: str) -> None:
         """Record part of the next generation."""
         if not (ended or added or restamped) and limits == self.limits:
@@ -83,6 +101,14 @@ def states(journal: Journal, snapshot: Snapshot) -> dict[str, State]:
 
 def gaps(journal: Journal, snapshot: Snapshot) -> dict[str, State]:
     return dict(_select(journal, snapshot, "files INDEXED BY gaps", "is_gap AND until > ?2 AND since <= ?2"))
+
+
+def unchanged_since(journal: Journal, snapshot: Snapshot, path: str) -> tuple[State | None, bytes | None]:
+    """A path's state and stamp in a snapshot, unless a later snapshot has found it changed."""
+    folder, _, name = os.fsencode(path[len(snapshot.root) :]).rpartition(b"/")
+    query = "SELECT state, stamp FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ? AND +since <= ?"
+    row = journal.db.execute(query, [snapshot.root_id, CURRENT, folder, name, snapshot.generation]).fetchone()
+    return (decode(row[0]), row[1]) if row else (None, None)
 
 
 def differences(journal: Journal, old: Snapshot, generation: int) -> list[Change]:

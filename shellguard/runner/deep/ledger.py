@@ -1,0 +1,162 @@
+"""Knows which paths have been seen, and settles at once every touch that destroys no content."""
+
+import os
+import stat
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from shellguard.capture.context import Context
+from shellguard.capture.reader import describe, settled, stamp_of
+from shellguard.capture.scope import is_cache, is_kernel_path, is_rebuildable
+from shellguard.capture.targets import Names
+from shellguard.paths import is_within, user_home
+from shellguard.plan import Action, Target
+from shellguard.runner.deep.touches import Touch
+from shellguard.store.journal import Stamped
+from shellguard.store.records import Checkpoint, Unsaved
+
+_CREATING = ("create", "put", "replace")
+_IN_PLACE = ("write", "put", "metadata")
+
+
+class StoreTouched(Exception):
+    """The call would change the store."""
+
+
+class Ledger:
+    """Never waits for the disk to sync. Two threads share it, so its collections only grow, or are queues."""
+
+    def __init__(self, context: Context, checkpoint: Checkpoint) -> None:
+        journal = context.store.journal
+        # What the journal has yet to hear. No state means that the target's path has one there already.
+        self.pending: deque[tuple[Target, Stamped | None]] = deque()
+        self.unsaved: deque[Unsaved] = deque()
+        # The paths of which only the mode, owner and extended attributes have been noted.
+        self.attributes: dict[str, Stamped] = {}
+        self.is_background = False
+        self._store, self._home, self._excluded = context.store.home, user_home(context.env), context.excluded
+        saved = journal.saved(checkpoint.id)
+        self._known = {path for path, (state, _) in saved.items() if not state or state.gap != "metadata"}
+        self._trees = Names(t for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata")
+        self._unrecorded: set[str] = set()
+        self._caches: dict[str, str | None] = dict.fromkeys(("", self._home, checkpoint.workspace))
+        self._old_names: dict[tuple[int, int], str] = {}
+        self._by_thread: dict[int, set[str]] = defaultdict(set)
+        self._in_background: set[tuple[str, Action]] = set()
+
+    def knows(self, path: str) -> bool:
+        return path in self._known or path in self._unrecorded or path in self._trees
+
+    def screen(self, touches: Iterable[Touch], thread: int) -> list[Touch]:
+        """The touches whose paths have to be saved before the call goes on. Raises StoreTouched."""
+        needed = []
+        for touch in self._with_old_names(touches):
+            if touch.source and is_within(self._store, touch.source):
+                raise StoreTouched(touch.source)
+            if not is_kernel_path(touch.path) and (self._needs_saving(touch) or touch.source):
+                needed.append(touch)
+            else:
+                self._attribute(touch.path, thread)
+        return needed
+
+    def add(self, target: Target, entry: Stamped | None = None) -> None:
+        """Take a path as seen. Its state goes to the journal with the next batch, unless it is there already."""
+        if entry:
+            self.pending.append((target, entry))
+        self._known.add(target.path)
+
+    def go_to_background(self, open_files: Iterable[str]) -> None:
+        """The command has ended. From now on a path stays its own only while a process that lives has a hand in it."""
+        self.is_background = True
+        for path in open_files:
+            self._attribute(path, 0)
+        for thread, paths in self._by_thread.copy().items():
+            for path in paths.copy() if os.path.exists(f"/proc/{thread}") else ():
+                self._attribute(path, thread)
+
+    def _attribute(self, path: str, thread: int) -> None:
+        action: Action = "write" if path in self._known or path in self._trees else "metadata"
+        if action == "metadata" and path not in self.attributes:
+            return
+        if not self.is_background:
+            self._by_thread[thread].add(path)
+        if self.is_background and (path, action) not in self._in_background:
+            self._in_background.add((path, action))
+            self.pending.append((Target(path, action, background=True), None))
+
+    def _with_old_names(self, touches: Iterable[Touch]) -> Iterable[Touch]:
+        """Writing through a hard link that the command made changes the file that it was made from."""
+        for touch in touches:
+            if self._old_names and touch.verb in _IN_PLACE and (info := _look(touch.path)):
+                old_name = self._old_names.get((info.st_dev, info.st_ino))
+                yield from [Touch("metadata" if touch.verb == "metadata" else "write", old_name)] if old_name else []
+            yield touch
+
+    def _needs_saving(self, touch: Touch) -> bool:
+        verb, path, _ = touch
+        if self.knows(path) or (verb == "metadata" and path in self.attributes):
+            return False
+        info = _look(path)
+        if not _would_change(touch, info):
+            return False
+        if is_within(path, self._store):
+            raise StoreTouched(path)
+        is_excluded = self._excluded and self._excluded(path)
+        if info is None:
+            if is_excluded or self._in_cache(path) or (verb != "put" and self._is_cache(path)):
+                self._unrecorded.add(path)
+            else:
+                self.add(Target(path, "write"), (None, None))
+            return False
+        stamp = stamp_of(info)
+        if verb == "link":
+            self._old_names.setdefault((info.st_dev, info.st_ino), path)
+        elif verb not in ("unlink", "move") and self._in_cache(path):
+            pass
+        elif is_excluded:
+            self.add(Target(path, "write"), (describe(path, stamp, "excluded"), settled(stamp)))
+        elif verb == "metadata":
+            gap = "metadata" if stat.S_ISREG(info.st_mode) else ""
+            self.attributes[path] = entry = describe(path, stamp, gap), settled(stamp)
+            self.pending.append((Target(path, "metadata"), entry))
+        elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
+            return True
+        else:
+            self.add(Target(path, "delete"), (describe(path, stamp), settled(stamp)))
+        return False
+
+    def _in_cache(self, path: str) -> bool:
+        """Whether a path lies in a folder that tools refill by themselves, where only deleting is worth saving."""
+        folder, unknown = path.rpartition("/")[0], []
+        while folder not in self._caches:
+            unknown.append(folder)
+            folder = folder.rpartition("/")[0]
+        cache = self._caches[folder]
+        for folder in reversed(unknown):
+            if cache is None and self._is_cache(folder):
+                cache = folder
+            elif cache is None and os.access(folder + "/CACHEDIR.TAG", os.F_OK) and is_rebuildable(folder):
+                cache = folder
+                self.unsaved.append(Unsaved(folder, "rebuildable", changed=True))
+            self._caches[folder] = cache
+        return cache is not None
+
+    def _is_cache(self, folder: str) -> bool:
+        # In the home folder a name like `.gradle` holds settings too.
+        return is_cache(folder) and os.path.dirname(folder) != self._home and is_rebuildable(folder)
+
+
+def _would_change(touch: Touch, info: os.stat_result | None) -> bool:
+    """A call that is bound to fail must not claim its path, which somebody else may change later."""
+    if info is None:
+        return touch.verb in _CREATING
+    if touch.verb in ("write", "put"):
+        return stat.S_ISREG(info.st_mode)
+    return touch.verb != "create"
+
+
+def _look(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
