@@ -7,6 +7,7 @@ from shellguard.capture.before import SQLITE_SUFFIXES
 from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo, ShellguardError
 from shellguard.operations.maintenance import find, maintaining, note_size
+from shellguard.operations.repair import mend
 from shellguard.paths import is_within
 from shellguard.store import quarantine
 from shellguard.store.collect import collect
@@ -18,7 +19,7 @@ from shellguard.store.references import Reference, holders, references
 from shellguard.store.state import NOT_COUNTED, State
 from shellguard.text import printable, quoted
 
-_ATTEMPTS = 3
+_RETRIES = 2
 _EMPTY = blob_key(b"")
 
 
@@ -105,7 +106,13 @@ def _forget_in_caches(context: Context, keys: set[str]) -> None:
 def _purge(context: Context, keys: set[str], size_before: int, *, discard_damage: bool = True) -> Purged:
     store, journal = context.store, context.store.journal
     discarded = quarantine.discard(store.home) if discard_damage else 0
-    is_collected = any(not collect(store, context.progress, purge=discard_damage).is_partial for _ in range(_ATTEMPTS))
+    collected = collect(store, context.progress)
+    if collected.is_partial and collected.lost and discard_damage:
+        # Collection spares a damaged pack, so first take out of it what can still be read.
+        mend(context)
+        discarded += quarantine.discard(store.home)
+    retries = (collect(store, context.progress) for _ in range(_RETRIES))
+    is_collected = not collected.is_partial or any(not retry.is_partial for retry in retries)
     rewrite_listing(store)
     is_scrubbed = scrub_journal(journal)
     shared: dict[str, set[int]] = {}

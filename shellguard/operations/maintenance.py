@@ -1,11 +1,13 @@
 """`prune`, `pin` and `unpin`."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from shellguard.capture.context import Context
+from shellguard.capture.snapshot import root_lock
 from shellguard.errors import JournalDamaged, NothingToDo, StoreError
 from shellguard.operations import retention
 from shellguard.store import quarantine
@@ -17,6 +19,7 @@ from shellguard.store.inventory import measure
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint
 from shellguard.store.recovery import journal_faults
+from shellguard.store.trees import Tree
 from shellguard.store.upkeep import limits_in_doubt
 from shellguard.text import count
 
@@ -79,6 +82,8 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
             removed += remove_checkpoints(journal, shedding.checkpoints)
             trim_snapshots(store, shedding.roots, context.progress)
             lost = _tidy(context, thorough=True, relist=True)
+        if lost:
+            _save_again_next_time(context, lost)
         size = note_size(store.home)
     if lost:
         warnings.append(f"{count(len(lost), 'saved file')} missing or damaged; run: shellguard check")
@@ -91,6 +96,13 @@ def _tidy(context: Context, *, thorough: bool, relist: bool) -> set[str]:
         rewrite_listing(context.store)
     shrink_journal(context.store.journal)
     return lost
+
+
+def _save_again_next_time(context: Context, lost: set[str]) -> None:
+    store = context.store
+    for (path,) in store.journal.db.execute("SELECT path FROM roots").fetchall():
+        with store.in_use(), store.lock(root_lock(os.fsdecode(path))):
+            Tree(store.journal, os.fsdecode(path)).distrust_missing(lambda key: key not in lost, thorough=True)
 
 
 def note_size(home: str) -> int:

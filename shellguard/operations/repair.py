@@ -84,23 +84,28 @@ def _report(context: Context, findings: Findings) -> Report:
 
 def repair(context: Context) -> Repaired:
     """Mend the content. A damaged journal is for `store.recovery`, before the store is opened."""
-    store = context.store
     with maintaining(context):
-        with store.in_use():
-            findings = examine(store, context.progress)
-            found = _report(context, findings)
-        if findings.is_sound:
-            return Repaired(found, None, 0, {})
-        folder = _set_damage_aside(context, findings)
-        _save_again(context, findings.lost)
-        suspects = {reference.key for reference in findings.lost}
-        spoilt = {key for key in suspects if not store.objects.is_intact(key)}
-        with store.alone(context.progress):
-            # A command may have saved some of it again meanwhile.
-            gone = list(references(store.journal, {key for key in spoilt if not store.objects.is_intact(key)}))
-            lost = _report(context, Findings([], [], gone)).affected
-            drop_content(store.journal, gone, lambda state: state._replace(gap="damaged"))
-        rewrite_listing(store)
+        return mend(context)
+
+
+def mend(context: Context) -> Repaired:
+    """`repair`, for a caller that is `maintaining` already."""
+    store = context.store
+    with store.in_use():
+        findings = examine(store, context.progress)
+        found = _report(context, findings)
+    if findings.is_sound:
+        return Repaired(found, None, 0, {})
+    folder = _set_damage_aside(context, findings)
+    _save_again(context, findings.lost)
+    suspects = {reference.key for reference in findings.lost}
+    spoilt = {key for key in suspects if not store.objects.is_intact(key)}
+    with store.alone(context.progress):
+        # A command may have saved some of it again meanwhile.
+        gone = list(references(store.journal, {key for key in spoilt if not store.objects.is_intact(key)}))
+        lost = _report(context, Findings([], [], gone)).affected
+        drop_content(store.journal, gone, lambda state: state._replace(gap="damaged"))
+    rewrite_listing(store)
     return Repaired(found, folder, len(suspects - {reference.key for reference in gone}), lost)
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from shellguard.capture.context import Context
+from shellguard.capture.reader import look
 from shellguard.capture.scope import MARKERS, has_rebuildable_name
 from shellguard.paths import parents
 from shellguard.settings import MEGABYTE
@@ -140,7 +141,7 @@ class _Shelf:
 
     def __init__(self, context: Context, sizes: dict[str, int]) -> None:
         journal = context.store.journal
-        self._cap, self._sizes = context.cap, sizes
+        self._cap, self._sizes, self._objects = context.cap, sizes, context.store.objects
         self._checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.select("1")}
         self._staying = _staying(list(self._checkpoints.values()))
         self._references = list(references(journal))
@@ -155,21 +156,32 @@ class _Shelf:
             if reference.checkpoint:
                 self._own[reference.checkpoint].append(reference)
         self.keys = {reference.key for reference in self._references}
-        self.in_grace = {r.key for r in self._references if self._is_link(r) and self._is_young(r.checkpoint)}
+        self.in_grace: set[str] = set()
+        # These stay for their links' sake. A few links beside many copies buy no time.
+        self._in_grace: set[int] = set()
+        for i in filter(self._is_young, self._checkpoints):
+            links = list(filter(self._is_link, self._own[i]))
+            if 2 * self._bytes(links) > self._bytes(self._own[i]):
+                self._in_grace.add(i)
+                self.in_grace.update(link.key for link in links)
 
     def _is_link(self, reference: Reference) -> bool:
-        """As opposed to a reflink, which is a copy like any other."""
-        return is_held(reference.key) and self._sizes.get(reference.key, 0) > 0
+        """Whether it is the last name of a deleted file. A reflink is a copy like any other."""
+        if not is_held(reference.key) or not self._sizes.get(reference.key):
+            return False
+        info = look(self._objects.path(reference.key))
+        return info is not None and info.st_ino == reference.state.inode
 
-    def _is_young(self, checkpoint_id: int | None) -> bool:
-        found = self._checkpoints.get(checkpoint_id or 0)
-        return found is not None and time.time() - _time_of(found) < GRACE_SECONDS
+    def _is_young(self, checkpoint_id: int) -> bool:
+        return time.time() - _time_of(self._checkpoints[checkpoint_id]) < GRACE_SECONDS
 
     def _bytes(self, found: list[Reference]) -> int:
         return sum(self._sizes.get(key, 0) for key in {reference.key for reference in found})
 
     def fixed_bytes(self) -> int:
-        return self._bytes([r for i in self._staying for r in self._own[i] if r.key not in self.in_grace])
+        return self._bytes(
+            [r for i in self._staying | self._in_grace for r in self._own[i] if r.key not in self.in_grace]
+        )
 
     def take(self, excess: float, spared: set[str]) -> Shedding:
         if content := self._dispensable(excess, spared):
@@ -231,7 +243,7 @@ class _Shelf:
         newest = {checkpoint.workspace: i for i, checkpoint in reversed(self._checkpoints.items())}
         places: dict[tuple[str, int], tuple[int, float, int]] = {}
         for i, checkpoint in self._checkpoints.items():
-            if i not in self._staying and spared.isdisjoint(reference.key for reference in self._own[i]):
+            if i not in self._staying and not (spared and i in self._in_grace):
                 tier = 0 if self._bytes(self._own[i]) > self._cap else 2 if newest[checkpoint.workspace] == i else 1
                 places["checkpoint", i] = (tier, _time_of(checkpoint), 0)
         for root, used in self._used.items():

@@ -22,6 +22,7 @@ class Store:
         self.home = home
         self.objects = Objects(home)
         self.identity = _identity(home)
+        self.opened_at = _last_written(home)
         db = sqlite3.connect(journal_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
         db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
@@ -101,14 +102,15 @@ def store_error(home: str, error: OSError | sqlite3.Error) -> StoreError:
 
 
 def _take(home: str) -> Store:
-    _check_format(home)
+    check_format(home)
     identity = _identity(home)
     while identity and _idle:
         try:
             store = _idle.pop()
         except IndexError:
             break
-        if store.identity == identity:
+        # An old handle has pages cached, and would write on without noticing that the file was damaged.
+        if store.identity == identity and store.opened_at == _last_written(home):
             return store
     if not identity or not store_exists(home):
         _create(home)
@@ -124,7 +126,11 @@ def _identity(home: str) -> tuple[str, int] | None:
         return None
 
 
-def _check_format(home: str) -> None:
+def _last_written(home: str) -> int:
+    return os.stat(journal_path(home)).st_mtime_ns
+
+
+def check_format(home: str) -> None:
     try:
         with open(os.path.join(home, "format"), "rb") as file:
             version = file.read(64).strip()

@@ -7,6 +7,7 @@ meanwhile, and moving the rest out of sight. A file goes only once all that is l
 import errno
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from shellguard.progress import Progress, Ticker, silent
@@ -19,7 +20,7 @@ from shellguard.store.references import keys_since, mark, references
 from shellguard.store.repack import read_loose, read_verified, write_pack
 
 # One round reads this much, which bounds the room that it needs and what a later removal has to rewrite.
-_ROUND_BYTES, _ROUND_PACKS = 128 << 20, 200
+_ROUND_BYTES, _ROUND_PACKS = 128 << 20, 100
 _SMALL_PACK_BYTES, _FEW_PACKS = 4 << 20, 8
 _WORTH_REWRITING = 0.25
 _RESCUE_BYTES = 4 << 20
@@ -28,30 +29,35 @@ _RESCUE_BYTES = 4 << 20
 class Collected(NamedTuple):
     # Live keys that have no sound copy.
     lost: set[str]
-    # Dead content is still there, for lack of room or because a running command needed its pack.
+    # Dead content is still there, for lack of room, or because its pack is damaged or was needed meanwhile.
     is_partial: bool
 
 
 class _Round(NamedTuple):
     packs: list[PackFile]
+    # Those that have a file of their own.
     keys: list[str]
 
+    @property
+    def all_keys(self) -> set[str]:
+        return set(self.keys).union(*(pack.sizes for pack in self.packs))
 
-def collect(store: Store, progress: Progress = silent, *, thorough: bool = True, purge: bool = False) -> Collected:
-    """Unless `thorough`, a compressed pack with little dead in it stays. With `purge`, even damaged files go."""
-    return _Collection(store, progress, purge).run(thorough)
+
+def collect(store: Store, progress: Progress = silent, *, thorough: bool = True) -> Collected:
+    """Unless `thorough`, a compressed pack with little dead in it stays. Damaged files always do."""
+    return _Collection(store, progress).run(thorough)
 
 
 class _Collection:
-    def __init__(self, store: Store, progress: Progress, purge: bool) -> None:
-        self._store, self._objects, self._progress, self._purge = store, store.objects, progress, purge
+    def __init__(self, store: Store, progress: Progress) -> None:
+        self._store, self._objects, self._progress = store, store.objects, progress
         # In this order: a file that appears after the inventory is never touched.
         self._inventory = take_inventory(store.objects)
         self._mark = mark(store.journal)
         self._live = self._mark.keys | kept_keys(store.home)
         self._sizes = self._inventory.sizes()
         self._lost: set[str] = set()
-        # The keys in the packs that this collection wrote, and those packs.
+        # The keys that have a verified copy in a pack that stays, and the packs that this collection wrote.
         self._repacked: set[str] = set()
         self._written: set[str] = set()
         self._is_partial = False
@@ -66,19 +72,31 @@ class _Collection:
         dead_packs = [pack for pack in inventory.packs if live.isdisjoint(pack.sizes)]
         dead = _Round(dead_packs, [key for key in inventory.files if key not in live])
         # A pack without an index is a crash's leftover, unless something is missing: then it may be the only copy.
-        strays = inventory.broken if self._purge or not (self._lost or kept_keys(self._store.home)) else []
+        strays = [] if self._lost or kept_keys(self._store.home) else inventory.broken
+        self._is_partial = strays != inventory.broken
+        # Planned before the first sweep, which may find more to be live.
+        rounds = list(_rounds(inventory, live, thorough))
         if dead.packs or dead.keys or strays or inventory.temporary:
             self._sweep(dead, [*strays, *inventory.temporary])
-        if rounds := list(_rounds(inventory, live, thorough)):
-            order = self._order()
+        if rounds:
+            keys = {key for planned in rounds for key in planned.all_keys} & live
+            self._find_compressed(keys, {pack.stem for planned in (dead, *rounds) for pack in planned.packs})
+            order = self._order(keys)
             for planned in rounds:
                 self._repack(planned, order)
         return Collected(self._lost, self._is_partial)
 
-    def _order(self) -> dict[str, tuple[str, int]]:
+    def _find_compressed(self, keys: set[str], leaving: set[str]) -> None:
+        """A collection that was cut off has compressed some of the keys already."""
+        for pack in self._inventory.packs:
+            if pack.stem not in leaving and (present := keys.intersection(pack.sizes)):
+                source = Pack(pack.stem)
+                self._repacked.update(key for key in present if read_verified(source, key) is not None)
+
+    def _order(self, keys: set[str]) -> dict[str, tuple[str, int]]:
         """Sorts the versions of a path together, newest first, so that dropping old ones rewrites little."""
-        found = references(self._store.journal)
-        return {r.key: (r.path, -int(r.text.split(" ", 7)[6])) for r in found if is_blob(r.key)}
+        found = references(self._store.journal, keys)
+        return {reference.key: (reference.path, -reference.state.mtime_ns) for reference in found}
 
     def _repack(self, planned: _Round, order: dict[str, tuple[str, int]]) -> None:
         sources: dict[str, Pack | None] = dict.fromkeys(planned.keys)
@@ -108,41 +126,41 @@ class _Collection:
         self._written.add(stem or "")
         self._repacked.update(set(wanted) - unreadable)
         self._lost |= unreadable & self._mark.keys
-        self._sweep(planned, [], unreadable)
+        self._sweep(planned, [])
 
-    def _sweep(self, done: _Round, strays: list[str], unreadable: frozenset[str] | set[str] = frozenset()) -> None:
+    def _sweep(self, done: _Round, strays: list[str]) -> None:
         objects = self._objects
-        trash = []
         with self._store.alone(self._progress), self._store.lock("create"):
             self._live |= keys_since(self._store.journal, self._mark)
-
-            def needed(keys: set[str]) -> set[str]:
-                return (keys & self._live) - self._repacked - (unreadable if self._purge else set())
-
-            doomed = [objects.path(key) for key in done.keys if not needed({key})]
+            doomed = [objects.path(key) for key in done.keys if not self._is_needed(key)]
             for pack in done.packs:
-                if pack.stem not in self._written and self._rescue(pack, needed(set(pack.sizes))):
+                if pack.stem not in self._written and self._rescue(pack, set(filter(self._is_needed, pack.sizes))):
                     doomed += pack.paths
                 elif not self._live.issuperset(pack.sizes):
                     self._is_partial = True
             doomed += [path for path in strays if not self._became_whole(path)]
-            for path in doomed:
-                # Freeing a big file takes long, so here it only loses its name.
-                trash.append(f"{objects.scratch_folder}/{os.urandom(12).hex()}")
-                try:
-                    disk.rename(path, trash[-1])
-                except FileNotFoundError:
-                    continue
-                except OSError:
-                    disk.remove_tree(path)
-            # What was purged must not come back after a power cut.
-            for folder in {os.path.dirname(path) for path in doomed} if self._purge else ():
-                disk.sync_path(folder)
+            trash = [self._unname(path) for path in doomed]
             for folder in {os.path.dirname(objects.path(key)) for key in done.keys if is_blob(key)}:
                 disk.remove_empty_folder(folder)
         objects.close()
         for path in trash:
             disk.remove_tree(path)
+        # What was purged must not come back after a power cut.
+        for folder in {objects.folder, *map(os.path.dirname, (*doomed, *trash))}:
+            with suppress(FileNotFoundError):
+                disk.sync_path(folder)
+
+    def _is_needed(self, key: str) -> bool:
+        return key in self._live and key not in self._repacked
+
+    def _unname(self, path: str) -> str:
+        """Freeing a big file takes long, so while commands wait it is only moved to `tmp/`."""
+        moved = f"{self._objects.scratch_folder}/{os.urandom(12).hex()}"
+        try:
+            disk.rename(path, moved)
+        except OSError:
+            disk.remove_tree(path)
+        return moved
 
     def _became_whole(self, path: str) -> bool:
         """Whether a pack that could not be opened was merely being written."""
@@ -150,7 +168,7 @@ class _Collection:
             return False
         try:
             return bool(Pack(path.rpartition(".")[0]).entry_sizes())
-        except (OSError, ValueError):
+        except (FileNotFoundError, ValueError):
             return False
 
     def _rescue(self, pack: PackFile, keys: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """Removes history from the journal. The content that this leaves dead is for `collect` to free."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 from shellguard.progress import Progress, silent
@@ -12,10 +13,10 @@ from shellguard.store.trees import CURRENT
 
 # Commands wait for the journal while a transaction lasts, and on a full disk only a small one fits.
 _ROWS_AT_ONCE = 5000
-CLOSED = "token IS NULL AND state != 'running'"
+_CLOSED = "token IS NULL AND state != 'running'"
 
 
-def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"{CLOSED} AND NOT pinned") -> int:
+def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"{_CLOSED} AND NOT pinned") -> int:
     """Remove, each as a whole, those that still meet the condition, and count them."""
     pending, removed = sorted(ids, reverse=True), 0
     while pending:
@@ -50,6 +51,8 @@ def _identity(state: State) -> tuple[int, int, int]:
 def trim_snapshots(store: Store, unwanted_roots: Iterable[int] = (), progress: Progress = silent) -> None:
     """Remove the rows that no snapshot has, and those of the given roots that no checkpoint refers to."""
     db = store.journal.db
+    if not db.execute("SELECT 1 FROM roots UNION ALL SELECT 1 FROM files LIMIT 1").fetchone():
+        return
     # A running command takes its snapshot some time before the journal says so, but never an older one than this.
     with store.alone(progress), store.journal.transaction():
         unused = "id = ?1 AND NOT EXISTS (SELECT 1 FROM snapshots WHERE root = ?1)"
@@ -57,21 +60,17 @@ def trim_snapshots(store: Store, unwanted_roots: Iterable[int] = (), progress: P
         generations = dict(db.execute("SELECT id, generation FROM roots"))
         (last_root,) = db.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'roots'").fetchone()
     for (root,) in db.execute("SELECT DISTINCT root FROM files WHERE root <= ?", [last_root]).fetchall():
-        if root not in generations:
-            _remove_rows(store.journal, f"root = {root} AND until <= {CURRENT}")
-            continue
-        # A row is needed if the newest snapshot before its end is not before its start.
-        kept = sorted({g for (g,) in db.execute("SELECT generation FROM snapshots WHERE root = ?", [root])})
-        kept = [generation for generation in kept if generation < generations[root]]
-        for newest, end in zip([-1, *kept], [*kept, generations[root]], strict=True):
-            _remove_rows(store.journal, f"root = {root} AND until > {newest} AND until <= {end} AND +since > {newest}")
-
-
-def _remove_rows(journal: Journal, condition: str) -> None:
-    query = f"SELECT root, until, folder, name FROM files WHERE {condition} LIMIT {_ROWS_AT_ONCE}"
-    while rows := journal.db.execute(query).fetchall():
-        with journal.transaction():
-            journal.db.executemany("DELETE FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ?", rows)
+        kept = sorted(g for (g,) in db.execute("SELECT generation FROM snapshots WHERE root = ?", [root]))
+        query = "SELECT since, until, folder, name FROM files WHERE root = ? AND until <= ?"
+        dead = [
+            (root, until, folder, name)
+            for since, until, folder, name in db.execute(query, [root, generations.get(root, CURRENT)])
+            if bisect_left(kept, since) == bisect_left(kept, until)
+        ]
+        for start in range(0, len(dead), _ROWS_AT_ONCE):
+            with store.journal.transaction():
+                delete = "DELETE FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ?"
+                db.executemany(delete, dead[start : start + _ROWS_AT_ONCE])
 
 
 def shrink_journal(journal: Journal) -> None:

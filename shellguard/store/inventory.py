@@ -68,7 +68,7 @@ def take_inventory(objects: Objects) -> Inventory:
     for stem in dict.fromkeys(path.rpartition(".")[0] for path in sizes):
         try:
             packs.append(PackFile(stem, Pack(stem).entry_sizes(), sizes[stem + ".pack"]))
-        except (OSError, ValueError, KeyError):
+        except (FileNotFoundError, ValueError, KeyError):
             broken += [path for path in (stem + ".idx", stem + ".pack") if path in sizes]
     files = {}
     for folder, _ in entries(objects.folder):

@@ -53,11 +53,9 @@ def salvage_pack(objects: Objects, stem: str, aside: str) -> str | None:
 
 
 def _by_index(stem: str) -> Iterator[bytes]:
-    try:
+    with suppress(FileNotFoundError, ValueError):
         pack = Pack(stem)
-    except (OSError, ValueError):
-        return
-    yield from (data for object_id in pack if (data := read_verified(pack, object_id.hex())) is not None)
+        yield from (data for object_id in pack if (data := read_verified(pack, object_id.hex())) is not None)
 
 
 def _in_order(stem: str) -> Iterator[bytes]:
@@ -68,7 +66,7 @@ def _in_order(stem: str) -> Iterator[bytes]:
     try:
         with open(stem + ".pack", "rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except (OSError, ValueError):
+    except (FileNotFoundError, ValueError):
         return
     position, previous = 12, b""
     with data, suppress(zlib.error, IndexError, ApplyDeltaError):

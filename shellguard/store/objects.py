@@ -106,6 +106,16 @@ class Objects:
         if not is_held(key) and digest.hexdigest() != key[1:]:
             raise MissingCopy("the saved copy is missing or damaged", "shellguard check")
 
+    def has(self, key: str) -> bool:
+        """Whether a copy is there, sound or not."""
+        if os.path.lexists(self.path(key)):
+            return True
+
+        def is_in(packs: Iterable[Pack]) -> bool:
+            return any(pack.position(bytes.fromhex(key)) is not None for pack in packs)
+
+        return is_blob(key) and (is_in(self._packs.values()) or is_in(self.packs()))
+
     def is_intact(self, key: str) -> bool:
         try:
             for _ in self.chunks(key):
@@ -119,7 +129,7 @@ def _packed_copies(packs: Iterable[Pack], object_id: bytes) -> Iterator[bytes]:
     for pack in packs:
         try:
             data = pack.read(object_id)
-        except ValueError:
+        except (OSError, ValueError):
             continue
         if data is not None:
             yield data

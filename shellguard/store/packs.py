@@ -49,7 +49,7 @@ class Pack:
         try:
             offset = self._offset(object_id)
             return None if offset is None else self._read_at(offset)
-        except (OSError, zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
+        except (zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
             raise ValueError("damaged pack") from error
 
     def entry_sizes(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 
-from shellguard.store import disk, is_corruption, journal_path, locks, quarantine, store_error
+from shellguard.store import check_format, disk, is_corruption, journal_path, locks, quarantine, store_error
 from shellguard.store.activity import leave_notice, read_activity
 from shellguard.store.inventory import take_inventory
 from shellguard.store.journal import Journal
@@ -42,7 +42,10 @@ def journal_faults(db: sqlite3.Connection, *, deep: bool) -> list[str]:
 
 def recover_journal(home: str) -> bool:
     """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
+    check_format(home)
     try:
+        for folder in ("tmp", "locks"):
+            disk.make_folder(f"{home}/{folder}")
         with locks.alone(home, patience=_WAIT_SECONDS), disk.locked(f"{home}/locks/create"):
             if not os.path.exists(journal_path(home)):
                 return False

@@ -1,5 +1,6 @@
 """Writes blobs into one compressed pack, each version of a path as a delta against the next newer one."""
 
+import errno
 import os
 import zlib
 from collections.abc import Callable, Iterable
@@ -53,7 +54,12 @@ def read_loose(objects: Objects, key: str) -> bytes | None:
     try:
         with open(objects.path(key), "rb") as file:
             header, _, data = zlib.decompress(file.read()).partition(b"\0")
-    except (OSError, zlib.error):
+    except zlib.error:
+        return None
+    except OSError as error:
+        # A lack of rights or of descriptors says nothing about the content.
+        if error.errno not in (errno.ENOENT, errno.EIO):
+            raise
         return None
     return data if header == b"blob %d" % len(data) and blob_key(data) == key else None
 

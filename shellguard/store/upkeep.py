@@ -12,6 +12,7 @@ LIMITS = ("max_total_size_mb", "max_snapshots", "retention_days", "min_free_mb")
 _EVERY_SECONDS, _SHORT_OF_ROOM_SECONDS = 6 * 3600, 600
 _EVERY_BYTES, _EVERY_COMMANDS = 256 * MEGABYTE, 500
 _MANY_PACKS = 100
+_YOUNG_SECONDS, _SMALL_BYTES = 600, 8 * MEGABYTE
 
 
 def limits_in_doubt(settings: Settings) -> bool:
@@ -38,6 +39,8 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
 def is_due(home: str, settings: Settings, activity: Activity) -> bool:
     cap, waited = settings.max_total_size_mb * MEGABYTE, abs(time.time() - activity.upkept)
     commands = activity.last_id - activity.upkept_id
+    if time.time() - activity.created < _YOUNG_SECONDS and activity.size + activity.grown < _SMALL_BYTES:
+        return False
     if waited > _EVERY_SECONDS or activity.grown > _EVERY_BYTES or commands >= _EVERY_COMMANDS:
         return True
     if activity.size + activity.grown > cap and activity.grown > cap / 16:
