@@ -29,7 +29,7 @@ from shellguard.settings import MEGABYTE, Settings, load_settings
 from shellguard.store import open_store, store_error, store_exists
 from shellguard.store.activity import take_notices
 from shellguard.store.objects import is_held
-from shellguard.store.records import Checkpoint, Snapshot
+from shellguard.store.records import Checkpoint, CheckpointState, Snapshot
 from shellguard.store.state import same_content
 from shellguard.store.upkeep import start_if_due
 from shellguard.text import count, printable, quoted, size
@@ -85,7 +85,7 @@ def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
                 mark = "UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?"
                 context.store.journal.db.execute(mark, [checkpoint.id])
             effects = [_storable(effect, outcome.env) for effect in outcome.effects]
-            state = "interrupted" if outcome.late else "done"
+            state: CheckpointState = "interrupted" if outcome.late else "done"
             closed = close(
                 context, outcome.token, Ending(state, outcome.exit, effects, outcome.traced, outcome.late, survivors)
             )
@@ -131,7 +131,7 @@ def _plan(request: Request, settings: Settings) -> tuple[Request, Plan]:
             foreign=foreign,
         )
     else:
-        plan = Plan(targets=request.targets)
+        plan = Plan(targets=request.targets, doubts=("the work is not a command",) if request.is_opaque else ())
     if request.is_lost and plan.verdict != "read-only":
         doubt = "the shell's folder is not known, so outside the workspace only absolute paths can be undone"
         plan = plan._replace(doubts=(*plan.doubts, doubt), warnings=(*plan.warnings, doubt))
@@ -198,6 +198,7 @@ def _save(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
         shims=settings.shims,
         deep=settings.deep,
         warnings=(*resumed, *warnings, *before.warnings),
+        snapshot_warnings=tuple(before.snapshot_warnings),
         notes=_welcome(context) if request.terminal else (),
     )
 

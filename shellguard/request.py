@@ -35,6 +35,8 @@ class Request(NamedTuple):
     facts: Mapping[str, str] | None = None
     # Save exactly these, and take `command` as a mere description.
     targets: tuple[Target, ...] | None = None
+    # The work may change more than those targets, so its workspace is saved too.
+    is_opaque: bool = False
     is_edit: bool = False
     # The caller runs under `--deep`, whose supervisor saves whatever it changes, and keeps it out of the store.
     traced: bool = False
@@ -59,6 +61,8 @@ class Begun(NamedTuple):
     shims: bool = False
     deep: bool = False
     warnings: tuple[str, ...] = ()
+    # Those of the warnings that do not hold for a command that is traced.
+    snapshot_warnings: tuple[str, ...] = ()
     # Only for a terminal.
     notes: tuple[str, ...] = ()
 

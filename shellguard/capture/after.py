@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from shellguard.capture.authors import attribute
@@ -15,6 +16,7 @@ from shellguard.capture.targets import Names, observe_targets
 from shellguard.paths import is_within, parents
 from shellguard.plan import Target
 from shellguard.store import trees
+from shellguard.store.journal import Stamped
 from shellguard.store.objects import LARGE_BYTES, Batch
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
 from shellguard.store.state import SQLITE, State, is_folder, relinked, same, same_content
@@ -57,9 +59,7 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     with Batch(context.store.objects) as batch:
         observed = observe_targets(context, batch, targets, saved) if targets else []
         changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
-        skipped = {entry.path: entry for entry in checkpoint.unsaved if not traced or _outlasts_tracing(entry, names)}
-        if traced:
-            skipped = {path: entry for path, entry in skipped.items() if entry.gap != "home"}
+        skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
         changes = _without_moved_gaps(dict(_real(changes.values(), skipped)))
         changes = attribute(context, checkpoint, changes)
         batch.commit()
@@ -72,9 +72,11 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     return After(list(changes.values()), listed(list(skipped.values())))
 
 
-def _outlasts_tracing(entry: Unsaved, names: Names) -> bool:
+def _outlasts_tracing(entry: Unsaved, names: Names, saved: dict[str, Stamped]) -> bool:
     """What a snapshot left out is no gap for a command whose every change was saved as it came."""
-    return entry.gap not in ("home", "late") and (entry.changed or entry.path in names)
+    state = saved.get(entry.path, (None,))[0]
+    is_named_gap = entry.path in names and (entry.gap == "rebuildable" or bool(state and state.gap))
+    return entry.gap not in ("home", "late") and (entry.changed or is_named_gap)
 
 
 def since_snapshot(context: Context, checkpoint: Checkpoint) -> list[Change]:
@@ -113,9 +115,9 @@ def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tu
     for change in changes:
         path, before, after, _ = change
         gap = next((state.gap for state in (before, after) if state and is_folder(state) and state.gap), "")
-        if gap and not (gap == "rebuildable" and is_cache(path)):
-            if before is None or after is None or before.mtime_ns != after.mtime_ns:
-                skipped[path] = Unsaved(path, gap, changed=True)
+        is_touched = before is None or after is None or before.mtime_ns != after.mtime_ns
+        if gap and is_touched and not (gap == "rebuildable" and is_cache(path)):
+            skipped[path] = Unsaved(path, gap, changed=True)
         if gap == "rebuildable" and (before is None or is_cache(path)):
             continue
         if before and after and after.gap == "metadata" and before.kind == "file" and before.gap == "metadata":
@@ -155,11 +157,8 @@ def _sqlite_witnesses(batch: Batch, changes: dict[str, Change]) -> dict[str, Cha
     witnesses = {}
     for database in {sqlite_database(change) for change in changes.values()}:
         for path in (database + suffix for suffix in ("", *SQLITE_SUFFIXES)) if database else ():
-            try:
-                info = look(path) if path not in changes else False
-            except OSError:
-                continue
-            if info is None or (info and info.st_size < LARGE_BYTES):
-                state = info and read_file(path, stamp_of(info), batch)[0]
-                witnesses[path] = Change(path, state, state, "witness")
+            with suppress(OSError):
+                if path not in changes and ((info := look(path)) is None or info.st_size < LARGE_BYTES):
+                    state = info and read_file(path, stamp_of(info), batch)[0]
+                    witnesses[path] = Change(path, state, state, "witness")
     return witnesses

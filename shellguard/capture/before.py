@@ -32,6 +32,8 @@ class Before(NamedTuple):
     coverage: Coverage
     effects: list[Effect]
     warnings: list[str]
+    # The last of the warnings: those about what the snapshots left out.
+    snapshot_warnings: list[str]
 
 
 def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, taken: list[Snapshot]) -> Before:
@@ -44,6 +46,7 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
     if len(unsaved) > 3:
         warnings.append(f"not saved: {count(len(unsaved) - 3, 'more path')}")
 
+    named_warnings = len(warnings)
     snapshots: list[Snapshot] = []
     deadline = time.monotonic() + context.settings.snapshot_seconds
     gaps: dict[str, State] = {}
@@ -79,8 +82,9 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
     if any(entry.gap != "rebuildable" for entry in unsaved):
         coverage = "partial" if snapshots or taken or any(map(_is_saved, saved.values())) else "none"
     git_dirs = [tree for tree in plan.trees if open_git_dir(tree)]
+    effects = _sqlite_effects(plan, saved)
     return Before(
-        targets, saved, snapshots, git_dirs, listed(unsaved), coverage, _sqlite_effects(plan, saved), warnings
+        targets, saved, snapshots, git_dirs, listed(unsaved), coverage, effects, warnings, warnings[named_warnings:]
     )
 
 

@@ -34,6 +34,7 @@ class Reply:
         self.deep = "deep" in message
         self.roots = tuple(message.get("roots", ()))
         self.warnings = tuple(message.get("warnings", ()))
+        self.snapshot_warnings = tuple(message.get("snapshot_warnings", ()))
         self.notes = tuple(message.get("notes", ()))
 
 

@@ -43,14 +43,30 @@ def argv_of(command: "str | Sequence[str]") -> list[str]:
     return ["bash", "-c", command] if isinstance(command, str) else list(command)
 
 
+class Found(str):
+    """An argv[0] whose file is known already, so that it is not looked up on PATH."""
+
+    path: str
+
+    def __new__(cls, path: str) -> "Found":
+        name = super().__new__(cls, os.path.basename(path))
+        name.path = path
+        return name
+
+
 def replace_with(argv: "Sequence[str]", env: "Mapping[str, str]") -> "NoReturn":
     """Become the command, finding it as a shell would. Exits 127 if it is missing, and 126 if it cannot run."""
     # Python ignores these two for itself, and cannot tell whether the caller did too.
     _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
     _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    # SQLite fills a standard stream that the caller closed with /dev/null.
+    for descriptor, stream in enumerate((sys.__stdin__, sys.__stdout__, sys.__stderr__)):
+        if stream is None:
+            os.closerange(descriptor, descriptor + 1)
     name, status, reason = argv[0], 127, "command not found"
     folders = env.get("PATH", os.defpath).split(":") + (["/bin", "/usr/bin"] if name == "bash" else [])
-    for path in [name] if "/" in name else [os.path.join(folder, name) for folder in folders if name]:
+    paths = [name] if "/" in name else [os.path.join(folder, name) for folder in folders if name]
+    for path in [name.path] if isinstance(name, Found) else paths:
         try:
             os.execve(path, list(argv), env)
         except (FileNotFoundError, NotADirectoryError) as error:

@@ -55,14 +55,14 @@ def run(
         "live_shell": login,
         "unprotected": unprotected,
     }
-    begun = begin_or_exit(voice, command=command, **request)
+    begun = begin_or_exit(voice, deep, command=command, **request)
     if unprotected:
         # The shims of this command, and of no other, must not refuse what the user has just insisted on.
         env = {**env, "SHELLGUARD_UNPROTECTED": begun.token or ""}
     if verify is None and (begun.token is None or begun.joined):
         replace_with(argv, child_environment(env, begun, login=login))
     # The check is part of the checkpoint, so that whatever it leaves behind is put back too.
-    checked = begin_or_exit(voice, command=verify, **request) if verify is not None and begun.token else begun
+    checked = begin_or_exit(voice, deep, command=verify, **request) if verify is not None and begun.token else begun
 
     sampler = _Sampler()
     tracer = None
@@ -72,7 +72,7 @@ def run(
         tracer = Tracer(voice, begun.token, cwd, env, unprotected)
 
     def carry_out(argv: "Sequence[str]", part: client.Reply, started: "Callable[[int], object] | None" = None) -> int:
-        code = tracer.run(argv, started, privileged=part.privileged) if tracer else None
+        code = tracer.run(argv, part, started) if tracer else None
         return run_and_wait(argv, child_environment(env, part, login=login), started) if code is None else code
 
     code = carry_out(argv, begun, sampler.start if begun.opaque else None)
@@ -94,8 +94,11 @@ def run(
     exit_like(code)
 
 
-def begin_or_exit(voice: Voice, **request: "Any") -> client.Reply:
-    """Begin, asking first where `on_effect` says to. A refusal ends this process with status 125."""
+def begin_or_exit(voice: Voice, deep: bool | None = None, **request: "Any") -> client.Reply:
+    """Begin, asking first where `on_effect` says to. A refusal ends this process with status 125.
+
+    A caller that can trace the command says whether it was given `--deep`.
+    """
     request.update(terminal=voice.is_terminal, progress=voice.progress)
     try:
         try:
@@ -110,6 +113,8 @@ def begin_or_exit(voice: Voice, **request: "Any") -> client.Reply:
     except KeyboardInterrupt:
         voice.restart()
         exit_like(-2)
+    if deep is not None and (deep or begun.deep) and begun.opaque and not begun.joined:
+        begun.warnings = tuple(warning for warning in begun.warnings if warning not in begun.snapshot_warnings)
     voice.tell(begun)
     return begun
 

@@ -17,6 +17,12 @@ def deep_python(code, *flags, **options):
     return shellguard("run", "--deep", *flags, "--", *python_argv(code), **options)
 
 
+def without_root(code):
+    powerless = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    argv = [*powerless, PROGRAM, "run", "--deep", "--", *python_argv(code)]
+    return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=120)
+
+
 def start_deep(*argv, **options):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([PROGRAM, "run", "--deep", "--", *argv], text=True, **pipes | options)

@@ -1,7 +1,7 @@
 import socket
 
 from shellguard.runner.deep.connections import Connections
-from tests.deep.support import checkpoints, deep_python
+from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep
 
 
 def reasons():
@@ -22,6 +22,18 @@ def test_a_database_socket_is_an_effect(home, project):
         server.listen()
         deep_python("socket.socket(socket.AF_UNIX).connect('project/redis.sock')")
     assert reasons() == [("database", f"connected to Redis at {project}/redis.sock", True)]
+
+
+def test_a_container_engine_changes_files_unseen_so_snapshots_are_compared(project):
+    with socket.socket(socket.AF_UNIX) as engine:
+        engine.bind("docker.sock")
+        engine.listen()
+        code = "s = socket.socket(socket.AF_UNIX); s.connect('project/docker.sock'); s.recv(1)"
+        with start_deep(*python_argv(code)) as command:
+            with engine.accept()[0]:
+                (project / "draft.txt").unlink()
+            assert "cannot see" in command.communicate()[1]
+    assert (checkpoints()[0].coverage, changed()) == ("workspace", ["project/draft.txt"])
 
 
 def test_its_own_servers_and_failed_connections_are_none(project):

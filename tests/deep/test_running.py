@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from shellguard.processes import identify
-from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep
+from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep, without_root
 from tests.support import PROGRAM, bash, fingerprint, guarded, shellguard, wait_until
 
 PORTRAIT = """
@@ -216,13 +216,8 @@ os.remove('loop')
 
 
 def test_a_process_that_hides_its_memory_is_left_to_the_snapshot(project):
-    # Root could look anyway.
-    powerless = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
-    code = "ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); os.remove('project/draft.txt')"
-    done = subprocess.run(
-        [*powerless, PROGRAM, "run", "--deep", "--", *python_argv(code)], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr.count("hides its memory")) == (0, 1)
+    done = without_root("ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); os.remove('project/draft.txt')")
+    assert done.stderr.count("hides its memory") == 1
     assert (checkpoints()[0].coverage, changed()) == ("workspace", ["project/draft.txt"])
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep
+from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep, without_root
 from tests.support import PROGRAM, bash, fingerprint, guarded, shellguard
 
 R = "'documents/report.txt'"
@@ -21,7 +21,7 @@ CHANGES = {
     "write through a symlink": "open('documents/latest', 'w')",
     "write through a dangling symlink": "os.symlink('made', 'documents/to'); open('documents/to', 'w')",
     "dots after a symlink": "os.symlink('documents/letters', 'in'); open('in/../report.txt', 'w')",
-    "reopen by /dev/fd": f"open(f'/dev/fd/{{os.open({R}, os.O_RDONLY)}}', 'w')",
+    "reopen by /dev/fd": f"open('/dev/fd/%d' % os.open({R}, os.O_RDONLY), 'w')",
     "by /proc/self/cwd": "open('/proc/self/cwd/documents/report.txt', 'w')",
     "from a descriptor": "os.unlink('first.txt', dir_fd=os.open('documents/letters', os.O_PATH))",
     "openat2": "how = (ctypes.c_uint64 * 3)(os.O_WRONLY | os.O_TRUNC, 0, 0x10)\n"
@@ -37,6 +37,7 @@ CHANGES = {
     "mode": "os.chmod('documents/latest', 0o600); os.fchmod(os.open('documents', os.O_RDONLY), 0o700)",
     "mode and then content": f"os.chmod({R}, 0o600); open({R}, 'w')",
     "mode and then removal": "os.chmod('documents/letters/empty', 0o700); os.rmdir('documents/letters/empty')",
+    "a new folder with a cache in it": "os.makedirs('project/a/__pycache__'); open('project/a/__pycache__/a.pyc', 'w')",
     "special files": "os.mkfifo('documents/pipe'); os.makedirs('a/b/c'); os.remove('documents/latest')",
     "odd names": "os.rename(b'documents/report.txt', b'documents/\\xff\\n' + b'x' * 250)",
     "from a thread": f"import threading; threading.Thread(target=os.remove, args=[{R}]).start()",
@@ -95,6 +96,11 @@ def test_the_setting_turns_it_on(documents, monkeypatch, either_way):
     assert changed() == ["documents/report.txt"]
 
 
+def test_the_home_folder_needs_no_snapshot(home, documents):
+    assert deep_python(f"os.remove({R})", cwd=home).stderr == ""
+    assert (checkpoints()[0].coverage, checkpoints()[0].unsaved) == ("traced", ())
+
+
 def test_what_others_do_meanwhile_is_left_alone(project, documents):
     code = """
 os.rename('documents', 'moved'); open('project/HISTORY', 'w')
@@ -150,16 +156,19 @@ for n in range(10, 14): os.remove(f'documents/{n}.txt')
     assert {(documents / f"{n}.txt").stat().st_mode for n in range(16)} == {mode}
 
 
-def test_hard_links_come_back_as_a_group(home, documents):
+@pytest.mark.parametrize("code", ["shutil.rmtree('documents')", f"open({R}, 'w').write('new')", f"os.remove({R})"])
+def test_hard_links_come_back_as_a_group(home, documents, code):
     os.link(documents / "report.txt", documents / "twin")
     before = fingerprint(home)
-    deep_python("shutil.rmtree('documents')")
+    deep_python(code)
     shellguard("undo")
     assert fingerprint(home) == before
 
 
 def test_an_inherited_descriptor_is_covered_but_output_is_not_claimed(documents):
-    bash(f"{PROGRAM} run --deep -c 'sh -c \"echo $RANDOM >&3; date; $(echo true)\"' 3<>../documents/report.txt >output")
+    with open(documents / "report.txt", "r+") as report, open("output", "w") as output:
+        argv = python_argv("os.write(0, b'x'); print('out')")
+        subprocess.run([PROGRAM, "run", "--deep", "--", *argv], stdin=report, stdout=output, check=True)
     assert changed() == ["documents/report.txt"]
 
 
@@ -206,6 +215,20 @@ def test_what_cannot_be_saved_is_refused_and_the_command_goes_on(documents, monk
     assert f"may not change {documents}/b" in done.stderr
     assert "--unprotected" in done.stderr
     assert (documents / "b").stat().st_size == 600_000
+
+
+def test_what_cannot_be_read_is_refused(documents):
+    (documents / "report.txt").chmod(0o200)
+    (documents / "letters").chmod(0o300)
+    (documents / "locked").touch(0)
+    code = f"""
+for call in (lambda: open({R}, 'w'), lambda: os.rename('documents/letters', 'l'), lambda: open('documents/locked', 'w')):
+    try: call()
+    except OSError as error: print(error.strerror)
+"""
+    done = without_root(code)
+    assert done.stdout.splitlines() == ["Operation not permitted", "Operation not permitted", "Permission denied"]
+    assert done.stderr.count("could not be read") == 2
 
 
 def test_unprotected_runs_it_and_says_so(documents, monkeypatch):

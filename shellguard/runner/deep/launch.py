@@ -6,6 +6,7 @@ import os
 import select
 import sys
 
+from shellguard.runner.client import Reply
 from shellguard.runner.deep import TRACED_VARIABLE, channel, seccomp, unavailable_reason
 from shellguard.runner.process import run_and_wait
 from shellguard.runner.voice import Voice
@@ -41,9 +42,9 @@ class Tracer:
         # The supervisors that stay on for background children.
         self.background: list[int] = []
 
-    def run(self, argv: "Sequence[str]", started: "Callable[[int], object] | None", *, privileged: bool) -> int | None:
+    def run(self, argv: "Sequence[str]", begun: Reply, started: "Callable[[int], object] | None") -> int | None:
         """Like `run_and_wait`. None, after a warning, if nothing was started because it cannot be traced."""
-        reason = "sudo and its like would lose their rights" if privileged else unavailable_reason()
+        reason = "sudo and its like would lose their rights" if begun.privileged else unavailable_reason()
         try:
             if reason is None:
                 return run_and_wait(argv, self._env, started, self._spawn)
@@ -51,6 +52,8 @@ class Tracer:
             reason = str(error)
         self.traced = False
         self._voice.warn(f"running without --deep, because {reason}; the workspace snapshot and the shims still apply")
+        for warning in begun.snapshot_warnings if begun.opaque else ():
+            self._voice.warn(warning)
         return None
 
     def release(self) -> None:

@@ -38,6 +38,7 @@ class Ledger:
         saved = journal.saved(checkpoint.id)
         self._known = {path for path, (state, _) in saved.items() if not state or state.gap != "metadata"}
         self._trees = Names(t for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata")
+        self._made: set[str] = set()
         self._unrecorded: set[str] = set()
         self._caches: dict[str, str | None] = dict.fromkeys(("", self._home, checkpoint.workspace))
         self._old_names: dict[tuple[int, int], str] = {}
@@ -56,7 +57,7 @@ class Ledger:
             if not is_kernel_path(touch.path) and (self._needs_saving(touch) or touch.source):
                 needed.append(touch)
             else:
-                self._attribute(touch.path, thread)
+                self.attribute([touch.path], thread)
         return needed
 
     def add(self, target: Target, entry: Stamped | None = None) -> None:
@@ -68,21 +69,23 @@ class Ledger:
     def go_to_background(self, open_files: Iterable[str]) -> None:
         """The command has ended. From now on a path stays its own only while a process that lives has a hand in it."""
         self.is_background = True
-        for path in open_files:
-            self._attribute(path, 0)
+        self.attribute(open_files, 0)
         for thread, paths in self._by_thread.copy().items():
-            for path in paths.copy() if os.path.exists(f"/proc/{thread}") else ():
-                self._attribute(path, thread)
+            if os.path.exists(f"/proc/{thread}"):
+                self.attribute(paths.copy(), thread)
 
-    def _attribute(self, path: str, thread: int) -> None:
-        action: Action = "write" if path in self._known or path in self._trees else "metadata"
-        if action == "metadata" and path not in self.attributes:
-            return
-        if not self.is_background:
-            self._by_thread[thread].add(path)
-        if self.is_background and (path, action) not in self._in_background:
-            self._in_background.add((path, action))
-            self.pending.append((Target(path, action, background=True), None))
+    def attribute(self, paths: Iterable[str], thread: int) -> None:
+        """Note who has a hand in paths that have been seen, in case that thread outlives the command."""
+        for path in paths:
+            action: Action = "write" if path in self._known or path in self._trees else "metadata"
+            if action == "metadata" and path not in self.attributes:
+                continue
+            if not self.is_background:
+                self._by_thread[thread].add(path)
+            # Asked again, because the command may have ended in between.
+            if self.is_background and (path, action) not in self._in_background:
+                self._in_background.add((path, action))
+                self.pending.append((Target(path, action, background=True), None))
 
     def _with_old_names(self, touches: Iterable[Touch]) -> Iterable[Touch]:
         """Writing through a hard link that the command made changes the file that it was made from."""
@@ -107,6 +110,7 @@ class Ledger:
                 self._unrecorded.add(path)
             else:
                 self.add(Target(path, "write"), (None, None))
+                self._made.add(path)
             return False
         stamp = stamp_of(info)
         if verb == "link":
@@ -142,8 +146,11 @@ class Ledger:
         return cache is not None
 
     def _is_cache(self, folder: str) -> bool:
-        # In the home folder a name like `.gradle` holds settings too.
-        return is_cache(folder) and os.path.dirname(folder) != self._home and is_rebuildable(folder)
+        if not is_cache(folder):
+            return False
+        # In the home folder `.gradle` holds settings too, and a folder that the command made should go whole.
+        parent = os.path.dirname(folder)
+        return parent != self._home and parent not in self._made and is_rebuildable(folder)
 
 
 def _would_change(touch: Touch, info: os.stat_result | None) -> bool:

@@ -50,6 +50,9 @@ class Listener:
     def answer(self, call: Call, error: int | None = None) -> None:
         """Let the call go on, or end it with an errno, where 0 is success."""
         response = _RESPONSE.pack(call.id, 0, -(error or 0), _CONTINUE if error is None else 0)
-        # The caller may have been killed while it waited.
-        with suppress(FileNotFoundError):
-            fcntl.ioctl(self._descriptor, _SEND, bytearray(response))
+        while True:
+            # The caller may have been killed while it waited.
+            with suppress(InterruptedError):
+                with suppress(FileNotFoundError):
+                    fcntl.ioctl(self._descriptor, _SEND, bytearray(response))
+                return

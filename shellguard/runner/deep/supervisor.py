@@ -17,7 +17,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from shellguard.bugs import record_bug
-from shellguard.errors import ShellguardError
+from shellguard.capture.closing import Ending, close
+from shellguard.errors import Refused, ShellguardError
 from shellguard.processes import identify, is_alive
 from shellguard.runner.deep import PROBE, channel
 from shellguard.runner.deep.caller import (
@@ -33,8 +34,9 @@ from shellguard.runner.deep.ledger import StoreTouched
 from shellguard.runner.deep.listener import Call, Listener
 from shellguard.runner.deep.saver import CheckpointGone, Saver
 from shellguard.runner.deep.speaker import Speaker
-from shellguard.runner.deep.touches import Touch, Untraceable, touches, with_contents
+from shellguard.runner.deep.touches import Touch, Untraceable, is_forbidden, touches, with_contents
 from shellguard.store.records import Unsaved
+from shellguard.store.state import GAP_REASONS
 
 _BATCH_SECONDS = 0.5
 # How long the receiving thread may have to wait while the other one computes.
@@ -124,27 +126,39 @@ class Supervisor:
         return bool(needed)
 
     def _save(self, call: Call, needed: list[Touch]) -> None:
-        refusal = None
+        error: int | None = errno.EPERM
         try:
-            expanded = [each for touch in needed for each in with_contents(touch)]
-            if needed := self._ledger.screen(expanded, call.thread):
-                self._saver.save(needed)
-                self._ledger.screen(needed, call.thread)
-        except CheckpointGone:
-            pass
-        except Exception as error:
-            path, reason = needed[0].path, self._explained(error)
+            with suppress(CheckpointGone):
+                self._save_all(needed, call.thread)
+            error = None
+        except Exception as failure:
+            reason = self._explained(failure)
             if self._saver.force:
                 self._ledger.unsaved.extend(Unsaved(touch.path, reason, changed=True) for touch in needed)
+                error = None
+            elif is_forbidden(needed[0]):
+                error = errno.EACCES
             else:
-                refusal = errno.EPERM
-                self._speaker.refuse(call.thread, path, reason, has_way_out=True)
+                self._speaker.refuse(call.thread, needed[0].path, reason, has_way_out=True)
         finally:
-            self._listener.answer(call, refusal)
+            self._listener.answer(call, error)
+
+    def _save_all(self, touched: list[Touch], thread: int) -> None:
+        unreadable: list[str] = []
+        expanded = [each for touch in touched for each in with_contents(touch, unreadable)]
+        if unreadable and not self._saver.force:
+            raise Refused(f"{unreadable[0]} cannot be saved first: {GAP_REASONS['unreadable']}")
+        self._ledger.unsaved.extend(Unsaved(folder, "unreadable", changed=True) for folder in unreadable)
+        needed = self._ledger.screen(expanded, thread)
+        self._saver.save(needed)
+        self._ledger.attribute((touch.path for touch in needed), thread)
 
     def _judge(self, call: Call, address: Address) -> None:
         try:
-            self._saver.effects += filter(None, [self._connections.judge(address, call.thread)])
+            if effect := self._connections.judge(address, call.thread):
+                self._saver.effects.append(effect)
+                if effect.kind == "container":
+                    self._lose_sight(call, "a container engine works for it")
         finally:
             self._listener.answer(call)
 
@@ -213,8 +227,6 @@ class Supervisor:
             checkpoint = self._saver.checkpoint(context)
         if self._has_children and checkpoint.state != "running":
             return
-        from shellguard.capture.closing import Ending, close
-
         self._saver.flush(is_last=True)
         gone = (str(self._speaker.run), "" if self._has_children else str(os.getpid()))
         others = [

@@ -114,18 +114,28 @@ def touches(call: Call, caller: Caller) -> list[Touch]:
     return _renaming(old, new, arguments[4] if name == "renameat2" else 0)
 
 
-def with_contents(touch: Touch) -> Iterator[Touch]:
+def with_contents(touch: Touch, unreadable: list[str]) -> Iterator[Touch]:
     """A renamed folder takes each path in it to a new name. Naming them one by one claims nothing that comes later."""
     yield touch._replace(source=None)
     pending = [""] if (source := touch.source) else []
     while pending:
         folder = pending.pop()
-        with os.scandir(f"{source}{folder}") as entries:
-            for entry in entries:
-                yield Touch("move", entry.path)
-                yield Touch("replace", f"{touch.path}{folder}/{entry.name}")
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(f"{folder}/{entry.name}")
+        try:
+            entries = list(os.scandir(f"{source}{folder}"))
+        except OSError as error:
+            unreadable += [] if isinstance(error, FileNotFoundError) else [f"{source}{folder}"]
+            continue
+        for entry in entries:
+            yield Touch("move", entry.path)
+            yield Touch("replace", f"{touch.path}{folder}/{entry.name}")
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{folder}/{entry.name}")
+
+
+def is_forbidden(touch: Touch) -> bool:
+    """Whether the user lacks the right to do this anyway."""
+    in_place = touch.verb in ("write", "put")
+    return not os.access(touch.path if in_place else os.path.dirname(touch.path), os.W_OK)
 
 
 def _opening(caller: Caller, operand: _Operand, arguments: list[int], flags: int, is_root: bool = False) -> list[Touch]:
