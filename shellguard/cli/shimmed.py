@@ -2,7 +2,8 @@
 
 import os
 
-from shellguard.runner.process import caller_environment, replace_with
+from shellguard.paths import current_folder, store_home
+from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.runner.shims import is_shim
 
@@ -11,20 +12,24 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 
-def main(program: str, arguments: list[str]) -> "NoReturn":
-    """Guard one call of the real `program`."""
-    folder, name = os.path.split(program)
-    env = _before_sh(caller_environment())
-    # As in the script: git hands PATH to its children, and the others put argv[0] in their messages.
-    if name == "git":
-        argv = [program, *arguments]
-    else:
-        argv, env["PATH"] = [name, *arguments], ":".join(filter(None, (folder, env.get("PATH"))))
+def main(store: str, program: str, arguments: list[str]) -> "NoReturn":
+    """Guard one call of the real `program`, for a shim that lives in `store`."""
+    argv, env = [Found(program), *arguments], _before_sh(caller_environment())
     if is_shim(program):
         # A stray copy of a shim will guard the call itself.
         replace_with(argv, env)
+    if _has_strayed(env, store):
+        env["SHELLGUARD_HOME"] = store
     unprotected = env.get("SHELLGUARD_UNPROTECTED") == env.get("SHELLGUARD_CHECKPOINT", "")
-    run([name, *arguments], argv=argv, env=env, unprotected=unprotected)
+    run([os.path.basename(program), *arguments], argv=argv, env=env, unprotected=unprotected)
+
+
+def _has_strayed(env: dict[str, str], store: str) -> bool:
+    """Whether the store's place has moved by accident, as when a test suite sets HOME to a temporary folder."""
+    place = store_home(env, current_folder())
+    if place == store or env.get("SHELLGUARD_HOME", "").startswith("/"):
+        return False
+    return "SHELLGUARD_CHECKPOINT" in env or not os.path.isdir(place)
 
 
 def _before_sh(env: dict[str, str]) -> dict[str, str]:

@@ -113,7 +113,7 @@ def _write_shims(folder: str, names: list[str], stamp: str) -> None:
 def _shim_text(name: str, store: str) -> str:
     facts = {
         "name": name,
-        "covers": os.path.join(store, "covers"),
+        "store": store,
         "python": sys.executable,
         "stdlib": os.__file__,
         "site": os.path.dirname(_PACKAGE),

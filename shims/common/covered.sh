@@ -3,7 +3,7 @@
 
 sg_nl='
 '
-sg_cover=''
+sg_covers=$sg_store/covers sg_cover=''
 
 sg_load_cover() {
 	[ -z "$sg_cover" ] || return 0
@@ -13,7 +13,7 @@ sg_load_cover() {
 	sg_hooked=$sg_covers/session.${sg_hooked:-${COPILOT_AGENT_SESSION_ID:-${CLAUDE_CODE_SESSION_ID-}}}
 	if [ -f "$sg_hooked" ] && { [ ! -f "$sg_own" ] || [ "$sg_hooked" -nt "$sg_own" ]; }; then sg_own=$sg_hooked; fi
 	case ${sg_own#"$sg_covers"/} in '' | */*) return 1 ;; esac
-	sg_older=''
+	sg_token='' sg_owner='' sg_roots='' sg_temporary='' sg_gaps='' sg_older=''
 	# `command` keeps the shell alive if the command has just ended and the file is gone.
 	command . "$sg_own" 2>/dev/null || return 1
 	[ -z "$sg_owner" ] || kill -0 "$sg_owner" 2>/dev/null || return 1

@@ -60,7 +60,11 @@ case :${SHELLGUARD_SHIM_TRIED-}: in
 *) export SHELLGUARD_SHIM_TRIED="${SHELLGUARD_SHIM_TRIED:+$SHELLGUARD_SHIM_TRIED:}$sg_real" ;;
 esac
 case ${SHELLGUARD_ENABLED-} in false | no | off | 0) sg_run_real "$@" ;; esac
+# Under --deep, a supervisor saves whatever the real program changes.
+if [ -n "${SHELLGUARD_TRACED-}" ] && [ -d "/proc/$SHELLGUARD_TRACED" ]; then sg_run_real "$@"; fi
 if sg_is_safe "$@"; then sg_run_real "$@"; fi
+# Under sudo, saving would leave root's files in the user's store.
+if [ ! -O "$0" ]; then sg_run_real "$@"; fi
 if ! sg_python_works; then
 	if [ -t 2 ]; then echo "shellguard: it is gone or broken, so $sg_name runs without undo; to stop this message, remove ${0%/*}" >&2; fi
 	sg_run_real "$@"
@@ -71,4 +75,4 @@ if [ "$sg_name" = git ] && [ -r /proc/$$/environ ]; then
 	sg_environment=$(command -p od -An -v -tx1 /proc/$$/environ 2>/dev/null) || sg_environment=''
 	if [ ${#sg_environment} -lt 100000 ]; then export SHELLGUARD_SHIM_ENVIRONMENT="$sg_environment"; fi
 fi
-exec "$sg_python" -I "$sg_start" "$sg_site" "$sg_real" "$@"
+exec "$sg_python" -I "$sg_start" "$sg_site" "$sg_store" "$sg_real" "$@"

@@ -1,9 +1,9 @@
-"""Where a shim enters Python: `start.py SITE PROGRAM ARG...`. If shellguard does not load, the program still runs."""
+"""Where a shim enters Python: `start.py SITE STORE PROGRAM ARG...`. Without shellguard, the program still runs."""
 
 import os
 import sys
 
-site, program, *arguments = sys.argv[1:]
+site, store, program, *arguments = sys.argv[1:]
 # The shim isolates Python from a build's PYTHONPATH and PYTHONHOME, which also hides a user's own packages.
 sys.path.append(site)
 try:
@@ -16,4 +16,4 @@ except Exception as error:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execv(program, [name, *arguments])
-main(program, arguments)
+main(store, program, arguments)

@@ -28,14 +28,14 @@ sg_edits_are_covered() {
 	sg_next=script sg_suffix=''
 	for sg_word; do
 		case $sg_next:$sg_word in
-		script:-e | file:-e) sg_next=value ;;
-		value:*) sg_next=file ;;
-		script:-[Enrsz] | script:-i | script:-Ei | script:-ri | script:--in-place | file:-i) ;;
+		script:-e | files:-e) sg_next=value ;;
+		value:*) sg_next=files ;;
+		script:-[Enrsz] | script:-i | script:-Ei | script:-ri | script:--in-place | files:-i) ;;
 		script:-i.*[/*]*) return 1 ;;
 		script:-i.*) sg_suffix=${sg_word#-i} ;;
 		*:-* | script:.*) return 1 ;;
-		# BSD's `-i ''`.
-		script:) ;;
+		# An empty word is the suffix to BSD and the script to GNU, so whatever follows may be a file.
+		script:) sg_next=files ;;
 		script:*) sg_next=only-files ;;
 		*)
 			sg_next=only-files
