@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from completions.surface import Command, Parameter, read_surface
-from shellguard.cli.shells import COMPLETION_FILES
-from shellguard.runner.prompt import word
+from shellguard.runner.shell_scripts import COMPLETION_FILES, word
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from the command line by `python -m completions.generate`. Do not edit."

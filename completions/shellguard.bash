@@ -5,9 +5,19 @@
 _shellguard_look_up() {
 	children='' flags='' valued='' arguments=''
 	case $1 in
-	'') children='run explain init completions shims status check prune pin unpin forget clear export import install uninstall hook daemon' flags='--version -h --help' ;;
+	'') children='run explain undo rollback redo snapshot log show diff inbox edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook daemon' flags='--version -h --help' ;;
 	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
 	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
+	'undo') flags='--agent --session --turn --all --inferred --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file+' ;;
+	'rollback') flags='--agent --session --turn --all --inferred --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
+	'redo') flags='--all --no-merge --dry-run --json -h --help' ;;
+	'snapshot') flags='-m --message -h --help' valued='-m=nothing --message=nothing' ;;
+	'log') flags='--agent --session --turn --everywhere -n --limit --json -h --help' valued='--agent=agent --session=session --turn=turn -n=nothing --limit=nothing' arguments='file' ;;
+	'show') flags='--stat -h --help' arguments='checkpoint file+' ;;
+	'diff') flags='--stat -h --help' arguments='checkpoint file+' ;;
+	'inbox') flags='--session --json -h --help' valued='--session=session' ;;
+	'edit') flags='--verify -h --help' valued='--verify=nothing' arguments='file' ;;
+	'write') flags='--allow-empty --verify -h --help' valued='--verify=nothing' arguments='file' ;;
 	'init') flags='-h --help' arguments='choice,bash,zsh,fish' ;;
 	'completions') flags='-h --help' arguments='choice,bash,zsh,fish' ;;
 	'shims') children='install uninstall path' flags='-h --help' ;;
@@ -36,7 +46,7 @@ _shellguard_look_up() {
 _shellguard_reply() {
 	local line lines=()
 	while IFS= read -r line; do
-		if [[ $line == "$current"* ]]; then lines+=("$line"); fi
+		if [[ -n $line && $line == "$current"* ]]; then lines+=("$line"); fi
 	done
 	for line in ${lines[@]+"${lines[@]}"}; do
 		# 37 and 42 are the kinds of completion that put each match into the line.
@@ -57,7 +67,7 @@ _shellguard_offer() {
 	case $kind in
 	choice,*) kind=${kind#choice,} && _shellguard_reply <<<"${kind//,/$'\n'}" ;;
 	checkpoint | agent | session | turn)
-		_shellguard_reply < <(shellguard candidates "$kind" 2>/dev/null | grep .)
+		_shellguard_reply < <(shellguard candidates "$kind" 2>/dev/null)
 		compopt -o nosort 2>/dev/null
 		;;
 	command) _shellguard_reply < <(compgen -c -- "$current") ;;

@@ -13,7 +13,7 @@ _shellguard_look_up() {
 _shellguard_reply() {
 	local line lines=()
 	while IFS= read -r line; do
-		if [[ $line == "$current"* ]]; then lines+=("$line"); fi
+		if [[ -n $line && $line == "$current"* ]]; then lines+=("$line"); fi
 	done
 	for line in ${lines[@]+"${lines[@]}"}; do
 		# 37 and 42 are the kinds of completion that put each match into the line.
@@ -34,7 +34,7 @@ _shellguard_offer() {
 	case $kind in
 	choice,*) kind=${kind#choice,} && _shellguard_reply <<<"${kind//,/$'\n'}" ;;
 	checkpoint | agent | session | turn)
-		_shellguard_reply < <(shellguard candidates "$kind" 2>/dev/null | grep .)
+		_shellguard_reply < <(shellguard candidates "$kind" 2>/dev/null)
 		compopt -o nosort 2>/dev/null
 		;;
 	command) _shellguard_reply < <(compgen -c -- "$current") ;;

@@ -47,6 +47,7 @@ _shellguard() {
 }
 
 _shellguard_register() {
+	emulate -L zsh
 	(($+functions[compdef])) || return 0
 	compdef _shellguard shellguard
 	precmd_functions=(${precmd_functions:#_shellguard_register})

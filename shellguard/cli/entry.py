@@ -20,6 +20,11 @@ def main() -> None:
         from shellguard.cli import hook
 
         hook.main(arguments)
+    if name == "init" and arguments in (["bash"], ["zsh"], ["fish"]):
+        from shellguard.runner.shell_scripts import init_script
+
+        sys.stdout.buffer.write(init_script(arguments[0]))
+        return
 
     from shellguard.cli.app import main as full_command_line
 

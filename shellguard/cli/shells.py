@@ -8,12 +8,11 @@ from typing import Annotated
 import typer
 
 from shellguard.paths import current_folder, store_home
+from shellguard.runner.shell_scripts import completion_script, init_script
 from shellguard.text import printable, shorten
 
 app = typer.Typer()
 
-COMPLETION_FILES = {"bash": "shellguard.bash", "zsh": "_shellguard", "fish": "shellguard.fish"}
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _MAX_CANDIDATES = 30
 
 
@@ -42,22 +41,13 @@ def init(shell: ShellName) -> None:
     In ~/.zshrc                       eval "$(shellguard init zsh)"
     In ~/.config/fish/config.fish     shellguard init fish | source
     """
-    from shellguard.runner.prompt import shims_entry, word
-    from shellguard.runner.shims import shims_folder, shipped
-
-    start = [sys.executable, "-I", shipped("shells/start.py"), os.path.dirname(_PACKAGE)]
-    program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ, current_folder())))
-    if shell == Shell.fish:
-        header = f"set -g __shellguard_program {program}\nset -g __shellguard_shims {shims}\n"
-    else:
-        header = f"__shellguard_program=({program})\n__shellguard_shims={shims}\n"
-    _print(os.fsencode(header), _read(shipped(f"shells/init.{shell}")), _completions(shell))
+    sys.stdout.buffer.write(init_script(shell.value))
 
 
 @app.command()
 def completions(shell: ShellName) -> None:
     """Print the completions alone. `init` loads them too."""
-    _print(_completions(shell))
+    sys.stdout.buffer.write(completion_script(shell.value))
 
 
 @app.command(hidden=True)
@@ -77,18 +67,3 @@ def candidates(kind: Candidates) -> None:
         for checkpoint in store.journal.select(f"{column} IS NOT NULL AND {newest}", values, limit=_MAX_CANDIDATES):
             description = shorten(printable(checkpoint.command[:100]), 70) + " (undone)" * checkpoint.undone
             print(f"{printable(str(getattr(checkpoint, column)))}\t{description}")
-
-
-def _completions(shell: Shell) -> bytes:
-    inside = os.path.join(_PACKAGE, "_completions")
-    folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), "completions")
-    return _read(os.path.join(folder, COMPLETION_FILES[shell]))
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
-
-
-def _print(*parts: bytes) -> None:
-    sys.stdout.buffer.write(b"\n".join(parts))

@@ -10,6 +10,8 @@ from shellguard.errors import NeedsApproval, Refused, ShellguardError
 from shellguard.paths import current_folder
 from shellguard.runner import client
 from shellguard.runner.process import caller_environment
+from shellguard.runner.shell_scripts import shims_entry, word
+from shellguard.runner.shims import with_shims
 from shellguard.runner.voice import Voice
 from shellguard.text import printable, to_bytes
 
@@ -42,16 +44,6 @@ def main(arguments: "Sequence[str]") -> "NoReturn":
     except KeyboardInterrupt:
         status = _INTERRUPTED
     os._exit(status)
-
-
-def word(text: str) -> str:
-    """Quoted so that bash, zsh and fish all read it the same."""
-    return "'" + "".join(f"'\\{character}'" if character in "\\'" else character for character in text) + "'"
-
-
-def shims_entry(folder: str) -> str:
-    """The final slash tells this entry of PATH from one that the user put there."""
-    return folder + "/"
 
 
 def _answer(function: str, *values: str) -> None:
@@ -121,8 +113,6 @@ def _facts(line: str, told: "Iterable[tuple[str, str]]") -> dict[str, str]:
 
 
 def _offer_shims(env: dict[str, str], cwd: str) -> None:
-    from shellguard.runner.shims import with_shims
-
     if (path := with_shims(env, cwd).get("PATH", "")) != env.get("PATH", ""):
         _answer("shims", shims_entry(path.partition(":")[0]))
 

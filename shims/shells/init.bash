@@ -6,16 +6,23 @@
 # Every name starts with __shellguard or __sg, so that no local hides one of the user's variables.
 # shellcheck shell=bash disable=SC2016,SC2128,SC2154,SC2178
 
+# Each hook runs with this after it. That hides it from `set -x`, and bash-preexec, seeing no terminal, does not
+# mistake it for the user's command. Messages go to descriptor 9.
+__shellguard_quietly='9>&2 >/dev/null 2>&1'
+
 __shellguard_call() {
 	[[ -x ${__shellguard_program[0]} && -e ${__shellguard_program[2]} ]] || return 0
-	"${__shellguard_program[@]}" "$@"
+	"${__shellguard_program[@]}" "$@" 2>&9 9>&-
 }
+
+# Runs in a subshell. A read-only time format could not be told from the text.
+__shellguard_last_entry() { builtin unset HISTTIMEFORMAT && builtin history 1; }
 
 # The text of a line can only be had from the history, so nothing may be kept out of it while the shell reads.
 __shellguard_lift_filters() {
 	[[ -n ${HISTCONTROL-}${HISTIGNORE-} && -o history ]] || return 0
 	# A read-only filter cannot be lifted, and assigning to it would end this function.
-	case $(builtin declare -p HISTCONTROL HISTIGNORE 2>/dev/null) in *'declare -r'*) return 0 ;; esac
+	case $(builtin declare -p HISTCONTROL HISTIGNORE HISTTIMEFORMAT) in *'declare -r'*) return 0 ;; esac
 	__shellguard_filters=("${HISTCONTROL-}" "${HISTIGNORE-}")
 	if [[ ${PROMPT_COMMAND[*]} == *history* ]]; then
 		# After a syntax error, that hook could write a hidden line to disk before we take it out.
@@ -29,7 +36,7 @@ __shellguard_lift_filters() {
 # Then leaves the history as the user's filters would have.
 __shellguard_take_line() {
 	local __sg_entry __sg_number __sg_earlier=${__shellguard_entry#"${__shellguard_entry%%[0-9]*}"}
-	__sg_entry=$(HISTTIMEFORMAT='' builtin history 1)
+	__sg_entry=$(__shellguard_last_entry)
 	__sg_line=
 	if [[ -o history && -n $__sg_entry && $__sg_entry != "$__shellguard_entry" && -n $__shellguard_entry_holds ]]; then
 		__sg_line=${__sg_entry#"${__sg_entry%%[0-9]*}"}
@@ -42,7 +49,7 @@ __shellguard_take_line() {
 		__shellguard_filters=()
 		if [[ -n $__sg_line && $1 == typed ]] || [[ -n $__sg_line && ${PROMPT_COMMAND[*]} != *history* ]]; then
 			builtin history -d "$__sg_number" && builtin history -s -- "$__sg_line"
-			__sg_entry=$(HISTTIMEFORMAT='' builtin history 1)
+			__sg_entry=$(__shellguard_last_entry)
 		fi
 	fi
 	# Without cmdhist, the entry is only the last line of a longer command.
@@ -87,9 +94,13 @@ __shellguard_describe() {
 __shellguard_before() {
 	local __sg_status=$? __sg_line __sg_reply
 	__shellguard_finish "$__sg_status"
+	if [[ ${PROMPT_COMMAND[*]-} != *__shellguard_ready* ]]; then
+		[[ -z ${HISTCONTROL-}${HISTIGNORE-} ]] || __shellguard_entry_holds=
+		__shellguard_hook_prompt
+	fi
 	__shellguard_take_line typed
 	__shellguard_line=$__sg_line
-	__sg_reply=$(__shellguard_describe 2>/dev/null | __shellguard_call begin bash $$ "$__shellguard_said"
+	__sg_reply=$(__shellguard_describe | __shellguard_call begin bash $$ "$__shellguard_said"
 		builtin echo "__sg_status=${PIPESTATUS[1]}")
 	builtin eval "$__sg_reply"
 	if ((__sg_status == 125 || __sg_status == 130)); then
@@ -142,20 +153,20 @@ __shellguard_after() {
 }
 
 __shellguard_ready() {
-	local __sg_hooks=${PROMPT_COMMAND[*]}
-	__shellguard_entry=$(HISTTIMEFORMAT='' builtin history 1) __shellguard_entry_holds=yes
+	local __sg_hooks=${PROMPT_COMMAND[*]} __sg_signal='$({ builtin kill -s URG $$; } 2>/dev/null)'
+	__shellguard_entry=$(__shellguard_last_entry) __shellguard_entry_holds=yes
 	__shellguard_lift_filters
 	# A later hook may add entries, and with a filter in force one of those could pass for the line.
 	if [[ $__sg_hooks != *"$__shellguard_last_hook" ]]; then
 		[[ ${HISTCONTROL:-none} == none && ${HISTIGNORE:-:} == : ]] || __shellguard_entry_holds=
 	fi
 	if [[ -n $__shellguard_has_ps0 ]]; then
-		[[ ${PS0-} == *'kill -s URG'* ]] || PS0='$(builtin kill -s URG $$)'${PS0-}
-		# With its output redirected, bash-preexec does not mistake this for the user's command.
-		builtin trap '{ __shellguard_before "$_"; } >/dev/null' URG
+		# It must come last: bash 5.2 cannot parse a trap in the middle of a later substitution.
+		PS0=${PS0-} PS0=${PS0//"$__sg_signal"/}$__sg_signal
+		builtin trap '{ __shellguard_before "$_"; } '"$__shellguard_quietly" URG
 	else
 		__shellguard_is_reading=yes
-		[[ $1 == *__shellguard_debug* ]] || __shellguard_chain DEBUG "$1" '{ __shellguard_debug "$_"; } >/dev/null'
+		[[ $1 == *__shellguard_debug* ]] || __shellguard_chain DEBUG "$1" '{ __shellguard_debug "$_"; } '"$__shellguard_quietly"
 	fi
 }
 
@@ -174,27 +185,32 @@ __shellguard_chain() {
 	builtin trap -- "${3:+$3$'\n'}$__sg_ours" "$__sg_signal"
 }
 
+__shellguard_hook_prompt() {
+	# `&& :` passes a failure on to later hooks without setting off `set -e` or an ERR trap.
+	local __sg_after="{ __shellguard_after && :; } $__shellguard_quietly"
+	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+		# Each element gets the line's own $? and PIPESTATUS. The first is left to those who treat it as a string.
+		PROMPT_COMMAND[0]=${PROMPT_COMMAND[0]-}
+		PROMPT_COMMAND+=("$__sg_after; $__shellguard_last_hook")
+	else
+		PROMPT_COMMAND=$__sg_after$'\n'${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}$__shellguard_last_hook
+	fi
+}
+
 __shellguard_install() {
 	__shellguard_token='' __shellguard_line='' __shellguard_said='' __shellguard_jobs='' __shellguard_waiting=''
 	__shellguard_outer='' __shellguard_interrupt='' __shellguard_is_reading=''
 	__shellguard_entry='' __shellguard_entry_holds='' __shellguard_filters=() __shellguard_has_ps0=''
-	local __sg_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1])) __sg_after='__shellguard_after && :'
-	__shellguard_last_hook='{ __shellguard_ready "$(builtin trap -p DEBUG)"; } >/dev/null'
-	if ((__sg_version >= 404)) && builtin shopt -q promptvars; then
-		__shellguard_has_ps0=yes __shellguard_last_hook='{ __shellguard_ready; } >/dev/null'
+	__shellguard_last_hook='{ __shellguard_ready "$(builtin trap -p DEBUG)"; } '$__shellguard_quietly
+	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && builtin shopt -q promptvars; then
+		__shellguard_has_ps0=yes __shellguard_last_hook="{ __shellguard_ready; } $__shellguard_quietly"
 	fi
-	if ((__sg_version >= 501)); then
-		# Each element gets the line's own $? and PIPESTATUS. The first is left to those who treat it as a string.
-		PROMPT_COMMAND[0]=${PROMPT_COMMAND[0]-}
-		PROMPT_COMMAND+=("{ $__sg_after; } >/dev/null; $__shellguard_last_hook")
-	else
-		PROMPT_COMMAND="{ $__sg_after; } >/dev/null"$'\n'${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}$__shellguard_last_hook
-	fi
+	__shellguard_hook_prompt
 	# `rm file; exit` never reaches a prompt. Neither does `exec bash`, whose line the new shell has to close.
-	__shellguard_chain EXIT "$(builtin trap -p EXIT)" '__shellguard_finish $?'
+	__shellguard_chain EXIT "$(builtin trap -p EXIT)" '{ __shellguard_finish $?; } '"$__shellguard_quietly"
 	if [[ ${SHELLGUARD_CHECKPOINT-} == line-$$-* ]]; then
 		__shellguard_token=$SHELLGUARD_CHECKPOINT
-		__shellguard_finish 0
+		__shellguard_finish 0 9>&2
 	fi
 }
 

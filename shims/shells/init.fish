@@ -58,6 +58,8 @@ function __shellguard_begin --argument-names __sg_line __sg_abbreviations __sg_a
     eval $__sg_reply
     set -g __shellguard_line $__sg_line
     set -g __shellguard_jobs (jobs -p) $last_pid
+    # 124 is a question, 125 a refusal and 130 an interrupt. After any other failure the line runs.
+    test $__sg_status = 124; and set -g __shellguard_asked $__sg_line
     not contains $__sg_status 124 125 130
 end
 
@@ -113,7 +115,6 @@ function __shellguard_enter
         set -g __shellguard_asked
         if not __shellguard_begin $__sg_line yes "$__sg_approved"
             # The line stays in the editor, below the reason.
-            set -g __shellguard_asked $__sg_line
             set -g __shellguard_line
             echo >&2
             __shellguard_tell

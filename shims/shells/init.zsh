@@ -29,7 +29,7 @@ __shellguard_describe() {
 
 __shellguard_before() {
 	local __sg_name __sg_reply __sg_status __sg_line __sg_expands
-	local -a __sg_options
+	local -a __sg_options __sg_words __sg_global
 	local -A __sg_aliases
 	# The user's options have to be read before they are put aside. Each pair is zsh's name and the analysis's.
 	for __sg_name in globdots:dotglob nullglob:nullglob cshnullglob:nullglob nocaseglob:nocaseglob noglob:noglob \
@@ -41,12 +41,13 @@ __shellguard_before() {
 	if [[ -o aliases ]]; then __sg_expands=yes; fi
 	builtin emulate -L zsh
 	# $1 is the line as typed. $3 has its aliases expanded, which is the only way to follow a global one.
-	__sg_line=${1:-$3}
+	__sg_line=$1
 	[[ -z $__sg_expands ]] || __sg_aliases=("${(@kv)aliases}")
-	for __sg_name in ${(k)galiases}; do
-		if [[ $__sg_line$__sg_aliases == *$__sg_name* && $3 != $1 ]]; then __sg_line=$3; fi
-	done
-	[[ $__sg_line == ${1:-} ]] || __sg_aliases=()
+	__sg_words=(${=${__sg_line//[\;\&\|()\`]/ }} ${=__sg_aliases}) __sg_global=(${(k)galiases})
+	if [[ -n ${__sg_words:*__sg_global} || -z $1 ]]; then
+		__sg_line=$3 __sg_aliases=()
+		[[ $3 != *(\$\(|\`|eval)* ]] || __sg_options+=('option late-aliases')
+	fi
 	__shellguard_line=$__sg_line
 	__sg_reply=$(__shellguard_describe "$__sg_line" | __shellguard_call begin zsh $$ "$__shellguard_said")
 	__sg_status=$?

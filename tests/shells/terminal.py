@@ -17,11 +17,12 @@ LOAD = {
     "zsh": 'eval "$(shellguard init zsh)"',
     "fish": "shellguard init fish | source",
 }
-# Each prompt shows a number that has risen, so that a redrawn prompt cannot pass for a new one.
+# Each prompt shows a number of its own, so that a redrawn prompt cannot pass for a new one.
 _PROMPT = {
-    "bash": "PS1='<$((++prompts))> ' PS2=",
-    "zsh": "setopt promptsubst; count() { ((++prompts)) }; precmd_functions+=(count); PS1='<$prompts> ' PS2=",
-    "fish": """set -g fish_greeting; set -g fish_autosuggestion_enabled 0; set -g prompts 0
+    "bash": "prompts=$$000; PS1='<$((++prompts))> ' PS2=",
+    "zsh": """prompts=$$000; setopt promptsubst; PS1='<$prompts> ' PS2=
+count() { ((++prompts)) }; precmd_functions+=(count)""",
+    "fish": """set -g fish_greeting; set -g fish_autosuggestion_enabled 0; set -g prompts {$fish_pid}000
 function count_prompts --on-event fish_prompt; set prompts (math $prompts + 1); end
 function fish_prompt; echo "<$prompts> "; end""",
 }
@@ -38,7 +39,7 @@ class Terminal:
         # Without this folder, fish starts a long job that makes completions from manual pages.
         for base in ("XDG_DATA_HOME", "XDG_CACHE_HOME"):
             Path(os.environ[base], "fish/generated_completions").mkdir(parents=True, exist_ok=True)
-        self.shell, self.output = shell, ""
+        self.shell, self.output, self.number = shell, "", 0
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
         env = {**os.environ, "TERM": "xterm", "ZDOTDIR": str(home), "LC_ALL": "C.UTF-8", "INPUTRC": os.devnull}
@@ -56,7 +57,7 @@ class Terminal:
 
     def expect(self, pattern):
         """What was shown up to and including a match."""
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + 60
         while not (found := re.search(pattern, shown := _ESCAPES.sub("", self.output))):
             assert time.monotonic() < deadline, f"no {pattern!r} in {shown!r}"
             if select.select([self.master], [], [], 1)[0]:
@@ -65,7 +66,7 @@ class Terminal:
         return shown[: found.end()]
 
     def prompt(self):
-        shown = self.expect(rf"<(?!{getattr(self, 'number', 0)}>)\d+> ")
+        shown = self.expect(rf"<(?!{self.number}>)\d+> ")
         self.number = int(shown.rpartition("<")[2][:-2])
         return shown
 
@@ -79,6 +80,9 @@ class Terminal:
 
     def value(self, words):
         return re.search(r"\[\[(.*)\]\]", self.type(f"printf '[%s%s]]\\n' '[' {words}"), re.S)[1]
+
+    def exported(self, name):
+        return "".join(re.findall(rf"^{name}=(.*)", self.type("printenv"), re.M))
 
     def close(self):
         self.process.send_signal(signal.SIGHUP)

@@ -36,13 +36,13 @@ def test_every_form_is_saved_before_its_redirect(start, home, line):
 @pytest.mark.parametrize("before", ["", WITHOUT_PS0])
 def test_the_last_status_and_word_reach_the_next_line(start, before):
     terminal = start("bash", "set -u;" + before)
-    terminal.type("(exit 3) | (exit 4) > a")
-    assert terminal.value('"$? ${PIPESTATUS[*]}"') == "4 3 4"
+    terminal.type("true | false > a")
+    assert terminal.value('"$? ${PIPESTATUS[*]}"') == "1 0 1"
     terminal.type("touch last")
     assert terminal.value('"$_"') == "last"
     terminal.type("rm a")
     assert terminal.type("true 1 > b; rm -r $SHELLGUARD_HOME").count("refused") == 1
-    assert commands() == ["(exit 3) | (exit 4) > a", "touch last", "rm a"]
+    assert commands() == ["true | false > a", "touch last", "rm a"]
 
 
 @pytest.mark.parametrize("control", ["ignoreboth", "ignorespace:erasedups"])
@@ -62,6 +62,7 @@ def test_filtered_lines_are_read_and_still_filtered(start, control):
         "set +o history",
         "HISTSIZE=0",
         "readonly HISTCONTROL=ignorespace",
+        "readonly HISTTIMEFORMAT='echo '",
         "HISTCONTROL=ignorespace; PROMPT_COMMAND='history -a'",
         "HISTCONTROL=ignorespace; PROMPT_COMMAND+=('history -s \"cat $RANDOM\"')",
     ],
@@ -76,6 +77,13 @@ def test_a_line_that_cannot_be_read_is_opaque(start, home, setting):
     assert (home / "outside").exists() and (home / "work/a").read_text() == "a"
 
 
+def test_tracing_shows_only_the_line_and_lost_hooks_come_back(start):
+    terminal = start("bash", after="set -x")
+    assert terminal.type("true").splitlines()[:-1] == ["+ true"]
+    terminal.type("unset PROMPT_COMMAND")
+    assert "shellguard undo" in terminal.type("rm a")
+
+
 def test_the_last_line_of_a_long_command_is_not_taken_for_it(start, work):
     terminal = start("bash", "shopt -u cmdhist")
     terminal.type("rm a &&\rtrue")
@@ -83,10 +91,10 @@ def test_the_last_line_of_a_long_command_is_not_taken_for_it(start, work):
     assert (work / "a").exists()
 
 
-def test_pasted_lines_are_guarded_one_by_one(start, work):
+def test_pasted_lines_are_guarded_one_by_one(start):
     terminal = start("bash", "HISTCONTROL=ignoreboth")
-    terminal.paste("rm a\n# comment\ncd ..\nrm outside\nrm -r $SHELLGUARD_HOME\nrm work/b")
-    assert commands() == ["rm a", "rm outside"] and (work / "b").exists()
+    terminal.paste("rm a\n# comment\ncd ..\nrm outside\nrm -r $SHELLGUARD_HOME work/b\nrm work/b")
+    assert commands() == ["rm a", "rm outside", "rm work/b"]
 
 
 def test_history_expansion_and_glob_options_are_followed(start, work):
@@ -102,7 +110,7 @@ def test_history_expansion_and_glob_options_are_followed(start, work):
 @pytest.mark.parametrize("is_first", [True, False])
 @pytest.mark.parametrize("older", ["", WITHOUT_PS0])
 def test_other_traps_and_hooks_keep_working(start, home, is_first, older):
-    theirs = """trap 'seen="$seen|$BASH_COMMAND"' DEBUG; PROMPT_COMMAND='last=$?;'$PROMPT_COMMAND"""
+    theirs = """trap 'seen="$seen|$BASH_COMMAND"' DEBUG; PROMPT_COMMAND='last=$?;'$PROMPT_COMMAND; PS0+='$(true)' """
     exits = "trap 'echo $? > ~/left' EXIT\n" + older
     terminal = start("bash", f"{exits}\n{theirs}" if is_first else exits, "" if is_first else theirs)
     terminal.type("rm a; false")

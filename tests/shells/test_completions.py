@@ -5,7 +5,7 @@ import pytest
 
 from completions.generate import generated
 from completions.surface import read_surface
-from shellguard.runner.prompt import word
+from shellguard.runner.shell_scripts import word
 from tests.support import guarded, shellguard
 
 # Each prints what is offered for each of its arguments.

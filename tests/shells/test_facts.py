@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from shellguard.analysis import analyze
-from shellguard.runner.prompt import word
+from shellguard.runner.shell_scripts import word
 
 
 def read(line, **facts):

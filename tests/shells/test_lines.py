@@ -31,7 +31,7 @@ def test_each_line_is_a_checkpoint_and_undo_is_not(start, shell, work):
     terminal.type("shellguard undo && cd work && shellguard undo")
     assert ((work / "a").read_text(), (work.parent / "outside").read_text()) == ("a", "outside")
     assert commands() == ["echo oops > a", "rm outside; false"]
-    assert terminal.value('"$SHELLGUARD_CHECKPOINT"') == ""
+    assert terminal.exported("SHELLGUARD_CHECKPOINT") == ""
 
 
 def test_aliases_variables_and_functions_are_the_shells_own(start, shell, home):
@@ -61,12 +61,12 @@ def test_an_opaque_line_has_the_shims_and_keeps_its_own_path(start, shell, home,
         "set -g old $PATH; set PATH /new $PATH" if shell == "fish" else "old=$PATH PATH=/new:$PATH"
     )
     terminal = start(shell)
-    path = terminal.value('"$PATH"')
+    path = terminal.exported("PATH")
     terminal.type("sh script")
     terminal.type("source ./activate")
-    assert terminal.value('"$PATH"') == "/new:" + path
+    assert terminal.exported("PATH") == "/new:" + path
     terminal.type("set PATH $old" if shell == "fish" else "PATH=$old")
-    assert terminal.value('"$PATH"') == path
+    assert terminal.exported("PATH") == path
     assert commands() == ["sh script"]
     shellguard("undo")
     assert (home / "outside").exists()
@@ -95,6 +95,18 @@ def test_an_effect_can_be_asked_about(start, shell, work, monkeypatch):
         terminal.expect("Enter again" if shell == "fish" else r"\[y/N\]")
         terminal.type(("" if agrees else "\x15") if shell == "fish" else "y" if agrees else "n")
     assert os.listdir(work) == ["a"] and len(commands()) == 1
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_an_interrupt_before_the_line_drops_it(start, shell, work, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_ON_EFFECT", "ask")
+    terminal = start(shell)
+    terminal.send("rm a; test -e nothing && git push\r")
+    terminal.expect(r"\[y/N\]")
+    terminal.send("\x03")
+    terminal.prompt()
+    assert "shellguard undo" in terminal.type("rm b")
+    assert os.listdir(work) == ["a"]
 
 
 def test_a_background_job_stays_covered(start, shell, work, home):
@@ -131,7 +143,7 @@ def test_a_line_that_ends_the_shell_is_closed(start, shell, work, ending):
     if ending == "exec":
         terminal.type("true")
         terminal.type(f"echo oops > a; exec {shell}")
-        assert "shims" not in terminal.value('"$PATH$SHELLGUARD_CHECKPOINT"')
+        assert (terminal.exported("PATH"), terminal.exported("SHELLGUARD_CHECKPOINT")) == (os.environ["PATH"], "")
     else:
         terminal.send(f"echo oops > a; {ending}\r")
         assert terminal.process.wait(60) == 3
@@ -142,7 +154,6 @@ def test_a_line_that_ends_the_shell_is_closed(start, shell, work, ending):
 
 def test_a_nested_shell_has_checkpoints_of_its_own(start, shell):
     terminal = start(shell)
-    terminal.type("true")
     for line in (shell, "rm a", "rm b", "exit"):
         terminal.type(line)
     assert commands() == ["rm a", "rm b"]

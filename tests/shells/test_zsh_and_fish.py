@@ -19,7 +19,7 @@ def test_zsh_follows_global_aliases_whatever_the_history_keeps(start, home):
 )
 def test_zsh_options_cannot_hide_a_target(start, work, option, line):
     (work / ".hidden").touch()
-    start("zsh", f"names='a .hidden'; setopt {option}").type(line)
+    start("zsh", f"names='a .hidden'; setopt rmstarsilent {option}").type(line)
     assert not (work / ".hidden").exists()
     shellguard("undo")
     assert (work / ".hidden").exists()

@@ -25,7 +25,7 @@ _QUIET = {
     "dirs": "c",
 }
 # The builtins that other shells read as bash does.
-_PORTABLE = {"fish": "[ cd command echo exec exit false kill printf pwd test true type wait"}
+_PORTABLE = {"fish": "[ bg cd command echo exec exit false fg jobs kill printf pwd test true type wait"}
 _PORTABLE["zsh"] = _PORTABLE["fish"] + " : break continue export return unset"
 
 
