@@ -222,7 +222,8 @@ def test_what_cannot_be_read_is_refused(documents):
     (documents / "letters").chmod(0o300)
     (documents / "locked").touch(0)
     code = f"""
-for call in (lambda: open({R}, 'w'), lambda: os.rename('documents/letters', 'l'), lambda: open('documents/locked', 'w')):
+for call in (lambda: open({R}, 'w'), lambda: os.rename('documents/letters', 'l'),
+             lambda: open('documents/locked', 'w')):
     try: call()
     except OSError as error: print(error.strerror)
 """

@@ -120,12 +120,12 @@ def files_being_written(pid: int) -> dict[str, str]:
 
 
 def files_exposed(pid: int) -> list[str]:
-    """The files whose content a process can overwrite with no further open. It only adds to its output streams."""
+    """The files that the program a process is about to start can overwrite unseen. Output streams only grow."""
     exposed = []
     for descriptor, path in files_being_written(pid).items():
         with suppress(OSError), open(f"/proc/{pid}/fdinfo/{descriptor}", "rb") as file:
             _, position, _, flags, *_ = file.read().split()
-            if not int(flags, 8) & os.O_APPEND and int(position) < os.stat(path).st_size:
+            if not int(flags, 8) & (os.O_APPEND | os.O_CLOEXEC) and int(position) < os.stat(path).st_size:
                 exposed.append(path)
     return exposed
 

@@ -58,10 +58,9 @@ class Supervisor:
         with self._saver.opened() as context, context.store.journal.transaction():
             checkpoint = self._saver.checkpoint(context)
             context.store.journal.update(checkpoint, processes=(*checkpoint.processes, identify(os.getpid())))
-        with suppress(StoreTouched):
-            self._saver.save(
-                self._ledger.screen([Touch("write", path) for path in files_exposed(self._pid)], self._pid)
-            )
+        for path in files_exposed(self._pid):
+            with suppress(StoreTouched):
+                self._save_all([Touch("write", path)], self._pid)
 
     def work(self) -> None:
         for task in (self._receive, self._reap, self._wait_for_run):
