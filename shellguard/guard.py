@@ -279,11 +279,12 @@ def _extend(context: Context, host: Checkpoint, before: Before, effects: tuple[E
 
 def _turn_snapshot(context: Context, labels: Labels, workspace: str) -> list[Snapshot]:
     """The first change of a turn saves the whole workspace, so that `rollback --all` can return to it."""
-    earlier = "session IS ? AND turn = ? AND workspace = ?"
-    if labels.turn and can_snapshot(workspace, context.env):
-        if not context.store.journal.select(earlier, [labels.session, labels.turn, os.fsencode(workspace)], limit=1):
-            with suppress(TimeoutError):
-                return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
+    if not labels.turn or not can_snapshot(workspace, context.env):
+        return []
+    turn = [labels.session, labels.turn, os.fsencode(workspace)]
+    if not context.store.journal.select("session IS ? AND turn = ? AND workspace = ?", turn, limit=1):
+        with suppress(TimeoutError):
+            return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
     return []
 
 

@@ -95,7 +95,7 @@ class Call(NamedTuple):
         self.findings.doubt(reason, self.cwd)
 
     def effect(self, kind: EffectKind, reason: str) -> None:
-        self.findings.effect(kind, reason)
+        self.findings.effect(kind, reason, " ".join([self.program, *self.args]))
 
     def warn(self, message: str) -> None:
         self.findings.warn(message)

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterator
 
+from shellguard.paths import parents
 from shellguard.plan import Action, Declared, Effect, EffectKind, Plan, Target
 
 MAX_TARGETS = 100_000
@@ -22,12 +22,6 @@ _STREAM_PREFIXES = ("/dev/std", "/dev/tty", "/dev/pts/", "/dev/fd/", "/proc/self
 def is_virtual(path: str) -> bool:
     """Whether the path belongs to the kernel, so that there is no file to save."""
     return path.startswith(("/dev/", "/proc/", "/sys/")) and not (path + "/").startswith("/dev/shm/")
-
-
-def parents(path: str) -> Iterator[str]:
-    """The folders above an absolute path, nearest first, without `/`."""
-    while path := path.rpartition("/")[0]:
-        yield path
 
 
 def canonical(path: str, follow: bool = False, links: dict[str, str] | None = None) -> str:
@@ -154,9 +148,9 @@ class Findings:
         if folder and not self.remote and len(self.folders) < MAX_REMARKS:
             self.folders[folder] = None
 
-    def effect(self, kind: EffectKind, reason: str) -> None:
+    def effect(self, kind: EffectKind, reason: str, command: str = "") -> None:
         if len(self.effects) < MAX_REMARKS or all(effect.kind != kind for effect in self.effects):
-            self.effects[Effect(kind, reason)] = None
+            self.effects[Effect(kind, reason, command=command)] = None
 
     def warn(self, message: str) -> None:
         if len(self.warnings) < MAX_REMARKS:

@@ -10,7 +10,9 @@ from shellguard.text import printable
 
 def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[str]:
     """The warnings to give. Raises Refused or NeedsApproval where `on_effect` says so."""
-    flagged = [effect for effect in effects if not _is_allowed(effect.command or command, settings.allow_effects)]
+    flagged = [
+        effect for effect in effects if not _is_allowed(effect.command or _if_simple(command), settings.allow_effects)
+    ]
     answers = dict(settings.on_effect)
     for answer, error in (("refuse", Refused), ("ask", NeedsApproval)):
         matching = [effect for effect in flagged if answers.get(effect.kind) == answer]
@@ -24,6 +26,11 @@ def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *
 
 def describe_effect(effect: Effect) -> str:
     return printable(f"{effect.reason} ({effect.kind}{', observed' if effect.observed else ''})")
+
+
+def _if_simple(line: str) -> str:
+    """A pattern for one command must not let through the others of a longer line."""
+    return line if set(line).isdisjoint(";&|\n`(") else ""
 
 
 def _is_allowed(command: str, patterns: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from shellguard.capture.reader import count_lines, describe, stamp_of
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import same_entries
-from shellguard.gitrepo.layout import role_of, split_git_path
+from shellguard.gitrepo.layout import Role, role_of, split_git_path
 from shellguard.gitrepo.refs import branch_of, parse_packed, read_git_file
 from shellguard.store.objects import Batch, blob_key
 from shellguard.store.records import Change
@@ -53,7 +53,7 @@ def _reduced(batch: Batch, git_dir: str, named: dict[str, Change]) -> dict[str, 
         elif is_folder(before) or is_folder(after):
             if before or not name.startswith("objects/"):
                 incidental[name] = change
-        elif role in ("ref", "packed-refs") or (role == "object" and before is None) or (role == "index" and before and after and same_entries(_read(batch, before), _read(batch, after))):
+        elif role in ("ref", "packed-refs") or _means_nothing(batch, role, change):
             continue
         elif role != "incidental":
             kept[name] = change
@@ -66,6 +66,13 @@ def _reduced(batch: Batch, git_dir: str, named: dict[str, Change]) -> dict[str, 
         elif not name.endswith(".lock") and not (name.startswith("objects/") and before is None):
             incidental[name] = change
     return incidental | kept if kept else {}
+
+
+def _means_nothing(batch: Batch, role: Role, change: Change) -> bool:
+    """A new object, or an index whose stat cache was refreshed."""
+    if role == "index" and change.before and change.after:
+        return same_entries(_read(batch, change.before), _read(batch, change.after))
+    return role == "object" and change.before is None
 
 
 def _read(batch: Batch, state: State | None) -> bytes:

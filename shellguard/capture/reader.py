@@ -85,7 +85,7 @@ def describe(path: Path | int, stamp: bytes, gap: str = "", content: str = "", l
             gap = "special"
         elif kind == "symlink" and not isinstance(path, int):
             try:
-                target = os.fsdecode(os.readlink(path))
+                target = os.readlink(os.fsdecode(path))
             except OSError:
                 gap = "unreadable"
     xattrs = () if gap in WITHOUT_XATTRS else read_xattrs(path)

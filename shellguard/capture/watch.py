@@ -137,7 +137,8 @@ class Watchers:
         if not self.enabled or sys.platform != "linux":
             return None
         with self._lock:
-            watcher = self._watchers[home, root] = self._watchers.pop((home, root), None) or Watcher(root)
+            known = self._watchers.pop((home, root), None)
+            watcher = self._watchers[home, root] = known or Watcher(root)
             for key in list(self._watchers)[:-_MAX_WATCHERS]:
                 del self._watchers[key]
             return watcher

@@ -27,6 +27,6 @@ def page(lines: list[str]) -> None:
         return
     import subprocess
 
-    with subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", **os.environ}) as process:
-        with suppress(BrokenPipeError, KeyboardInterrupt):
-            process.communicate(text.encode(errors="backslashreplace"))
+    process = subprocess.Popen(pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", **os.environ})
+    with process, suppress(BrokenPipeError, KeyboardInterrupt):
+        process.communicate(text.encode(errors="backslashreplace"))

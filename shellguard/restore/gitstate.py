@@ -26,10 +26,10 @@ def judge_repository(
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
     blocker = None if options.all else _blocker(draft, git_dir, changes, verdicts, is_going)
     refs = [v.goal for name, v in verdicts.items() if role_of(name) == "ref" and v.goal and v.goal.kind == "file"]
-    if not blocker and refs and not any(role_of(name) == "object" for name in changes):
-        if _would_dangle(draft, git_dir, refs):
-            verdicts |= (returning := _returning_objects(draft, git_dir, snapshot()))
-            blocker = None if returning else kept("git has since dropped the commits that its refs pointed at", "")
+    has_own_objects = any(role_of(name) == "object" for name in changes)
+    if not blocker and refs and not has_own_objects and _would_dangle(draft, git_dir, refs):
+        verdicts |= (returning := _returning_objects(draft, git_dir, snapshot()))
+        blocker = None if returning else kept("git has since dropped the commits that its refs pointed at", "")
     if blocker:
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}

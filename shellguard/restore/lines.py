@@ -1,7 +1,7 @@
 """Text as lines: comparing and three-way merging, on bytes so that encodings and line ends survive."""
 
 from collections.abc import Iterator, Sequence
-from typing import AnyStr
+from typing import Any, AnyStr
 
 from shellguard.capture.reader import count_lines
 
@@ -59,7 +59,8 @@ def _merged(base: list[bytes], wanted: list[bytes], current: list[bytes]) -> Ite
     from merge3 import Merge3
     from patiencediff import PatienceSequenceMatcher
 
-    for kind, *sides in Merge3(base, wanted, current, sequence_matcher=PatienceSequenceMatcher).merge_groups():
+    matcher: Any = PatienceSequenceMatcher
+    for kind, *sides in Merge3(base, wanted, current, sequence_matcher=matcher).merge_groups():
         if kind != "conflict":
             yield from sides[0]
             continue

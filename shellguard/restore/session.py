@@ -14,6 +14,7 @@ from shellguard.restore.draft import Draft
 from shellguard.restore.planner import Planner
 from shellguard.restore.verdicts import Options, Verdict, kept
 from shellguard.store.journal import Journal
+from shellguard.store.listing import add_to_listing
 from shellguard.store.objects import Batch
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same_inode
@@ -44,6 +45,7 @@ def restore(
         applier = Applier(context.store.objects, record.id, steps, context.progress)
         applier.run()
         record = _complete(journal, record, steps, applier.failures)
+        add_to_listing(context.store, record, (step for step in steps if step.path not in applier.failures))
     verdicts = planner.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
@@ -151,6 +153,7 @@ def _resume(context: Context, record: Checkpoint) -> str:
         path: v.reason for path, v in planner.verdicts.items() if v.result in ("kept", "unsaved")
     }
     _complete(context.store.journal, record, intended, {})
+    add_to_listing(context.store, record, intended)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"
 

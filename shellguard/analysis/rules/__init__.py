@@ -37,6 +37,7 @@ INDEX = {
     "runners": """npx bunx pnpx uvx npm pnpm yarn bun uv pipx poetry pipenv pdm hatch conda mamba micromamba bundle
         dotenv cross-env xvfb-run python pypy php""",
     "sed": "sed",
+    "shellguard": "shellguard",
     "sqlite": "sqlite3",
     "tar": "tar bsdtar",
     "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace

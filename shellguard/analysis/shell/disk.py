@@ -3,7 +3,8 @@
 import itertools
 import os
 
-from shellguard.analysis.findings import Findings, canonical, is_virtual, parents
+from shellguard.analysis.findings import Findings, canonical, is_virtual
+from shellguard.paths import parents
 
 
 class Disk:
