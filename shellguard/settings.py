@@ -15,8 +15,6 @@ from shellguard.text import shorten
 MEGABYTE = 1 << 20
 _MAX_FILE_BYTES = MEGABYTE
 _MAX_PROBLEMS = 20
-# After a slip in `retention_days = 365`, the default would erase eleven months. The size cap still holds.
-_NO_EXPIRY: dict[str, Any] = {"retention_days": 36_500, "max_snapshots": 1_000_000}
 
 
 class Settings(NamedTuple):
@@ -83,7 +81,6 @@ def _combine(path: str, data: bytes, overrides: tuple[tuple[str, str], ...], fai
         _Entry(name, name.removeprefix("SHELLGUARD_"), _Typed(text)) for name, text in overrides if text.strip()
     ]
     values: dict[str, Any] = {}
-    in_doubt: set[str] = set()
     problems: list[str] = []
     for place, spelling, value, problem in entries:
         key = spelling.strip().lower().replace("-", "_")[:100]
@@ -96,9 +93,7 @@ def _combine(path: str, data: bytes, overrides: tuple[tuple[str, str], ...], fai
         if len(problems) < _MAX_PROBLEMS:
             nearest = _nearest(key, list(_READERS))
             problems.append(f"{place}: {problem or f'unknown setting {spelling[:100]!r}; the nearest is {nearest}'}")
-            in_doubt.update([_nearest(key, list(_READERS), cutoff=0.6)] if key or place != path else _NO_EXPIRY)
-    lifted = {key: value for key, value in _NO_EXPIRY.items() if key in in_doubt}
-    return Settings(**(lifted | values), problems=tuple(problems))
+    return Settings(**values, problems=tuple(problems))
 
 
 def _nearest(key: str, keys: list[str], cutoff: float = 0) -> str:

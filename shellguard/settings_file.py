@@ -7,7 +7,7 @@ from typing import Any
 
 from shellguard.plan import EFFECT_KINDS
 
-# The place, the key, its value, and what is wrong with it. With no key and no line, the whole file is at fault.
+# The place, the key, its value, and what is wrong with it.
 Entry = tuple[str, str, Any, str]
 
 _MAX_MISTAKES = 20
@@ -27,7 +27,7 @@ def read_entries(path: str, data: bytes, known: Container[str]) -> list[Entry]:
         cause, number = table
         first, last = _faulty_lines(lines, number)
         problem = f"not valid TOML ({cause}); the line is ignored"
-        mistakes.append((f"{path}, line {first}", _key_of(lines[first - 1]), None, problem))
+        mistakes.append((f"{path}, line {first}", "", None, problem))
         lines[first - 1 : last] = [""] * (last - first + 1)
     numbers = {_key_of(line): number for number, line in reversed(list(enumerate(lines, 1)))}
     found = _out_of_tables(table, known)

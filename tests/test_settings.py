@@ -7,6 +7,7 @@ import pytest
 
 from shellguard.paths import config_file
 from shellguard.settings import Settings, load_settings
+from shellguard.store.upkeep import limits_in_doubt
 
 SAMPLE = """\
 max_total_size_mb = 4096
@@ -25,6 +26,7 @@ DOCS = Path(__file__).parents[1] / "docs/settings.md"
 def load(content="", **variables):
     path = Path(config_file(os.environ))
     path.parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     env = {name: os.environ[name] for name in ("HOME", "XDG_CONFIG_HOME")}
     return load_settings(env | {f"SHELLGUARD_{name}": value for name, value in variables.items()})
@@ -82,8 +84,7 @@ def test_a_mistake_names_its_line_and_costs_nothing_else(line, message):
 )
 def test_a_slip_in_a_limit_does_not_expire_history_by_the_default(content):
     settings = load(content)
-    assert settings.problems and settings.retention_days > 365
-    assert (settings.max_snapshots, settings.max_total_size_mb) == (1000, 2048)
+    assert limits_in_doubt(settings) and not limits_in_doubt(load("deep = 7"))
 
 
 def test_variables_override_the_file():
@@ -103,7 +104,7 @@ def test_a_wrong_variable_leaves_the_value_of_the_file():
 def test_a_file_that_cannot_be_read_is_reported_and_expires_nothing():
     os.makedirs(config_file(os.environ))
     settings = load_settings(os.environ)
-    assert settings.enabled and settings.retention_days > 365 and "Is a directory" in settings.problems[0]
+    assert settings.enabled and limits_in_doubt(settings) and "Is a directory" in settings.problems[0]
 
 
 def test_a_fifo_does_not_hang_every_command():
