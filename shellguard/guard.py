@@ -18,7 +18,7 @@ from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.errors import JournalDamaged, Refused, StoreError
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.hooked import adopt, hooked_checkpoint, hooked_survivors
+from shellguard.hooked import adopt, drop_bookkeeping, hooked_checkpoint, hooked_survivors
 from shellguard.labels import Labels, find_labels
 from shellguard.paths import store_home
 from shellguard.plan import Effect, Plan
@@ -77,6 +77,7 @@ def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
                 return Finished()
             owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
             survivors = [*carrying(outcome.token, owner), *filter(None, map(identify, outcome.background))]
+            drop_bookkeeping(context.store.journal, checkpoint)
             survivors += hooked_survivors(context.store.journal, checkpoint, outcome, are_known=bool(survivors))
             if outcome.goes_on and not survivors and not outcome.background:
                 # Its processes cannot be seen from here, so it stays open until the agent says more.

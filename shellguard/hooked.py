@@ -51,6 +51,13 @@ def adopt(context: Context, request: Request) -> Begun:
     return Begun(call.token, opaque=is_opaque, privileged=plan.privileged, shims=settings.shims, deep=settings.deep)
 
 
+def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
+    """After each line, Claude Code's shell notes its folder in a temporary file, which is no work of the command's."""
+    for table in ("targets", "saved") if _is_hooked(checkpoint) and checkpoint.compares else ():
+        query = f"DELETE FROM {table} WHERE checkpoint = ? AND CAST(path AS TEXT) GLOB '*/claude-????-cwd'"
+        journal.db.execute(query, [checkpoint.id])
+
+
 def hooked_survivors(journal: Journal, checkpoint: Checkpoint, outcome: Outcome, *, are_known: bool) -> list[str]:
     """The processes that outlive a hooked call. If its whole line does, every target becomes theirs to change."""
     if not _is_hooked(checkpoint) or checkpoint.kind != "command":

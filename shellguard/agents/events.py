@@ -28,6 +28,8 @@ class Event:
         # The folder that the call asks for, relative to `cwd`.
         self.workdir = ""
         self.exit: int | None = None
+        # The call was turned down, so whatever has changed since it was announced is not its work.
+        self.was_denied = False
         # The call has returned, but its command is still running.
         self.goes_on = False
         self.pids: tuple[int, ...] = ()

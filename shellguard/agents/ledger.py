@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_FIELDS = ("turn", "open", "background", "seen", "untold", "folders", "lost")
+_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "folders", "lost")
 _MAX_SEEN, _MAX_UNTOLD = 500, 10
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -27,9 +27,11 @@ class Ledger:
     def __init__(self, session: str, env: "Mapping[str, str]") -> None:
         self._path = os.path.join(sessions_folder(env), digest(session))
         self._descriptor: int | None = None
+        self.owner: int | None = None
         self.turn = ""
-        # The token of each call that has begun, oldest first, with the call's key and its actor.
-        self.open: dict[str, tuple[str, str]] = {}
+        # The token of each call that has begun, oldest first, with the call's key, its actor and its kind:
+        # "command", "edit", or "read" if it needed no checkpoint.
+        self.open: dict[str, tuple[str, str, str]] = {}
         # The tokens of calls whose end the agent will announce.
         self.background: list[str] = []
         # The after events that have been handled.

@@ -127,7 +127,7 @@ def _gemini(event: Event, payload: "Payload", given: "Payload", env: "Env") -> N
 
 
 def _opencode(event: Event, payload: "Payload", given: "Payload", env: "Env") -> None:
-    event.exit = number(payload.get("exit"))
+    event.exit, event.was_denied = number(payload.get("exit")), event.name == "tool.error"
 
 
 def _hermes(event: Event, payload: "Payload", given: "Payload", env: "Env") -> None:
@@ -136,9 +136,11 @@ def _hermes(event: Event, payload: "Payload", given: "Payload", env: "Env") -> N
     # The id starts with the session's, which would make every turn look alike in a list.
     event.turn = text(extra, "turn_id").rpartition(":")[2]
     event.session = event.session or env.get("HERMES_SESSION_ID", "")
-    event.exit = None if event.goes_on else number(table(extra, "result").get("exit_code"))
+    result = table(extra, "result")
+    event.was_denied = "blocked" in (extra.get("status"), result.get("status"))
+    event.exit = None if event.goes_on or event.was_denied else number(result.get("exit_code"))
     event.foreign = env.get("TERMINAL_ENV", "local") not in ("", "local")
-    if event.goes_on and not event.foreign and (pid := number(table(extra, "result").get("pid"))):
+    if event.goes_on and not event.foreign and (pid := number(result.get("pid"))):
         event.pids = (pid,)
     start = env.get("TERMINAL_CWD", "")
     event.cwd = start if start.startswith("/") else "/root" if event.foreign else event.cwd
@@ -151,6 +153,7 @@ def _cursor(event: Event, payload: "Payload", given: "Payload", env: "Env") -> N
     if not event.cwd and isinstance(roots, list) and roots and isinstance(roots[0], str):
         event.cwd = roots[0]
     event.exit = number(table(payload, "tool_output").get("exitCode"))
+    event.was_denied = payload.get("failure_type") == "permission_denied"
 
 
 def _copilot(event: Event, payload: "Payload", given: "Payload", env: "Env") -> None:

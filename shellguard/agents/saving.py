@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     Fields = dict[str, Any]
 
+# The agents that run commands in the user's shell. The others always use bash.
+_USE_OWN_SHELL = ("claude", "codex", "opencode", "cursor")
+
 
 def save(
     event: Event, places: list[str], env: "Mapping[str, str]", seconds: float, **fields: "Any"
@@ -51,7 +54,7 @@ def save(
 def _request(event: Event, cwd: str, env: "Mapping[str, str]") -> "Fields":
     fields: Fields = {"cwd": cwd, "labels": (event.agent, event.session, event.turn), "foreign": event.foreign}
     if event.command:
-        shell = "zsh" if env.get("SHELL", "").endswith("zsh") and event.agent not in ("gemini", "hermes") else "bash"
+        shell = "zsh" if env.get("SHELL", "").endswith("zsh") and event.agent in _USE_OWN_SHELL else "bash"
         # Even a shell that starts anew for each call has variables that its agent gives to no hook.
         return {**fields, "command": event.command, "shell": shell, "live_shell": True}
     paths = [absolute(path, cwd, "" if event.foreign else env.get("HOME", "")) for path in event.paths]

@@ -154,6 +154,50 @@ def test_a_patch_typed_as_a_command_is_one_checkpoint():
     assert [(entry["state"], changed(entry)) for entry in log()] == [("done", {"new.txt"})]
 
 
+def test_a_failed_patch_does_not_take_the_next_commands_change(project):
+    agent, before = Codex(), fingerprint(project)
+    agent.before(agent.write("draft.txt"))
+    agent.act(agent.command("python3 mend.py"), "echo mended > draft.txt")
+    agent.stop()
+    shellguard("undo")
+    assert fingerprint(project) == before
+
+
+def test_a_call_that_is_reported_as_denied_claims_no_edit(project):
+    agent = Cursor()
+    call = agent.write("draft.txt")
+    agent.before(call)
+    (project / "draft.txt").write_text("mine")
+    agent.send("postToolUseFailure", call, failure_type="permission_denied")
+    shellguard("undo", status=None)
+    assert (project / "draft.txt").read_text() == "mine"
+
+
+def test_a_call_is_finished_even_if_the_ledger_is_lost():
+    agent = Sender()
+    agent.act(agent.command("rm draft.txt"), 'rm draft.txt; for f in "$SHELLGUARD_HOME"/sessions/*; do echo >$f; done')
+    assert [entry["state"] for entry in log()] == ["done"]
+
+
+def test_a_store_that_cannot_be_used_denies_only_what_names_a_target(tmp_path):
+    (tmp_path / "store").write_text("in the way")
+    agent = Sender()
+    assert agent.run("ls") == (None, None)
+    assert "without undo" in json.dumps(agent.before(agent.command("make")))
+    assert '"deny"' in json.dumps(agent.before(agent.command("rm draft.txt")))
+
+
+def test_a_lost_shell_is_found_again_by_an_absolute_path(project):
+    agent = Hermes()
+    for line in ('cd "$(cat where)"', "cd lib"):
+        agent.act(agent.command(line), "true")
+        agent.act(agent.command("touch x"), "true")
+        assert "folder is not known" in agent.prompt()["context"]
+    agent.act(agent.command(f"cd {project}/lib"), "true")
+    agent.act(agent.command("rm main.txt"), "rm lib/main.txt")
+    assert (agent.prompt(), log()[0]["coverage"]) == (None, "complete")
+
+
 def test_a_patch_that_moves_and_deletes(project):
     agent, before = Codex(), fingerprint(project)
     patch = "*** Begin Patch\r\n*** Update File: draft.txt\r\n*** Move to: ../far/moved\r\n*** Delete File: .secret\r\n"

@@ -23,16 +23,20 @@ def _anthropic(step, call_id):
     ]
 
 
-def _responses(step, call_id):
+def _item(step, call_id):
     if not step:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
-    elif isinstance(step[1], str):
-        item = {"type": "custom_tool_call", "call_id": call_id, "name": step[0], "input": step[1]}
-    else:
-        item = {"type": "function_call", "call_id": call_id, "name": step[0], "arguments": json.dumps(step[1])}
+        return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+    if isinstance(step[1], str):
+        return {"type": "custom_tool_call", "call_id": call_id, "name": step[0], "input": step[1]}
+    return {"type": "function_call", "call_id": call_id, "name": step[0], "arguments": json.dumps(step[1])}
+
+
+def _responses(step, call_id):
+    """In this format a step may also be a list of calls, which go in one reply."""
+    calls = step if step and isinstance(step[0], list) else [step]
     return [
         {"type": "response.created", "response": {"id": call_id}},
-        {"type": "response.output_item.done", "item": item},
+        *({"type": "response.output_item.done", "item": _item(c, f"{call_id}_{n}")} for n, c in enumerate(calls)),
         {"type": "response.completed", "response": {"id": call_id}},
     ]
 
@@ -64,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         model, step = self.server, None
         # A request without tools asks for a title or a summary, and is no part of the script.
-        if json.loads(body).get("tools"):
+        if json.loads(body).get("tools") or speak is _responses:
             model.requests.append(body)
             step = model.steps.pop(0) if model.steps else None
         self.send_response(200)

@@ -1,5 +1,6 @@
 """The real agents under the installed hooks. Opt-in: TEST_AGENTS_PATH lists the folders that hold fresh copies."""
 
+import json
 import shutil
 
 import pytest
@@ -110,3 +111,22 @@ def test_deep_saves_what_any_process_changes(agent, home, project):
     ]
     shellguard("undo", "--turn", "last")
     assert (home / "outside.txt").read_text() == "precious"
+
+
+@only("codex")
+@pytest.mark.parametrize("from_javascript", [False, True])
+def test_patches_and_commands_in_one_reply(agent, project, from_javascript):
+    """A patch that is open when the next call begins is taken to have failed, which holds while none overlaps."""
+    before = fingerprint(project)
+    mend = "python3 -c \"open('HISTORY', 'w')\""
+    calls = [agent.create("a"), agent.run("rm draft.txt"), agent.create("b"), agent.create("c")]
+    if from_javascript:
+        settings = agent.home / ".codex/config.toml"
+        settings.write_text(settings.read_text().replace("gpt-5.5", "gpt-6.1-sol"))
+        code = ", ".join(f"tools.{name}({json.dumps(given)})" for name, given in calls)
+        agent.turn(("exec", f"text(await Promise.all([{code}]))"))
+    else:
+        agent.turn(calls, *agent.edit("HISTORY", "no such line", "x"), agent.run(mend))
+    assert [entry["state"] for entry in log()] == ["done"] * (4 if from_javascript else 5)
+    shellguard("undo", "--turn", "last")
+    assert fingerprint(project) == before
