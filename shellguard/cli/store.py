@@ -87,11 +87,18 @@ def _mend_journal() -> bool:
     return was_damaged
 
 
+def _make_room() -> None:
+    from shellguard.store.upkeep import make_room
+
+    make_room(store_home(os.environ, current_folder()))
+
+
 @app.command()
 def prune() -> None:
     """Apply the limits now, free what nothing needs, and compress the rest."""
     from shellguard.operations import maintenance
 
+    _make_room()
     with opened() as context:
         pruned = maintenance.prune(context)
     dropped = f" and the copies of {count(pruned.expired, 'file')}" if pruned.expired else ""
@@ -134,6 +141,7 @@ def forget(
     if not what:
         raise UsageError("the path is empty", "shellguard forget (ID | PATH)")
     path = None if what.isascii() and what.isdigit() and len(what) < 20 else resolve(what, current_folder())
+    _make_room()
     with opened() as context:
         purged = forget_path(context, path) if path else forget_checkpoint(context, int(what))
     subject = f"{count(purged.versions, 'version')} of {printable(path)}" if path else f"checkpoint {int(what)}"
@@ -154,6 +162,7 @@ def clear(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] 
     question = "delete all history of all projects, pinned checkpoints too? Nothing in it can be undone afterwards."
     if not yes and not (sys.stdin and sys.stdin.isatty() and Voice().confirm(question)):
         raise ShellguardError("nothing was cleared, because that needs your yes", "shellguard clear --yes")
+    _make_room()
     _mend_journal()
     with opened() as context:
         purged = operation.clear(context)

@@ -95,7 +95,7 @@ def purge_warnings(purged: Purged) -> Iterator[str]:
     if purged.discarded_damage:
         yield "the damaged files that had been set aside were deleted too, since they may have held it"
     if not purged.is_complete:
-        yield "some of it is still on disk, because the store is busy or its disk is full; run: shellguard prune"
+        yield "some of it may still be on disk, because the store is busy or its disk is full; run this again later"
 
 
 def _some(items: Sequence[str]) -> str:

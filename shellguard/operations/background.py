@@ -12,6 +12,7 @@ from shellguard.settings import Settings
 from shellguard.store import disk, open_store, store_exists
 from shellguard.store.activity import leave_notice
 from shellguard.store.recovery import recover_journal
+from shellguard.store.upkeep import make_room
 
 # Not the lowest priority: commands wait while this holds the journal or the content lock.
 _NICENESS = 10
@@ -36,6 +37,7 @@ def _work(home: str, settings: Settings) -> None:
         pass
     if not store_exists(home):
         return
+    make_room(home)
     try:
         with open_store(home) as store:
             pruned = prune(Context(store, settings, {}), in_background=True)

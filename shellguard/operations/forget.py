@@ -31,7 +31,7 @@ class Purged(NamedTuple):
     shared: dict[str, list[int]]
     # Folders of damage were deleted too, since nobody can tell what they held.
     discarded_damage: int
-    # False if a full disk or a busy process kept some of it on disk, until the next `prune`.
+    # False if a full disk or a busy process kept some of it on disk. Any later purge finishes the job.
     is_complete: bool
 
 
@@ -51,7 +51,7 @@ def forget_path(context: Context, path: str) -> Purged:
             drop_content(journal, found, _forgotten)
         keys = {reference.key for reference in found if not reference.state.gap}
         _forget_in_caches(context, keys)
-        # Even with nothing found: history that was removed a moment ago may have left the content on disk.
+        # Even with nothing found: expired history, or a purge that was cut off, may have left the content on disk.
         purged = _purge(context, keys, size, discard_damage=bool(found))
     if not found:
         hint = f"shellguard log --everywhere {quoted(path)}"
@@ -64,12 +64,15 @@ def forget_checkpoint(context: Context, checkpoint_id: int) -> Purged:
     store, journal = context.store, context.store.journal
     with maintaining(context):
         size = measure(store.home).total
+        if journal.get(checkpoint_id) is None:
+            # An earlier purge may have been cut off after removing it.
+            _purge(context, set(), size, discard_damage=False)
         with store.alone(context.progress):
             if find(context, checkpoint_id).state == "running":
                 raise ShellguardError(f"checkpoint {checkpoint_id} is still running", "try again when it has ended")
             states = [state for change in journal.changes(checkpoint_id) for state in (change.before, change.after)]
             roots = [snapshot.root_id for snapshot in journal.snapshots(checkpoint_id)]
-            journal.remove(checkpoint_id)
+            remove_checkpoints(journal, [checkpoint_id], "1")
         keys = {state.content for state in states if state and state.content and not state.gap}
         trim_snapshots(store, roots, context.progress)
         _forget_in_caches(context, keys)

@@ -119,17 +119,17 @@ def to_shed(context: Context, fill: float = 1) -> Shedding:
     home, journal = context.store.home, context.store.journal
     usage = measure(home)
     shortfall = context.settings.min_free_mb * MEGABYTE - disk.free_bytes(home)
-    for_the_disk = min(shortfall, usage.total - _LEAST_BYTES)
-    if usage.total <= context.cap and for_the_disk <= 0:
+    if usage.total <= context.cap and (shortfall <= 0 or usage.total <= _LEAST_BYTES):
         return Shedding([], [], [])
     sizes = take_inventory(context.store.objects).sizes()
+    # What is kept because of damage ages out by itself, and must not push sound history out meanwhile.
+    total = usage.total - usage.set_aside - sum(sizes.pop(key, 0) for key in kept_keys(home))
     with reading(journal.db):
         shelf = _Shelf(context, sizes)
+    for_the_disk = min(shortfall, total - shelf.staying_bytes() - _LEAST_BYTES)
     if for_the_disk > 0 and (shedding := shelf.take(for_the_disk, set())):
         return shedding
-    # What was set aside as damage ages out by itself, and must not push sound history out meanwhile.
-    apart = usage.set_aside + sum(sizes.get(key, 0) for key in kept_keys(home) - shelf.keys)
-    counted = usage.total - apart - sum(sizes.get(key, 0) for key in shelf.in_grace)
+    counted = total - sum(sizes[key] for key in shelf.in_grace)
     fixed = shelf.fixed_bytes()
     # When what must stay fills the cap alone, dropping everything else would not help.
     limit = context.cap if fixed < context.cap else fixed + context.cap / 2
@@ -155,7 +155,6 @@ class _Shelf:
         for reference in self._references:
             if reference.checkpoint:
                 self._own[reference.checkpoint].append(reference)
-        self.keys = {reference.key for reference in self._references}
         self.in_grace: set[str] = set()
         # These stay for their links' sake. A few links beside many copies buy no time.
         self._in_grace: set[int] = set()
@@ -178,12 +177,17 @@ class _Shelf:
     def _bytes(self, found: list[Reference]) -> int:
         return sum(self._sizes.get(key, 0) for key in {reference.key for reference in found})
 
+    def staying_bytes(self) -> int:
+        return self._bytes([reference for i in self._staying for reference in self._own[i]])
+
     def fixed_bytes(self) -> int:
+        """What counts toward the cap and cannot go for its sake."""
         return self._bytes(
             [r for i in self._staying | self._in_grace for r in self._own[i] if r.key not in self.in_grace]
         )
 
     def take(self, excess: float, spared: set[str]) -> Shedding:
+        """Enough to free `excess` bytes, if there is that much. `spared` is `in_grace`, or empty to ignore that."""
         if content := self._dispensable(excess, spared):
             return Shedding(content, [], [])
         order = self._order(spared)

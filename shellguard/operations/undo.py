@@ -170,7 +170,6 @@ def _take_back(
 ) -> Report:
     journal = context.store.journal
     resets = back_to if options.all else None
-    plan = plan_back(context, checkpoints, paths, resets)
     commands = [checkpoint for checkpoint in checkpoints if checkpoint.kind != "snapshot"]
     whole = [c for c in commands if not paths or len(select.only(all := journal.changes(c.id), paths)) == len(all)]
     ids = [str(checkpoint.id) for checkpoint in checkpoints]
@@ -179,7 +178,14 @@ def _take_back(
         undid=tuple(checkpoint.id for checkpoint in commands),
         undid_whole=tuple(checkpoint.id for checkpoint in whole if not checkpoint.undone),
     )
-    done, verdicts = restore(context, record, plan, options)
+    # Collection must not take the content between reading its keys and restoring it.
+    with context.store.in_use():
+        plan = plan_back(context, checkpoints, paths, resets)
+        if gone := [checkpoint.id for checkpoint in checkpoints if not journal.get(checkpoint.id)]:
+            raise NothingToDo(f"checkpoint {gone[0]} was dropped from history just now", "shellguard log")
+        done, verdicts = restore(context, record, plan, options)
+    if back_to and not (resets and journal.snapshots(resets.id)):
+        verdicts |= {u.path: Verdict("unsaved", reason=u.reason) for u in back_to.unsaved if u.gap == "pruned"}
 
     notes = [_reach(context, resets)] if resets else []
     for entry in (entry for checkpoint in checkpoints for entry in checkpoint.unsaved if entry.changed):
@@ -202,7 +208,7 @@ def _take_back(
 def new_record(
     context: Context, kind: CheckpointKind, text: str, cwd: str, workspace: str, labels: Labels | None
 ) -> Checkpoint:
-    agent, session, turn = find_labels(labels or Labels(), context.env, os.getpid())
+    agent, session, turn = Labels() if context.by_person else find_labels(labels or Labels(), context.env, os.getpid())
     return Checkpoint(0, kind, "running", text, cwd, workspace, time.time(), None, agent, session, turn, exit=0)
 
 

@@ -23,6 +23,7 @@ class Store:
         self.objects = Objects(home)
         self.identity = _identity(home)
         self.opened_at = _last_written(home)
+        self._is_in_use = False
         db = sqlite3.connect(journal_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
         db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
@@ -34,9 +35,17 @@ class Store:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Held from finding that content is stored until the journal refers to it. Collection waits for it."""
+        if self._is_in_use:
+            # Passing the gate again would wait for a collector that is waiting for us.
+            yield
+            return
         with locks.shared(self.home):
             self._refresh()
-            yield
+            self._is_in_use = True
+            try:
+                yield
+            finally:
+                self._is_in_use = False
 
     @contextmanager
     def alone(self, progress: Progress = silent) -> Iterator[None]:

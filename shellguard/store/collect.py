@@ -6,6 +6,7 @@ meanwhile, and moving the rest out of sight. A file goes only once all that is l
 
 import errno
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -132,7 +133,7 @@ class _Collection:
         objects = self._objects
         with self._store.alone(self._progress), self._store.lock("create"):
             self._live |= keys_since(self._store.journal, self._mark)
-            doomed = [objects.path(key) for key in done.keys if not self._is_needed(key)]
+            doomed = self._paths([key for key in done.keys if not self._is_needed(key)])
             for pack in done.packs:
                 if pack.stem not in self._written and self._rescue(pack, set(filter(self._is_needed, pack.sizes))):
                     doomed += pack.paths
@@ -140,8 +141,6 @@ class _Collection:
                     self._is_partial = True
             doomed += [path for path in strays if not self._became_whole(path)]
             trash = [self._unname(path) for path in doomed]
-            for folder in {os.path.dirname(objects.path(key)) for key in done.keys if is_blob(key)}:
-                disk.remove_empty_folder(folder)
         objects.close()
         for path in trash:
             disk.remove_tree(path)
@@ -152,6 +151,17 @@ class _Collection:
 
     def _is_needed(self, key: str) -> bool:
         return key in self._live and key not in self._repacked
+
+    def _paths(self, keys: list[str]) -> list[str]:
+        """A folder of loose objects that all go stands for them, which takes fewer steps and leaves nothing empty."""
+        paths = [self._objects.path(key) for key in keys if not is_blob(key)]
+        loose: dict[str, set[str]] = defaultdict(set)
+        for key in filter(is_blob, keys):
+            loose[f"{self._objects.folder}/{key[:2]}"].add(key[2:])
+        for folder, names in loose.items():
+            is_whole = os.path.isdir(folder) and names.issuperset(os.listdir(folder))
+            paths += [folder] if is_whole else [f"{folder}/{name}" for name in names]
+        return paths
 
     def _unname(self, path: str) -> str:
         """Freeing a big file takes long, so while commands wait it is only moved to `tmp/`."""

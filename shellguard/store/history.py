@@ -1,12 +1,14 @@
 """Removes history from the journal. The content that this leaves dead is for `collect` to free."""
 
 import os
+import sqlite3
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 from shellguard.progress import Progress, silent
 from shellguard.store import Store
 from shellguard.store.journal import Journal
+from shellguard.store.records import Unsaved
 from shellguard.store.references import Reference, rewrite
 from shellguard.store.state import State
 from shellguard.store.trees import CURRENT
@@ -19,6 +21,7 @@ _CLOSED = "token IS NULL AND state != 'running'"
 def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"{_CLOSED} AND NOT pinned") -> int:
     """Remove, each as a whole, those that still meet the condition, and count them."""
     pending, removed = sorted(ids, reverse=True), 0
+    _note_holes(journal, set(pending))
     while pending:
         with journal.transaction():
             limit = journal.db.total_changes + _ROWS_AT_ONCE
@@ -26,6 +29,23 @@ def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"
                 query = f"DELETE FROM checkpoints WHERE id = ? AND {condition}"
                 removed += journal.db.execute(query, [pending.pop()]).rowcount
     return removed
+
+
+def _note_holes(journal: Journal, leaving: set[int]) -> None:
+    """Tell each checkpoint that outlasts a later command in its workspace, so that `rollback` can say so."""
+    with_holes: set[str] = set()
+    marked = []
+    for checkpoint in journal.select(_CLOSED) if leaving else ():
+        hole = Unsaved(checkpoint.workspace, "pruned")
+        if checkpoint.id not in leaving:
+            if checkpoint.workspace in with_holes and hole not in checkpoint.unsaved:
+                marked.append((checkpoint, hole))
+        elif checkpoint.claims and not checkpoint.undone and checkpoint.kind in ("command", "edit"):
+            with_holes.add(checkpoint.workspace)
+    if marked:
+        with journal.transaction():
+            for checkpoint, hole in marked:
+                journal.update(checkpoint, unsaved=(*checkpoint.unsaved, hole))
 
 
 def drop_content(journal: Journal, found: list[Reference], change: Callable[[State], State]) -> None:
@@ -87,6 +107,9 @@ def shrink_journal(journal: Journal) -> None:
 
 
 def scrub_journal(journal: Journal) -> bool:
-    """Leave no trace of removed rows in the journal's pages or its log. False if a reader is in the way."""
-    journal.db.execute("VACUUM")
-    return not journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    """Leave no trace of removed rows in the journal's pages or its log. False if there is no room or no turn."""
+    try:
+        journal.db.execute("VACUUM")
+        return not journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    except sqlite3.OperationalError:
+        return False

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from shellguard.store import check_format, disk, is_corruption, journal_path, locks, quarantine, store_error
 from shellguard.store.activity import leave_notice, read_activity
-from shellguard.store.inventory import take_inventory
+from shellguard.store.inventory import entries, take_inventory
 from shellguard.store.journal import Journal
 from shellguard.store.objects import Objects
 from shellguard.store.schema import SCHEMA
@@ -67,6 +67,10 @@ def replace_lost_journal(home: str) -> None:
 def _install(home: str, replacement: str, what: str) -> None:
     path, folder = journal_path(home), quarantine.new_folder(home)
     quarantine.keep(home, folder, list(take_inventory(Objects(home)).sizes()))
+    # Upkeep will make the listing match the new journal, and the old one may be all that names some content.
+    for listing, _ in entries(f"{home}/listing"):
+        with suppress(OSError):
+            disk.link(listing, f"{folder}/listing-{os.path.basename(listing)}")
     # The database goes first: with it gone, other processes wait for the `create` lock and open none of these.
     quarantine.set_aside([path, path + "-wal", path + "-shm"], folder)
     disk.rename(replacement, path)

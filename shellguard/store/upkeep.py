@@ -12,6 +12,7 @@ LIMITS = ("max_total_size_mb", "max_snapshots", "retention_days", "min_free_mb")
 _EVERY_SECONDS, _SHORT_OF_ROOM_SECONDS = 6 * 3600, 600
 _EVERY_BYTES, _EVERY_COMMANDS = 256 * MEGABYTE, 500
 _MANY_PACKS = 100
+_RESERVE_BYTES = MEGABYTE // 2
 _YOUNG_SECONDS, _SMALL_BYTES = 600, 8 * MEGABYTE
 
 
@@ -25,6 +26,8 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
     activity = read_activity(home)
     activity = activity._replace(last_id=max(activity.last_id, checkpoint_id))
     with suppress(OSError):
+        _keep_reserve(home, activity)
+    with suppress(OSError):
         if not is_due(home, settings, activity):
             write_activity(home, activity)
             return
@@ -34,6 +37,20 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
         write_activity(home, activity._replace(upkept=time.time(), size=size, upkept_id=activity.last_id, grown=0))
         limits = [] if limits_in_doubt(settings) else [str(getattr(settings, key)) for key in LIMITS]
         start_detached("shellguard.operations.background", home, *limits)
+
+
+def _keep_reserve(home: str, activity: Activity) -> None:
+    """Even removing history writes to the journal, so a store that is worth pruning keeps some room for that."""
+    is_worth_it = activity.size + activity.grown > _SMALL_BYTES or os.path.exists(f"{home}/held")
+    if is_worth_it and not os.path.exists(f"{home}/reserve") and disk.free_bytes(home) > 4 * _RESERVE_BYTES:
+        disk.overwrite(os.urandom(_RESERVE_BYTES), f"{home}/reserve")
+
+
+def make_room(home: str) -> None:
+    """On a full disk, give up the reserve. Call it before opening the store."""
+    with suppress(OSError):
+        if disk.free_bytes(home) < _RESERVE_BYTES:
+            disk.remove(f"{home}/reserve")
 
 
 def is_due(home: str, settings: Settings, activity: Activity) -> bool:

@@ -169,6 +169,7 @@ def test_a_ruined_journal_does_not_stop_protection(either_way, harm):
     prune()
     with opened() as context:
         assert context.store.objects.read(key) == b"only copy"
+    assert key in stored_files("damaged/*/listing-*")[0].read_text()
     assert check().is_sound
 
 

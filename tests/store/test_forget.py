@@ -1,5 +1,6 @@
 import os
 import pty
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from tests.store.keeping import (
     stored_files,
     work,  # noqa: F401
 )
+from tests.store.test_hostile_disks import fill, mount  # noqa: F401
 from tests.support import PROGRAM, bash, guarded, shellguard
 
 SECRET = b"hunter2-swordfish"
@@ -198,3 +200,16 @@ def test_clear_needs_a_yes():
         os.close(master)
         os.close(terminal)
         assert (done.returncode, ids()) == (status, left)
+
+
+def test_a_held_file_can_be_freed_on_a_full_disk(mount, monkeypatch):  # noqa: F811
+    disk = mount("tmpfs")
+    monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))
+    monkeypatch.setenv("SHELLGUARD_MAX_TOTAL_SIZE_MB", "1")
+    (disk / "big").write_bytes(noise(3 * MB))
+    guarded(f"rm {disk}/big")
+    # This leaves the journal's log with no room of its own.
+    shellguard("prune")
+    fill(disk)
+    shellguard("forget", 1)
+    assert shutil.disk_usage(disk).free > 2.5 * MB

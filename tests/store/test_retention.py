@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from shellguard.errors import NothingToDo
+from shellguard.operations import undo
+from shellguard.operations.selection import Selection
 from shellguard.settings import Settings, load_settings
 from shellguard.store import disk
 from shellguard.store.activity import Activity, read_activity, write_activity
@@ -21,6 +24,7 @@ from tests.store.keeping import (
     ids,
     noise,
     opaque,
+    opened,
     prune,
     run,
     saved,
@@ -179,7 +183,7 @@ def test_an_idle_snapshot_cache_goes_before_history(limit, home, monkeypatch):
 
 
 def test_the_floor_of_free_space_sheds_history_but_not_all(monkeypatch):
-    made = [destroy("f", noise(10 * MB, n)) for n in range(5)]
+    made = [destroy("f", noise(12 * MB, n)) for n in range(5)]
     monkeypatch.setattr(disk, "free_bytes", lambda _: MB)
     prune()
     assert ids() == made[2:]
@@ -269,3 +273,23 @@ def test_pinning_what_is_not_there():
     assert "no checkpoint 7" in shellguard("pin", 7, status=1).stderr
     assert "no checkpoint" in shellguard("unpin", "9" * 30, status=1).stderr
     shellguard("pin", "x", status=2)
+
+
+def test_rollback_says_when_commands_in_between_were_dropped(limit):
+    pinned = destroy("first", b"pinned")
+    shellguard("pin", pinned)
+    destroy("dropped", b"in between")
+    destroy("last", b"newest")
+    limit("max_snapshots", 1)
+    prune()
+    report = shellguard("rollback", pinned, status=3)
+    assert "dropped from history" in report.stdout + report.stderr
+    assert [Path(name).read_bytes() for name in ("first", "dropped", "last")] == [b"pinned", b"", b"newest"]
+
+
+def test_undo_of_a_checkpoint_that_has_just_expired_does_not_pass_for_done(monkeypatch):
+    destroy("f", b"data")
+    plan_back = undo.plan_back
+    monkeypatch.setattr(undo, "plan_back", lambda *given: (sql("DELETE FROM checkpoints"), plan_back(*given))[1])
+    with pytest.raises(NothingToDo, match="dropped from history"), opened() as context:
+        undo.undo(context, Selection(), os.getcwd())
