@@ -5,9 +5,11 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
+from shellguard.errors import StoreError
 from shellguard.processes import CHECKPOINT_VARIABLE
 from shellguard.resident.protocol import run_folder
 from shellguard.settings import load_settings
+from shellguard.store import check_format
 
 # Left in place by a start that fails, so that a sandbox that forbids sockets is not tried on every command.
 ATTEMPT_MARKER = "starting"
@@ -23,7 +25,8 @@ def launch(home: str, env: Mapping[str, str]) -> None:
     with suppress(OSError):
         if 0 <= time.time() - os.stat(marker).st_mtime < _RETRY_SECONDS:
             return
-    with suppress(OSError):
+    with suppress(OSError, StoreError):
+        check_format(home)
         for folder in (home, run_folder(home)):
             os.makedirs(folder, 0o700, exist_ok=True)
         open(marker, "w").close()
