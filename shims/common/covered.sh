@@ -11,7 +11,7 @@ sg_load_cover() {
 	sg_own=$sg_covers/${SHELLGUARD_CHECKPOINT-}
 	sg_hooked=${SHELLGUARD_SESSION:-${CODEX_SESSION_ID:-${CODEX_THREAD_ID:-${HERMES_SESSION_ID-}}}}
 	sg_hooked=$sg_covers/session.${sg_hooked:-${COPILOT_AGENT_SESSION_ID:-${CLAUDE_CODE_SESSION_ID-}}}
-	if [ -f "$sg_hooked" ] && { [ ! -f "$sg_own" ] || [ "$sg_hooked" -nt "$sg_own" ]; }; then sg_own=$sg_hooked; fi
+	if [ -f "$sg_hooked" ] && { [ ! -f "$sg_own" ] || [ ! "$sg_own" -nt "$sg_hooked" ]; }; then sg_own=$sg_hooked; fi
 	case ${sg_own#"$sg_covers"/} in '' | */*) return 1 ;; esac
 	sg_token='' sg_owner='' sg_roots='' sg_temporary='' sg_gaps='' sg_older=''
 	# `command` keeps the shell alive if the command has just ended and the file is gone.
@@ -57,11 +57,11 @@ sg_find_known_folder() {
 # Whether $1 and all below it may be removed, moved or replaced.
 sg_covered() {
 	sg_load_cover && sg_resolve "$1" || return 1
-	case $sg_gaps in *"$sg_nl$sg_path/"*) return 1 ;; esac
+	! sg_gap_starts "$sg_path/" || return 1
 	sg_above=$sg_path
 	while [ -n "$sg_above" ]; do
 		sg_below=$sg_above sg_above=${sg_above%/*}
-		case $sg_gaps in *"$sg_nl$sg_below$sg_nl"*) return 1 ;; esac
+		! sg_gap_starts "$sg_below$sg_nl" || return 1
 		case $sg_roots in *"$sg_nl$sg_above$sg_nl"*)
 			case $sg_path/ in */.git/*) return 1 ;; *) return 0 ;; esac
 			;;
@@ -69,6 +69,14 @@ sg_covered() {
 		case $sg_temporary in *"$sg_nl$sg_above$sg_nl"*) if sg_is_new "$sg_below"; then return 0; fi ;; esac
 	done
 	return 1
+}
+
+# Whether a path that the snapshot left out starts with $1. The disks of macOS, where sh is bash, ignore case.
+sg_gap_starts() {
+	[ -z "${BASH_VERSINFO-}" ] || shopt -s nocasematch
+	case $sg_gaps in *"$sg_nl$1"*) sg_status=0 ;; *) sg_status=1 ;; esac
+	[ -z "${BASH_VERSINFO-}" ] || shopt -u nocasematch
+	return "$sg_status"
 }
 
 # Whether an entry of a temporary folder was made after the command began.

@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import time
 
 import pytest
 
@@ -162,6 +161,11 @@ def test_any_doubt_goes_to_python(stays_in_sh):
     assert [call for call in DOUBTFUL if stays_in_sh(call)] == []
 
 
+@pytest.mark.parametrize("stays_in_sh", ["bash --posix -p"], indirect=True)
+def test_under_bash_a_gap_is_known_in_any_case(stays_in_sh):
+    assert not stays_in_sh("cp draft.txt out/BIG.bin")
+
+
 def test_the_working_directory_counts_by_its_real_name(stays_in_sh, project, monkeypatch):
     monkeypatch.chdir("away")
     assert not stays_in_sh("rm essay.txt", PWD=f"{project}/away")
@@ -180,7 +184,6 @@ def test_nothing_is_covered_once_the_command_has_died(stays_in_sh, project):
 
 
 def test_a_hooked_command_is_found_by_its_session(stays_in_sh, project):
-    time.sleep(0.02)  # Past a tick of the clock that stamps files.
     env = dict(os.environ)
     guard.begin(Request("./build", str(project), env, "hook-1", os.getpid(), Labels("claude", "abc")))
     assert stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="", CLAUDE_CODE_SESSION_ID="abc")

@@ -212,6 +212,6 @@ def test_a_store_with_an_awkward_name(project, tmp_path, monkeypatch, papers):
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_the_scripts_pass_shellcheck(shims):
-    # Every sh has -ef, -nt and -O (3013, 3017); only git's and shred's shims leave a fact unused (2034).
+    # Every sh has -ef, -nt and -O (3013, 3017), bash is asked for first (3028, 3044), and the cover is data (1090).
     scripts = [shims / name for name in PROGRAMS if (shims / name).exists()]
-    assert call("shellcheck", "-S", "warning", "-e", "SC3013,SC3017,SC2034,SC1090", *scripts)[1].decode() == ""
+    assert call("shellcheck", "-S", "warning", "-e", "3013,3017,3028,3044,1090", *scripts)[1].decode() == ""
