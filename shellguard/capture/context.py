@@ -18,6 +18,8 @@ class Context(NamedTuple):
     settings: Settings
     env: Mapping[str, str]
     progress: Progress = silent
+    # A person is asking, through a process that an agent may have started.
+    by_person: bool = False
 
     @property
     def excluded(self) -> Callable[[str], object] | None:

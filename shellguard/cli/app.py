@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 from shellguard.bugs import record_bug
-from shellguard.cli import agents, daemon, editing, exchange, history, running, shells, shims, store, undoing
+from shellguard.cli import (
+    agents,
+    daemon,
+    doctor,
+    editing,
+    exchange,
+    history,
+    mcp,
+    running,
+    shells,
+    shims,
+    store,
+    ui,
+    undoing,
+)
 from shellguard.errors import ShellguardError
 from shellguard.runner.voice import Voice
 
@@ -23,12 +37,15 @@ app = typer.Typer(
 app.add_typer(running.app)
 app.add_typer(undoing.app)
 app.add_typer(history.app)
+app.add_typer(ui.app)
 app.add_typer(editing.app)
 app.add_typer(shells.app)
 app.add_typer(shims.app, name="shims")
 app.add_typer(store.app)
 app.add_typer(exchange.app)
 app.add_typer(agents.app)
+app.add_typer(mcp.app)
+app.add_typer(doctor.app)
 app.add_typer(daemon.app, name="daemon")
 
 

@@ -1,0 +1,65 @@
+"""`ui`."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from shellguard.cli.common import opened
+from shellguard.errors import ShellguardError
+from shellguard.paths import current_folder
+from shellguard.text import quoted
+
+app = typer.Typer()
+
+_EXTRA = ("pygments", "starlette", "uvicorn")
+
+
+@app.command()
+def ui(
+    port: Annotated[
+        int, typer.Option("--port", min=0, max=65535, metavar="N", help="Listen on this port, not on any free one.")
+    ] = 0,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Open a live timeline in the browser, with diffs and undo."""
+    try:
+        from shellguard.web.server import serve
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _EXTRA:
+            raise
+        raise ShellguardError(
+            f"the timeline needs the ui extra, and {error.name} is missing", _install_hint()
+        ) from None
+
+    def ready(address: str, single_use_address: str) -> None:
+        print(address, flush=True)
+        print("Whoever has this address can read and restore your files. Ctrl-C stops the timeline.", file=sys.stderr)
+        if not no_browser:
+            _open_browser(single_use_address)
+
+    # A store that cannot be used is reported here, before there is a page.
+    with opened():
+        pass
+    with suppress(KeyboardInterrupt):
+        serve(dict(os.environ), current_folder(), port, ready)
+
+
+def _install_hint() -> str:
+    """From the checkout, because the name on PyPI belongs to an unrelated package."""
+    checkout = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    install = f"{quoted(sys.executable)} -m pip install"
+    if os.path.exists(os.path.join(checkout, "pyproject.toml")):
+        return f"{install} -e {quoted(checkout + '[ui]')}"
+    return f"in your checkout of shellguard, run: {install} '.[ui]'"
+
+
+def _open_browser(address: str) -> None:
+    import threading
+    import webbrowser
+
+    # With no display, a text browser would take over the terminal.
+    if sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

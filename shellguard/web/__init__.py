@@ -1,0 +1,1 @@
+"""The timeline in a browser. It needs the `ui` extra."""

@@ -1,0 +1,121 @@
+"""The timeline's cards and their lists of files."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from shellguard.analysis.policy import describe_effect
+from shellguard.capture.context import Context
+from shellguard.capture.scope import rebuild_hint, workspace_of
+from shellguard.operations import history, timeline
+from shellguard.operations.timeline import Entry, Filter
+from shellguard.paths import user_home
+from shellguard.store.records import Change, Checkpoint, Unsaved
+from shellguard.store.state import same_content
+from shellguard.text import printable, relative, shorten
+from shellguard.web.question import MAX_ID, Json, Question, key_of
+
+_PAGE_CARDS, _MAX_CARDS = 30, 2000
+_FIRST_FILES, _PAGE_FILES = 8, 200
+_SHOWN_UNSAVED, _SHOWN_UNDONE, _COMMAND_CHARACTERS = 20, 5, 20_000
+# How much text one list may compare to count lines. The rest is counted when its diff is opened.
+_COMPARED_BYTES = 1 << 20
+
+
+def page(context: Context, cwd: str, question: Question) -> Json:
+    """The cards below `before`, or all down to `since`. Those whose version the page has come without their body."""
+    here = workspace_of(cwd, context.env)
+    workspace = None if question.flag("everywhere") else question.path("workspace") or here
+    wanted = Filter(workspace, question.get("agent", str), question.get("text", str) or "")
+    since, known = question.get("since", int), set(question.each("known", str))
+    ids = range(since or 0, question.get("before", int) or MAX_ID)
+    found = timeline.checkpoints(context, wanted, ids, _MAX_CARDS if since else _PAGE_CARDS)
+    older = range(found[-1].id if found else ids.start)
+    cards = []
+    for checkpoint in found:
+        version = f"{checkpoint.id}:{hash(checkpoint):x}"
+        body = {} if version in known else _card(context, checkpoint, wanted.text)
+        cards.append({"id": checkpoint.id, "version": version, **body})
+    places = dict.fromkeys([here, *timeline.workspaces(context), workspace or here])
+    return {
+        "cards": cards,
+        "more": bool(timeline.checkpoints(context, wanted, older, 1)),
+        "workspace": workspace and key_of(workspace),
+        "workspaces": [{"key": key_of(path), "name": place_name(context, path)} for path in places],
+        "agents": timeline.agents(context, workspace),
+    }
+
+
+def files(context: Context, _: str, question: Question) -> Json:
+    """The next page of what one checkpoint changed, or several between them."""
+    after, text = question.path("after") or "", question.get("text", str) or ""
+    return _file_list(context, question.checkpoints(context), _PAGE_FILES, after, text)
+
+
+def place_name(context: Context, path: str) -> str:
+    home = user_home(context.env).rstrip("/")
+    return printable("~" + path.removeprefix(home) if home and (path + "/").startswith(home + "/") else path)
+
+
+def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
+    matching = _file_list(context, [checkpoint], _FIRST_FILES, text=text) if text else None
+    unsaved = [entry for entry in checkpoint.unsaved if entry.changed or entry.gap != "rebuildable"]
+    unsaved.sort(key=lambda entry: not entry.changed)
+    undid = filter(None, map(context.store.journal.get, checkpoint.undid[:_SHOWN_UNDONE]))
+    plain = ("kind", "state", "started", "agent", "session", "turn", "exit", "coverage", "undone", "pinned", "claims")
+    return {
+        **{name: getattr(checkpoint, name) for name in plain},
+        "command": _command_text(checkpoint.command),
+        "place": place_name(context, checkpoint.cwd),
+        "effects": list(dict.fromkeys(map(describe_effect, checkpoint.effects))),
+        "unsaved": [_unsaved_text(entry, checkpoint.workspace) for entry in unsaved[:_SHOWN_UNSAVED]],
+        "unsavedCount": len(unsaved),
+        "undid": [
+            {"id": c.id, "command": shorten(printable(c.command), 90), "whole": c.id in checkpoint.undid_whole}
+            for c in undid
+        ],
+        "undidCount": len(checkpoint.undid),
+        "list": matching if matching and matching["files"] else _file_list(context, [checkpoint], _FIRST_FILES),
+    }
+
+
+def _command_text(command: str) -> str:
+    lines = shorten(command, _COMMAND_CHARACTERS).split("\n")
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
+
+
+def _unsaved_text(entry: Unsaved, workspace: str) -> str:
+    hint = f" ({rebuild_hint(entry.path)})" if entry.gap == "rebuildable" else ""
+    return printable(f"{relative(entry.path, workspace)}{', changed' if entry.changed else ''}: {entry.reason}{hint}")
+
+
+def _file_list(context: Context, chosen: Sequence[Checkpoint], limit: int, after: str = "", text: str = "") -> Json:
+    found = list(islice(timeline.entries(context, chosen, after, text), limit + 1))
+    rows, allowance = [], _COMPARED_BYTES
+    for entry in found[:limit]:
+        cost = _cost_of_counting(entry.change)
+        counts = None
+        if cost <= allowance:
+            counts, allowance = history.line_counts(context, entry.change), allowance - cost
+        rows.append(_file_row(entry, chosen[0].workspace, counts))
+    return {"files": rows, "more": len(found) > limit, "text": text}
+
+
+def _cost_of_counting(change: Change) -> int:
+    old, new = change.before, change.after
+    is_compared = old and new and history.is_text(old) and history.is_text(new) and not same_content(old, new)
+    return old.size + new.size if old and new and is_compared else 0
+
+
+def _file_row(entry: Entry, workspace: str, counts: tuple[int, int] | None) -> Json:
+    path, before, after, author = entry.change
+    state = after or before
+    return {
+        "key": key_of(path),
+        "name": printable(relative(path.removesuffix("/"), workspace)),
+        "type": state.kind if state else "git",
+        "change": "modified" if bool(before) == bool(after) else "added" if after else "deleted",
+        "counts": counts,
+        "unsure": author in ("unsure", "shared", "late"),
+        "unsaved": bool(before and before.gap and not same_content(before, after)),
+        "outsideEdits": entry.has_outside_edits,
+    }
