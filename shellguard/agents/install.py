@@ -11,15 +11,19 @@ from typing import NamedTuple
 from shellguard.agents.catalog import Agent, hook_entries, own_hooks, own_program, settings_file
 from shellguard.agents.documents import Document, read_bytes, unusable, write_bytes
 from shellguard.agents.payloads import TIMEOUT_SECONDS, TOOLS
-from shellguard.agents.shells import usable_shims
+from shellguard.agents.shells import shims_line, usable_shims
 from shellguard.capture.context import Context
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.settings import load_settings
+from shellguard.text import to_bytes
 
 PLUGIN_MARK = b"// Written by `shellguard install opencode`"
 DROP_IN_SHELL = "shellguard-bash"
 SHELL_SETTING = ["env", "CLAUDE_CODE_SHELL"]
+START_FILES, START_FILE = ["terminal", "shell_init_files"], "shellguard-shims.sh"
 _FIRST_SNAPSHOT_SECONDS = 30
+# What Hermes reads while no start-up file is listed.
+_USUAL_START = "".join(f"[ -r ~/{name} ] && . ~/{name}\n" for name in (".profile", ".bash_profile", ".bashrc"))
 
 
 class Installed(NamedTuple):
@@ -46,6 +50,8 @@ def install(agent: Agent, env: Mapping[str, str], project: str | None = None) ->
             document.put(["hooks", event], entry, append=True)
     if agent.name == "claude":
         _set_shell(document, shell)
+    if agent.name == "hermes":
+        _set_start_file(document, shims_line(env))
     return Installed(path, document.save())
 
 
@@ -60,6 +66,8 @@ def uninstall(agent: Agent, env: Mapping[str, str], project: str | None = None) 
     for event in list(hooks) if isinstance(hooks, dict) else ():
         _remove_hooks(document, event)
     _set_shell(document, None)
+    if agent.name == "hermes":
+        _set_start_file(document, "")
     changed = document.save()
     if changed and "".join(document.text.split()) in ("", "{}", '{"version":1}') and not os.path.islink(path):
         _delete(path)
@@ -84,6 +92,26 @@ def _set_shell(document: Document, shell: str | None) -> None:
         document.remove(SHELL_SETTING)
     if shell and document.get(*SHELL_SETTING) is None:
         document.put(SHELL_SETTING, shell)
+
+
+def _set_start_file(document: Document, line: str) -> None:
+    """The file lies beside Hermes's settings, so that its shell starts as before even when the store is gone."""
+    path = os.path.join(os.path.dirname(document.path), START_FILE)
+    listed = document.get(*START_FILES) or []
+    if not isinstance(listed, list):
+        return
+    if not line:
+        if path in listed:
+            document.remove([*START_FILES, listed.index(path)])
+        if os.path.lexists(path):
+            _delete(path)
+        return
+    if path not in listed:
+        document.put(START_FILES, path, append=True)
+    is_alone = listed in ([], [path]) and document.get("terminal", "auto_source_bashrc") is not False
+    text = to_bytes("# Written by `shellguard install hermes`.\n" + _USUAL_START * is_alone + line)
+    if read_bytes(path) != text:
+        write_bytes(path, text)
 
 
 def _write_plugin(path: str, program: str, shell: str | None, shims: str | None) -> bool:

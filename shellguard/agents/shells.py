@@ -19,12 +19,18 @@ def usable_shims(env: "Mapping[str, str]") -> str | None:
         return None
 
 
+def shims_line(env: "Mapping[str, str]") -> str:
+    """A line for a shell's start-up that puts the shims on PATH. Empty if there are none to use."""
+    if not (folder := usable_shims(env)):
+        return ""
+    # In a sandbox that cannot write the store, a shim could only refuse its call.
+    return f'if [ -w {_word(store_home(env))} ]; then export PATH={_word(folder)}:"$PATH"; fi\n'
+
+
 def offer_shims(env: "Mapping[str, str]") -> None:
     """Claude Code runs the file that CLAUDE_ENV_FILE names before each command."""
-    if not env.get("CLAUDE_ENV_FILE") or not (folder := usable_shims(env)):
+    if not env.get("CLAUDE_ENV_FILE") or not (line := shims_line(env)):
         return
-    # In a sandbox that cannot write the store, a shim could only refuse its call.
-    line = f'if [ -w {_word(store_home(env))} ]; then export PATH={_word(folder)}:"$PATH"; fi\n'
     with open(env["CLAUDE_ENV_FILE"], "a+b") as file:
         file.seek(0)
         if to_bytes(line) not in (earlier := file.read()):

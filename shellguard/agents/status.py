@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shellguard.agents.catalog import AGENTS, Agent, own_hooks, settings_file
 from shellguard.agents.documents import Document, read_bytes
-from shellguard.agents.install import DROP_IN_SHELL, PLUGIN_MARK, SHELL_SETTING
+from shellguard.agents.install import DROP_IN_SHELL, PLUGIN_MARK, SHELL_SETTING, START_FILE, START_FILES
 from shellguard.agents.payloads import MOMENTS
 from shellguard.capture.scope import workspace_of
 from shellguard.errors import ShellguardError
@@ -90,8 +90,9 @@ def _look(agent: Agent, path: str, scope: str) -> _Found | None:
     except ValueError:
         words = []
     program = next((word for word in words if word.endswith("shellguard")), "shellguard")
+    has_shims = agent.name == "claude" or START_FILE in str(document.get(*START_FILES))
     is_deep = str(document.get(*SHELL_SETTING)).endswith(DROP_IN_SHELL)
-    return _Found(path, scope, program, not all(hooks), has_shims=agent.name == "claude", is_deep=is_deep)
+    return _Found(path, scope, program, not all(hooks), has_shims=has_shims, is_deep=is_deep)
 
 
 def _trouble(agent: Agent, found: _Found, paths: list[str], env: Mapping[str, str]) -> tuple[str, str] | None:

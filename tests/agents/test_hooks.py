@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -277,6 +278,15 @@ def test_shims_join_the_call_of_their_session(project, home, tmp_path, monkeypat
     script = f". {tmp_path}/env.sh; [ $OTHER = 1 ]; export CLAUDE_CODE_SESSION_ID=s1; rm ~/outside"
     agent.act(agent.command("make clean"), script + "; shellguard run -- touch ~/made")
     assert [(entry["command"], changed(entry)) for entry in log()] == [("make clean", {"../outside", "../made"})]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_shims_stay_off_where_the_store_is_read_only(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_ENV_FILE", str(tmp_path / "env.sh"))
+    Sender().send("SessionStart")
+    line = f"sh -c '. {tmp_path}/env.sh; command -v rm'"
+    assert "/shims/" in bash(line)
+    assert "/shims/" not in bash(f"bwrap --ro-bind / / {line}")
 
 
 def test_a_command_of_somebody_else_does_not_join():

@@ -12,7 +12,7 @@ from shellguard.agents.catalog import AGENTS, own_hooks, settings_file
 from shellguard.agents.install import install, uninstall
 from shellguard.agents.status import agent_status
 from shellguard.errors import ShellguardError
-from tests.support import shellguard
+from tests.support import bash, shellguard
 
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint // not a comment"}]}
 JSON_FILES = [
@@ -141,6 +141,17 @@ def test_deep_sets_the_shell_and_takes_it_back(monkeypatch):
     assert "anywhere" in status("claude").coverage
     uninstall(AGENTS["claude"], os.environ)
     assert path.read_bytes() == b'{"env": {"A": "1"}}'
+
+
+@pytest.mark.parametrize(("settings", "is_read"), [(b"", "yes"), (b"terminal:\n  shell_init_files: [~/.other]\n", "")])
+def test_the_start_file_of_hermes_stands_in_for_the_usual_ones(settings, is_read, home, tmp_path):
+    (home / ".profile").write_text("MINE=yes")
+    path = place("hermes", settings)
+    install(AGENTS["hermes"], os.environ)
+    start = Path(yaml.safe_load(path.read_text())["terminal"]["shell_init_files"][-1])
+    assert bash(f'. {start}; echo "$MINE"; command -v rm').splitlines() == [is_read, str(tmp_path / "store/shims/rm")]
+    uninstall(AGENTS["hermes"], os.environ)
+    assert not start.exists()
 
 
 def test_status_knows_of_approval_and_of_switches():

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
+from shellguard.agents.catalog import AGENTS, settings_file
 from tests.agents.real.drivers import DRIVERS
-from tests.support import fingerprint, log, shellguard
+from tests.support import PROGRAM, fingerprint, log, shellguard
 
 
 @pytest.fixture(params=DRIVERS)
@@ -24,6 +26,7 @@ def only(*names):
 
 
 def test_a_turn_is_undone_and_the_model_is_told(agent, project):
+    agent.env["SHELLGUARD_RESIDENT"] = "true"
     before = fingerprint(project)
     agent.turn(
         agent.run("rm -r lib .secret"),
@@ -66,7 +69,7 @@ def test_a_refused_call_does_not_run(agent, project):
     assert "shellguard refused this call" in requests[-1]
 
 
-@only("claude", "opencode")
+@only("claude", "opencode", "hermes")
 def test_shims_save_what_a_script_removes_elsewhere(agent, home, project):
     (home / "outside.txt").write_text("precious")
     (project / "clean.py").write_text("import os; os.system('rm ~/outside.txt draft.txt')")
@@ -130,3 +133,13 @@ def test_patches_and_commands_in_one_reply(agent, project, from_javascript):
     assert [entry["state"] for entry in log()] == ["done"] * (4 if from_javascript else 5)
     shellguard("undo", "--turn", "last")
     assert fingerprint(project) == before
+
+
+def test_the_agent_works_on_when_shellguard_is_gone(agent, project, tmp_path):
+    shellguard("install", agent.name, env={**agent.env, "SHELLGUARD_DEEP": "true"})
+    settings = Path(settings_file(AGENTS[agent.name], agent.env))
+    settings.write_text(settings.read_text().replace(str(PROGRAM), str(tmp_path / "gone/shellguard")))
+    shutil.rmtree(tmp_path / "store")
+    agent.turn(agent.run("rm draft.txt"))
+    assert not (project / "draft.txt").exists()
+    assert not (tmp_path / "store").exists()
