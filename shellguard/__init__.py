@@ -1,1 +1,71 @@
-"""Undo for shell commands."""
+"""Undo for shell commands. `Guard` is the Python API.
+
+Every command's thin client imports this package, so each name is loaded only when it is first used.
+"""
+
+__all__ = [
+    "Change",
+    "Checkpoint",
+    "CommandFailed",
+    "CommandTimedOut",
+    "Completed",
+    "EditFailed",
+    "Effect",
+    "Event",
+    "Events",
+    "Explanation",
+    "Guard",
+    "NeedsApproval",
+    "NothingToDo",
+    "Notice",
+    "PathResult",
+    "Refused",
+    "ResidentError",
+    "Restore",
+    "ShellguardError",
+    "StoreError",
+    "Target",
+    "Unsaved",
+    "UsageError",
+    "Work",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from shellguard.api import (
+        Change,
+        Checkpoint,
+        CommandFailed,
+        CommandTimedOut,
+        Completed,
+        EditFailed,
+        Effect,
+        Event,
+        Events,
+        Explanation,
+        Guard,
+        NeedsApproval,
+        NothingToDo,
+        Notice,
+        PathResult,
+        Refused,
+        ResidentError,
+        Restore,
+        ShellguardError,
+        StoreError,
+        Target,
+        Unsaved,
+        UsageError,
+        Work,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from shellguard import api
+
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

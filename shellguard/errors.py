@@ -32,6 +32,14 @@ class MissingCopy(ShellguardError):
     """Saved content is gone or damaged."""
 
 
+class EditFailed(ShellguardError):
+    """The file is as it was."""
+
+
+class ResidentError(ShellguardError):
+    """The resident process cannot be reached, or fell silent over a request that must not be repeated."""
+
+
 class Refused(ShellguardError):
     """The command must not start."""
 

@@ -19,6 +19,8 @@ def store_home(env: "Mapping[str, str]", cwd: str = "") -> str:
 
 
 def config_file(env: "Mapping[str, str]") -> str:
+    if (chosen := env.get("SHELLGUARD_CONFIG", "")).startswith("/"):
+        return chosen
     return os.path.join(_xdg(env, "XDG_CONFIG_HOME", ".config"), "config.toml")
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shellguard import guard
 from shellguard.capture.reader import describe, look, stamp_of
 from shellguard.capture.scope import workspace_of
-from shellguard.errors import ShellguardError
+from shellguard.errors import EditFailed, ShellguardError
 from shellguard.labels import Labels
 from shellguard.operations.undo import new_record, roll_back_failure
 from shellguard.operations.wording import shortfalls
@@ -29,10 +29,6 @@ _BLANK_GLYPHS = "\u115f\u1160\u2800\u3164\uffa0"
 _FORM = 'give a JSON list such as [{"old": "text to find", "new": "its replacement"}]'
 
 
-class EditFailed(ShellguardError):
-    """The file is as it was."""
-
-
 class Replacement(NamedTuple):
     old: str
     new: str
@@ -43,6 +39,10 @@ class Caller(NamedTuple):
     env: Mapping[str, str]
     labels: Labels = Labels()
     workspace: str | None = None
+    # For a caller in another process. It finishes the checkpoint of this token itself, after any check of its own.
+    pid: int | None = None
+    umask: int | None = None
+    token: str | None = None
 
 
 def parse_replacements(data: bytes) -> list[Replacement]:
@@ -143,11 +143,12 @@ def _locate(text: str, number: int, replacement: Replacement) -> tuple[int, int,
 def _change(
     caller: Caller, verb: str, path: str, new_content: Callable[[str], bytes], verify: str | None
 ) -> int | None:
-    real_path, token = os.path.realpath(os.path.join(caller.cwd, path)), os.urandom(12).hex()
+    real_path, token = os.path.realpath(os.path.join(caller.cwd, path)), caller.token or os.urandom(12).hex()
     title = f"{verb} {quoted(path)}"
     missing = [folder for folder in parents(real_path) if not os.path.lexists(folder)]
     targets = tuple(Target(name, "write") for name in (real_path, *missing))
-    request = Request(title, caller.cwd, caller.env, token, os.getpid(), caller.labels, workspace=caller.workspace)
+    owner = caller.pid or os.getpid()
+    request = Request(title, caller.cwd, caller.env, token, owner, caller.labels, workspace=caller.workspace)
     try:
         if os.path.exists(real_path) and not os.path.isfile(real_path):
             raise EditFailed(f"{printable(path)} is not a regular file")
@@ -159,12 +160,13 @@ def _change(
     status = 1
     try:
         check = guard.begin(request._replace(command=verify)) if verify is not None else begun
-        _put(real_path, missing, content, seen)
+        _put(real_path, missing, content, seen, caller.umask)
         status = _run_check(verify, caller, check.token) if verify is not None else 0
     except (EditFailed, OSError) as error:
         raise _logged_failure(caller, title, path, error) from error
     finally:
-        checkpoint_id = guard.finish(Outcome(token, caller.env, caller.cwd, status)).id if begun.token else None
+        is_ours = begun.token and not caller.token
+        checkpoint_id = guard.finish(Outcome(token, caller.env, caller.cwd, status)).id if is_ours else None
     if status == 0:
         return checkpoint_id
     outcome, hints = "nothing was saved, so the edit stays" if not begun.token else "the edit was rolled back", []
@@ -176,10 +178,12 @@ def _change(
     raise failure
 
 
-def _put(path: str, missing: list[str], content: bytes, seen: os.stat_result | None) -> None:
+def _put(path: str, missing: list[str], content: bytes, seen: os.stat_result | None, umask: int | None) -> None:
     """Atomic, with the mode, owner and attributes kept. A file with several names is rewritten, to keep them."""
     for folder in reversed(missing):
         os.mkdir(folder)
+        if umask is not None:
+            os.chmod(folder, os.stat(folder).st_mode & 0o7000 | 0o777 & ~umask)
     now = look(path)
     if (now and (now.st_ino, now.st_size, now.st_mtime_ns)) != (seen and (seen.st_ino, seen.st_size, seen.st_mtime_ns)):
         raise EditFailed(f"{printable(path)} changed meanwhile", "read it again")
@@ -194,6 +198,8 @@ def _put(path: str, missing: list[str], content: bytes, seen: os.stat_result | N
         disk.write(descriptor, content)
         if seen and not in_place:
             set_attributes(descriptor, describe(path, stamp_of(seen)))
+        elif not seen and umask is not None:
+            os.fchmod(descriptor, 0o666 & ~umask)
         disk.sync(descriptor)
         disk.rename(scratch, path)
     finally:

@@ -93,4 +93,15 @@ def _inbox(message: Message, _: Progress) -> Message:
     return to_message(ok=True, text=notice_text(notices))
 
 
-_HANDLERS: dict[str, Callable[[Message, Progress], Message]] = {"begin": _begin, "finish": _finish, "inbox": _inbox}
+def _operation(message: Message, progress: Progress) -> Message:
+    from shellguard.resident.operations import answer
+
+    return answer(message, environment(message), progress)
+
+
+_HANDLERS: dict[str, Callable[[Message, Progress], Message]] = {
+    "begin": _begin,
+    "finish": _finish,
+    "inbox": _inbox,
+    "operation": _operation,
+}

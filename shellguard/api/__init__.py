@@ -1,0 +1,55 @@
+"""The Python API. Its names are a promise, and are imported from `shellguard` itself."""
+
+from shellguard.api.events import Events
+from shellguard.api.guard import Guard
+from shellguard.api.results import (
+    Change,
+    Checkpoint,
+    Effect,
+    Event,
+    Explanation,
+    Notice,
+    PathResult,
+    Restore,
+    Target,
+    Unsaved,
+)
+from shellguard.api.running import CommandFailed, CommandTimedOut, Completed
+from shellguard.api.work import Work
+from shellguard.errors import (
+    EditFailed,
+    NeedsApproval,
+    NothingToDo,
+    Refused,
+    ResidentError,
+    ShellguardError,
+    StoreError,
+    UsageError,
+)
+
+__all__ = [
+    "Change",
+    "Checkpoint",
+    "CommandFailed",
+    "CommandTimedOut",
+    "Completed",
+    "EditFailed",
+    "Effect",
+    "Event",
+    "Events",
+    "Explanation",
+    "Guard",
+    "NeedsApproval",
+    "NothingToDo",
+    "Notice",
+    "PathResult",
+    "Refused",
+    "ResidentError",
+    "Restore",
+    "ShellguardError",
+    "StoreError",
+    "Target",
+    "Unsaved",
+    "UsageError",
+    "Work",
+]

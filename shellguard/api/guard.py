@@ -1,0 +1,249 @@
+"""`Guard`: everything that the command line does, for a program."""
+
+import base64
+import errno
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, Self, Unpack, overload
+
+from shellguard.api.editing import change
+from shellguard.api.events import Events
+from shellguard.api.link import Link
+from shellguard.api.results import Checkpoint, Explanation, Notice, Restore, from_json
+from shellguard.api.running import Command, Completed, Job, Path, RunOptions, plain
+from shellguard.api.threads import in_thread
+from shellguard.api.work import Span, Work, targets_of
+from shellguard.errors import NothingToDo, UsageError
+from shellguard.paths import config_file, current_folder, store_home
+
+Paths = Path | Iterable[Path]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Where work happens, and whose it is. It holds no state, so threads and tasks may share one."""
+
+    # None means this process's own, at each call.
+    cwd: Path | None = None
+    _: KW_ONLY
+    # For commands, and for finding the store and the settings.
+    env: Mapping[str, str] | None = field(default=None, repr=False, hash=False)
+    agent: str | None = None
+    session: str | None = None
+    turn: str | None = None
+    # The folder to snapshot and whose history counts, wherever a command runs.
+    workspace: Path | None = None
+    # Whether this process may do the saving and restoring itself when no resident process can be had.
+    fallback: bool = True
+
+    def start_turn(self, name: str | None = None, *, workspace: Path | None = None) -> Self:
+        """A guard that labels its work with a turn, and keeps today's folder and workspace whatever happens later."""
+        link = self._link()
+        pinned = os.path.realpath(os.path.join(link.cwd, workspace)) if workspace else link.workspace
+        return replace(self, cwd=link.cwd, turn=name or os.urandom(4).hex(), workspace=pinned or link.ask("workspace"))
+
+    @overload
+    def run(
+        self, command: Command, *, text: Literal[False] = ..., **options: Unpack[RunOptions]
+    ) -> Completed[bytes]: ...
+    @overload
+    def run(self, command: Command, *, text: Literal[True], **options: Unpack[RunOptions]) -> Completed[str]: ...
+    def run(self, command: Command, *, text: bool = False, **options: Unpack[RunOptions]) -> Completed[Any]:
+        """Save what a command may destroy, then run it like `subprocess.run`. A str is a line of bash."""
+        return self._job(command, text, options).run()
+
+    @overload
+    async def run_async(
+        self, command: Command, *, text: Literal[False] = ..., **options: Unpack[RunOptions]
+    ) -> Completed[bytes]: ...
+    @overload
+    async def run_async(
+        self, command: Command, *, text: Literal[True], **options: Unpack[RunOptions]
+    ) -> Completed[str]: ...
+    async def run_async(self, command: Command, *, text: bool = False, **options: Unpack[RunOptions]) -> Completed[Any]:
+        """`run` for asyncio. Cancelling it kills the command, and closes its checkpoint."""
+        job = self._job(command, text, options)
+        return await in_thread(job.run, job.stop)
+
+    def protect(
+        self,
+        command: Command | None = None,
+        *,
+        paths: Paths | None = None,
+        description: str = "work in Python",
+        approved: bool = False,
+        unprotected: bool = False,
+    ) -> Work:
+        """A checkpoint around a block. It saves what `command` may destroy, or `paths`, or else the workspace."""
+        link, fields = self._link(), dict[str, object](approved=approved, unprotected=unprotected)
+        if command is None:
+            targets = targets_of(_names(() if paths is None else paths), link.cwd)
+            return Work(
+                link, description, {**fields, "targets": targets, "has_targets": True, "is_opaque": not targets}
+            )
+        if paths is not None:
+            raise UsageError("protect takes either a command or paths", "to name work on paths, give a description")
+        return Work(link, plain(command), fields)
+
+    def edit(
+        self,
+        path: Path,
+        replacements: Iterable[tuple[str, str]],
+        *,
+        verify: str | None = None,
+        timeout: float | None = None,
+    ) -> int | None:
+        """Apply every (old, new) or none. If the line `verify` then fails, roll back. Returns the checkpoint's id."""
+        pairs = list(replacements)
+        if not pairs or any(
+            isinstance(p, str | Mapping) or [isinstance(s, str) for s in p] != [True] * 2 for p in pairs
+        ):
+            raise UsageError("replacements must be pairs of strings", 'edit(path, [("old text", "new text")])')
+        return change(self._link(), "edit", verify, timeout, path=_names(path)[0], replacements=pairs)
+
+    def write(
+        self,
+        path: Path,
+        content: str | bytes,
+        *,
+        allow_empty: bool = False,
+        verify: str | None = None,
+        timeout: float | None = None,
+    ) -> int | None:
+        """Replace or create a file atomically. A str is written as UTF-8. Returns the checkpoint's id."""
+        data = base64.b64encode(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
+        arguments = {"path": _names(path)[0], "content": data.decode(), "allow_empty": allow_empty}
+        return change(self._link(), "write", verify, timeout, **arguments)
+
+    def explain(self, command: Command) -> Explanation:
+        """What would be saved and flagged. It runs none of the command."""
+        return from_json(Explanation, self._link().ask("explain", command=plain(command)))
+
+    def log(
+        self,
+        paths: Paths = (),
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        everywhere: bool = False,
+        limit: int | None = None,
+    ) -> tuple[Checkpoint, ...]:
+        """The workspace's checkpoints, newest first."""
+        selection = self._selection(None, paths, agent, session, turn)
+        found = self._history().ask("log", selection=selection, everywhere=everywhere, limit=limit)
+        return tuple(from_json(Checkpoint, checkpoint) for checkpoint in found)
+
+    def show(self, checkpoint: int, paths: Paths = ()) -> str:
+        """What one checkpoint changed, as a patch."""
+        return str(self._history().ask("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=False))
+
+    def diff(self, checkpoint: int, paths: Paths = ()) -> str:
+        """What has changed from before a checkpoint to now, as a patch."""
+        return str(self._history().ask("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=True))
+
+    def undo(
+        self,
+        checkpoint: int | Literal["newest"] | None = "newest",
+        paths: Paths = (),
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        all: bool = False,
+        inferred: bool = False,
+        merge: bool = True,
+        dry_run: bool = False,
+    ) -> Restore:
+        """Take back a checkpoint, all that carry some labels, or else this session's newest command."""
+        chosen = None if checkpoint == "newest" else _id(checkpoint)
+        selection = self._selection(chosen, paths, agent, session, turn)
+        return self._restore("undo", all, inferred, merge, dry_run, selection=selection)
+
+    def rollback(
+        self,
+        checkpoint: int | None,
+        paths: Paths = (),
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        all: bool = False,
+        inferred: bool = False,
+        merge: bool = True,
+        dry_run: bool = False,
+    ) -> Restore:
+        """Take back a checkpoint and every later command in its workspace."""
+        selection = self._selection(_id(checkpoint), paths, agent, session, turn)
+        return self._restore("rollback", all, inferred, merge, dry_run, selection=selection)
+
+    def redo(self, *, all: bool = False, merge: bool = True, dry_run: bool = False) -> Restore:
+        """Take back the latest undo or rollback."""
+        return self._restore("redo", all, False, merge, dry_run)
+
+    def inbox(self, *, keep: bool = False) -> tuple[Notice, ...]:
+        """What this guard's session has yet to be told about restores. Unless kept, each is given once."""
+        return tuple(from_json(Notice, notice) for notice in self._link().ask("inbox", once=not keep, keep=keep))
+
+    def events(self, *, after: int | None = None, everywhere: bool = False) -> Events:
+        """The workspace's checkpoints and restores as they end: from now on, or from those `after` an id."""
+        return Events(self._history(), after, everywhere)
+
+    def _job(self, command: Command, text: bool, options: RunOptions) -> Job:
+        link = self._link(options.get("cwd"), options.get("env"))
+        if not os.path.isdir(link.cwd):
+            code = errno.ENOTDIR if os.path.exists(link.cwd) else errno.ENOENT
+            raise OSError(code, os.strerror(code), link.cwd)
+        return Job(Span(link), command, text, options)
+
+    def _link(self, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Link:
+        own_env, here = dict(os.environ if self.env is None else self.env), current_folder()
+        if env is not None:
+            # A command's own environment must not lead its checkpoint to another store, or past the user's settings.
+            ours = {name: value for name, value in own_env.items() if name.startswith("SHELLGUARD_")}
+            env = {**ours, "SHELLGUARD_CONFIG": config_file(own_env), **env}
+        return Link(
+            os.path.realpath(os.path.join(here, self.cwd or "", cwd or "")),
+            {**(own_env if env is None else env), "SHELLGUARD_HOME": store_home(own_env, here)},
+            (self.agent, self.session, self.turn),
+            os.path.realpath(os.path.join(here, self.cwd or "", self.workspace)) if self.workspace else None,
+            self.fallback,
+        )
+
+    def _history(self) -> Link:
+        link = self._link()
+        return link._replace(cwd=link.workspace or link.cwd)
+
+    def _absolute(self, paths: Paths) -> list[str]:
+        cwd = self._link().cwd
+        return [os.path.join(cwd, name) for name in _names(paths)]
+
+    def _selection(
+        self, checkpoint: int | None, paths: Paths, agent: str | None, session: str | None, turn: str | None
+    ) -> dict[str, object]:
+        # Two sessions may each have a turn "1".
+        session = session or (self.session if turn else None)
+        return {"id": checkpoint, "paths": self._absolute(paths), "agent": agent, "session": session, "turn": turn}
+
+    def _restore(
+        self, name: str, all: bool, inferred: bool, merge: bool, dry_run: bool, **arguments: object
+    ) -> Restore:
+        options = {"all": all, "inferred": inferred, "merge": merge, "dry_run": dry_run}
+        return from_json(Restore, self._history().ask(name, once=not dry_run, options=options, **arguments))
+
+
+def _names(paths: Paths) -> list[str]:
+    names = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)]
+    if any(not name or "\0" in name for name in names):
+        raise UsageError("a path is empty, or holds a NUL")
+    return names
+
+
+def _id(checkpoint: object) -> int:
+    """`undo(done.checkpoint)` after a command that changed nothing must not take back the command before it."""
+    if checkpoint is None:
+        raise NothingToDo("there is no checkpoint, because nothing was changed")
+    if not isinstance(checkpoint, int) or isinstance(checkpoint, bool) or not 0 < checkpoint < 2**63:
+        raise UsageError(f"{checkpoint!r} is not the id of a checkpoint", "give paths as paths=[...]")
+    return checkpoint

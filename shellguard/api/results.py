@@ -1,0 +1,163 @@
+"""What the API returns: the command line's JSON as frozen values. A path is exact, as `os.fsdecode` gives it."""
+
+import base64
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from shellguard.plan import Action, EffectKind, Verdict
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    """A change that files cannot take back."""
+
+    kind: EffectKind
+    reason: str
+    # Seen while the command ran, not read from its text.
+    observed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    path: str
+    action: Action
+    recursive: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    parsed: bool
+    verdict: Verdict
+    targets: tuple[Target, ...]
+    effects: tuple[Effect, ...]
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    path: str
+    change: Literal["added", "modified", "deleted"]
+    # Lines. None for a binary file, and for content that was not saved.
+    added: int | None
+    removed: int | None
+    # "file", "folder", "symlink", "fifo", or "git" for all of a repository's state.
+    type: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unsaved:
+    path: str
+    reason: str
+    changed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    id: int
+    kind: Literal["command", "edit", "snapshot", "undo", "redo"]
+    time: datetime
+    command: str
+    cwd: str
+    workspace: str
+    agent: str | None
+    session: str | None
+    turn: str | None
+    exit: int | None
+    state: Literal["running", "done", "interrupted", "rolled-back"]
+    undone: bool
+    pinned: bool
+    undid: tuple[int, ...]
+    coverage: Literal["complete", "traced", "workspace", "partial", "none"]
+    changes: tuple[Change, ...]
+    unsaved: tuple[Unsaved, ...]
+    effects: tuple[Effect, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathResult:
+    path: str
+    result: Literal["restored", "merged", "removed", "unchanged", "kept", "unsaved"]
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restore:
+    """What an undo, a rollback or a redo did."""
+
+    # Its own checkpoint. None for a dry run.
+    id: int | None
+    undid: tuple[int, ...]
+    paths: tuple[PathResult, ...]
+    # What stays done.
+    effects: tuple[Effect, ...]
+    notes: tuple[str, ...]
+    # The same in words, for a person or a model.
+    text: str
+
+    @property
+    def complete(self) -> bool:
+        """False if something was kept, was never saved, or is an effect: the command line's exit status 3."""
+        return not self.effects and not any(entry.result in ("kept", "unsaved") for entry in self.paths)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """Tells a session that files were restored behind its back."""
+
+    id: int
+    kind: Literal["undo", "redo"]
+    session: str
+    time: datetime
+    commands: tuple[str, ...]
+    paths: tuple[str, ...]
+    effects: tuple[Effect, ...]
+    # Ready to put before a model.
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A checkpoint has ended."""
+
+    checkpoint: Checkpoint
+    # For a restore, the commands that it took back or put in force again. Their `undone` tells which.
+    commands: tuple[Checkpoint, ...]
+
+    @property
+    def kind(self) -> Literal["checkpoint", "restore"]:
+        return "restore" if self.checkpoint.kind in ("undo", "redo") else "checkpoint"
+
+
+def from_json(kind: type[T], data: Mapping[str, Any]) -> T:
+    """Keys that `kind` lacks are passed over, because the JSON may grow."""
+    data = {**data, "path": _path(data)} if "path" in data else data
+    readers = _READERS.get(kind, {})
+    names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: readers.get(name, _plain)(data[name]) for name in names})
+
+
+def _plain(value: object) -> object:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _path(data: Mapping[str, str]) -> str:
+    return os.fsdecode(base64.b64decode(data["path_b64"])) if "path_b64" in data else data["path"]
+
+
+def _each(kind: type[T]) -> Callable[[Any], tuple[T, ...]]:
+    return lambda items: tuple(from_json(kind, item) for item in items)
+
+
+_COMMON: dict[str, Callable[[Any], object]] = {"time": datetime.fromisoformat, "effects": _each(Effect)}
+_READERS: dict[type, dict[str, Callable[[Any], object]]] = {
+    Explanation: {**_COMMON, "targets": _each(Target)},
+    Checkpoint: {**_COMMON, "changes": _each(Change), "unsaved": _each(Unsaved)},
+    Restore: {**_COMMON, "paths": _each(PathResult)},
+    Notice: {**_COMMON, "paths": lambda items: tuple(map(_path, items))},
+    Event: {"checkpoint": lambda item: from_json(Checkpoint, item), "commands": _each(Checkpoint)},
+}

@@ -1,0 +1,34 @@
+"""`doctor`."""
+
+import typer
+
+from shellguard.cli.common import AsJson, print_json
+from shellguard.cli.screen import paint
+from shellguard.paths import current_folder
+from shellguard.runner.process import caller_environment
+from shellguard.text import count, printable
+
+app = typer.Typer()
+
+_COLOURS = {"ok": "green", "off": "dim", "fault": "red"}
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Delete and restore a scratch file, then check each part and say how to mend any fault."""
+    from shellguard.doctor.checks import examine
+
+    findings = []
+    for finding in examine(caller_environment(), current_folder()):
+        findings.append(finding)
+        if not as_json:
+            status = paint(f"{finding.status:<5}", _COLOURS[finding.status])
+            print(f"{status}  {finding.part:<8}  {printable(finding.detail)}", flush=True)
+            if finding.fix:
+                print(f"{'':<17}{'fix' if finding.status == 'fault' else 'hint'}: {printable(finding.fix)}")
+    faults = sum(finding.status == "fault" for finding in findings)
+    if as_json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        print(f"\n{count(faults, 'fault')} found" if faults else "\nno faults found")
+    raise typer.Exit(1 if faults else 0)

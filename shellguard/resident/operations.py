@@ -1,0 +1,207 @@
+"""Answers the Python API's requests beyond `begin` and `finish`. Arguments and answers travel as JSON."""
+
+import base64
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from shellguard.bugs import record_bug
+from shellguard.capture.context import Context
+from shellguard.capture.scope import workspace_of
+from shellguard.errors import NothingToDo, ShellguardError, UsageError
+from shellguard.guard import open_context
+from shellguard.labels import Labels, find_labels
+from shellguard.operations import edit, history, inbox, open_history, patch, undo, wording
+from shellguard.operations import selection as select
+from shellguard.operations.explain import explain, plan_json
+from shellguard.operations.selection import Condition, Selection
+from shellguard.processes import identify
+from shellguard.progress import Progress
+from shellguard.resident.protocol import Message, to_message
+from shellguard.restore.session import originals
+from shellguard.restore.verdicts import Options
+from shellguard.settings import load_settings
+from shellguard.store.records import Checkpoint
+from shellguard.text import printable
+
+Json = dict[str, Any]
+
+_ALIVE_SECONDS, _SLOWEST_SAMPLE_SECONDS = 0.02, 1.0
+
+
+class _Call(NamedTuple):
+    cwd: str
+    # The caller's, with its labels written in: this process's own ancestors say nothing about who is asking.
+    env: Mapping[str, str]
+    labels: Labels
+    pid: int
+    progress: Progress
+    warnings: list[str]
+
+    @contextmanager
+    def history(self) -> Iterator[Context]:
+        with open_history(self.env, self.cwd, self.progress, self.warnings.append) as context:
+            yield context
+
+
+def answer(message: Message, env: Mapping[str, str], progress: Progress) -> Message:
+    name, given, pid, arguments = json.loads(message["json"][0])
+    try:
+        labels = find_labels(Labels(*given), env, pid)
+        env = {**env, **{f"SHELLGUARD_{key.upper()}": value for key, value in labels._asdict().items() if value}}
+        result = _OPERATIONS[name](_Call(message["cwd"][0], env, labels, pid, progress, []), **arguments)
+    except (ShellguardError, BrokenPipeError):
+        raise
+    except Exception as error:
+        # Left to the server, a bug would be declined, and the caller would do a half-done restore again.
+        raise ShellguardError(record_bug(error, env)) from error
+    return to_message(ok=True, json=json.dumps(result))
+
+
+def _selection(context: Context, fields: Json) -> Selection:
+    """A program means a label exactly. As a prefix, an empty turn "1" would stand for turn "10"."""
+    selection = Selection(**{**fields, "paths": tuple(fields["paths"])})
+    exact = {key: value for key in Labels._fields if (value := fields[key]) and (key == "agent" or value != "last")}
+    condition = " AND ".join(["listed", "kind NOT IN ('undo', 'redo')", *(f"{key} = ?" for key in exact)])
+    if exact and not context.store.journal.select(condition, list(exact.values()), limit=1):
+        wanted = ", ".join(f"{key} {printable(value)}" for key, value in exact.items())
+        raise NothingToDo(f"no checkpoint has {wanted}", "shellguard log --everywhere")
+    return selection
+
+
+def _described(context: Context, checkpoint: Checkpoint) -> Json:
+    return history.checkpoint_json(checkpoint, history.file_changes(context, checkpoint))
+
+
+def _log(call: _Call, selection: Json, everywhere: bool, limit: int | None) -> list[Json]:
+    with call.history() as context:
+        try:
+            found = history.log(context, _selection(context, selection), call.cwd, everywhere=everywhere, limit=limit)
+        except NothingToDo:
+            return []
+        return [_described(context, checkpoint) for checkpoint in found]
+
+
+def _patch(call: _Call, checkpoint: int, paths: list[str], to_now: bool) -> str:
+    with call.history() as context:
+        compare = patch.diff if to_now else patch.show
+        files = list(compare(context, select.by_id(context, checkpoint), select.absolute(paths, call.cwd)))
+    return patch.patch_text(files).decode(errors="surrogateescape")
+
+
+def _reported(call: _Call, report: undo.Report) -> Json:
+    report = report._replace(notes=(*call.warnings, *report.notes))
+    lines = [*wording.headline(report), *(f"  {label}: {text}" for label, text in wording.rows(report, call.cwd))]
+    return {**report.json(), "text": "\n".join(lines)}
+
+
+def _undo(call: _Call, selection: Json, options: Json) -> Json:
+    with call.history() as context:
+        return _reported(call, undo.undo(context, _selection(context, selection), call.cwd, Options(**options)))
+
+
+def _rollback(call: _Call, selection: Json, options: Json) -> Json:
+    with call.history() as context:
+        return _reported(call, undo.rollback(context, _selection(context, selection), call.cwd, Options(**options)))
+
+
+def _redo(call: _Call, options: Json) -> Json:
+    with call.history() as context:
+        return _reported(call, undo.redo(context, call.cwd, Options(**options)))
+
+
+def _put_back(call: _Call, checkpoint: int) -> list[str]:
+    """Roll back an edit whose check failed. The answer is what fell short."""
+    with call.history() as context:
+        return wording.shortfalls(undo.roll_back_failure(context, checkpoint, call.cwd), call.cwd)
+
+
+def _editor(call: _Call, fields: Json) -> edit.Caller:
+    return edit.Caller(call.cwd, call.env, call.labels, pid=call.pid, **fields)
+
+
+def _edit(call: _Call, caller: Json, path: str, replacements: list[list[str]]) -> None:
+    edit.edit(_editor(call, caller), path, [edit.Replacement(*pair) for pair in replacements])
+
+
+def _write(call: _Call, caller: Json, path: str, content: str, allow_empty: bool) -> None:
+    edit.write(_editor(call, caller), path, base64.b64decode(content), allow_empty=allow_empty)
+
+
+def _explain(call: _Call, command: str | list[str]) -> Json:
+    return plan_json(explain(command, call.cwd, call.env, load_settings(call.env)))
+
+
+def _workspace(call: _Call) -> str:
+    return workspace_of(call.cwd, call.env)
+
+
+def _inbox(call: _Call, keep: bool) -> list[Json]:
+    if call.labels.session is None:
+        raise UsageError("an inbox belongs to a session, and this guard has none", 'Guard(session="...")')
+    notices = inbox.take_notices(call.env, call.cwd, call.labels.session, keep=keep)
+    return [{**notice.json(), "text": inbox.notice_text([notice])} for notice in notices]
+
+
+def _events(call: _Call, after: int | None, waiting: list[int], everywhere: bool) -> Json:
+    """What has ended among the checkpoints after an id and those `waiting`, and the same two to ask with next.
+
+    Ids are given out when commands start, so one below `after` may be the next to end.
+    """
+    with open_context(call.env, call.cwd) as context:
+        journal = context.store.journal
+        if after is None:
+            after = max((checkpoint.id for checkpoint in journal.select("1", limit=1)), default=0)
+            waiting = [checkpoint.id for checkpoint in journal.open_checkpoints() if not _has_ended(checkpoint)]
+        fresh = Condition(f"id > ? OR id IN ({', '.join('?' * len(waiting))})", (after, *waiting))
+        found = journal.select(*fresh)
+        scope = Condition() if everywhere else select.in_workspace(_workspace(call))
+        in_scope = {checkpoint.id for checkpoint in journal.select(*fresh.both(scope))}
+        ended = sorted((c for c in found if _has_ended(c) and c.id in in_scope), key=lambda c: (c.ended or 0, c.id))
+        events = [
+            {"checkpoint": _described(context, c), "commands": [_described(context, o) for o in originals(journal, c)]}
+            for c in ended
+        ]
+    return {
+        "events": events,
+        "after": max([after, *(checkpoint.id for checkpoint in found)]),
+        "waiting": [checkpoint.id for checkpoint in found if not _has_ended(checkpoint)],
+    }
+
+
+def _has_ended(checkpoint: Checkpoint) -> bool:
+    return checkpoint.listed and checkpoint.state != "running"
+
+
+def _observe(call: _Call, process: str) -> list[tuple[str, str]]:
+    """Sample a command for effects until it ends."""
+    from shellguard.capture.observe import Observer
+
+    pid, pause, due = int(process.partition(":")[0]), 0.1, 0.0
+    observer = Observer(pid)
+    while identify(pid) == process:
+        if time.monotonic() >= due:
+            call.progress("")
+            observer.sample()
+            due, pause = time.monotonic() + pause, min(pause * 1.1, _SLOWEST_SAMPLE_SECONDS)
+        time.sleep(_ALIVE_SECONDS)
+    return [(effect.kind, effect.reason) for effect in observer.effects]
+
+
+_OPERATIONS: dict[str, Callable[..., object]] = {
+    "edit": _edit,
+    "events": _events,
+    "explain": _explain,
+    "inbox": _inbox,
+    "log": _log,
+    "observe": _observe,
+    "patch": _patch,
+    "put_back": _put_back,
+    "redo": _redo,
+    "rollback": _rollback,
+    "undo": _undo,
+    "workspace": _workspace,
+    "write": _write,
+}
