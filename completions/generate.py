@@ -27,13 +27,22 @@ def _offer(parameter: Parameter) -> str:
     return ",".join([parameter.offers, *parameter.choices])
 
 
+def _operands(command: Command) -> Iterator[Parameter]:
+    for argument in command.arguments:
+        if argument.offers == "checkpoint-or-file" and argument.repeats:
+            # As in `undo [ID] [PATH...]`, only the first may be an id.
+            yield from (argument._replace(repeats=False), argument._replace(offers="file"))
+        else:
+            yield argument
+
+
 def _bash(command: Command) -> Iterator[str]:
     options = (*command.options, _HELP)
     fields = {
         "children": [child.path[-1] for child in command.children],
         "flags": [flag for option in options for flag in option.flags],
         "valued": [f"{flag}={_offer(option)}" for option in options if option.metavar for flag in option.flags],
-        "arguments": [_offer(argument) + "+" * argument.repeats for argument in command.arguments],
+        "arguments": [_offer(argument) + "+" * argument.repeats for argument in _operands(command)],
     }
     settings = " ".join(f"{name}={word(' '.join(values))}" for name, values in fields.items() if values)
     yield f"\t{word(' '.join(command.path))}) {settings} ;;"
@@ -50,7 +59,7 @@ def _zsh(command: Command) -> Iterator[str]:
         for flag in option.flags:
             value = f"{'=' * flag.startswith('--')}[{text}]:{action(option)}" if option.metavar else f"[{text}]"
             specs.append("*" * option.repeats + flag + value)
-    for argument in command.arguments:
+    for argument in _operands(command):
         specs.append(
             ("(-)*::" if argument.offers == "command" else "*:" if argument.repeats else ":") + action(argument)
         )
@@ -76,7 +85,7 @@ def _fish(command: Command) -> Iterator[str]:
         flags = [f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in option.flags]
         value = ["-xka", word(f"(__shellguard_offer {_offer(option)})")] if option.metavar else []
         yield row("any", *flags, *value, "-d", word(option.help.rstrip(".")))
-    for number, argument in enumerate(command.arguments, 1):
+    for number, argument in enumerate(_operands(command), 1):
         offer = f"(__shellguard_offer {' '.join([_offer(argument), *valued * (argument.offers == 'command')])})"
         yield row(str(number) + "+" * argument.repeats, "-ka", word(offer))
 

@@ -5,10 +5,10 @@
 _shellguard_look_up() {
 	children='' flags='' valued='' arguments=''
 	case $1 in
-	'') children='run explain undo rollback redo snapshot log show diff inbox edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook daemon' flags='--version -h --help' ;;
+	'') children='run explain undo rollback redo snapshot log show diff inbox ui edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
 	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
 	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
-	'undo') flags='--agent --session --turn --all --inferred --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file+' ;;
+	'undo') flags='--agent --session --turn --all --inferred --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
 	'rollback') flags='--agent --session --turn --all --inferred --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
 	'redo') flags='--all --no-merge --dry-run --json -h --help' ;;
 	'snapshot') flags='-m --message -h --help' valued='-m=nothing --message=nothing' ;;
@@ -16,6 +16,7 @@ _shellguard_look_up() {
 	'show') flags='--stat -h --help' arguments='checkpoint file+' ;;
 	'diff') flags='--stat -h --help' arguments='checkpoint file+' ;;
 	'inbox') flags='--session --json -h --help' valued='--session=session' ;;
+	'ui') flags='--port --no-browser -h --help' valued='--port=nothing' ;;
 	'edit') flags='--verify -h --help' valued='--verify=nothing' arguments='file' ;;
 	'write') flags='--allow-empty --verify -h --help' valued='--verify=nothing' arguments='file' ;;
 	'init') flags='-h --help' arguments='choice,bash,zsh,fish' ;;
@@ -36,6 +37,8 @@ _shellguard_look_up() {
 	'install') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
 	'uninstall') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
 	'hook') flags='--timeout --container -h --help' valued='--timeout=nothing' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot nothing' ;;
+	'mcp') flags='--agent --session -h --help' valued='--agent=agent --session=session' ;;
+	'doctor') flags='--json -h --help' ;;
 	'daemon') children='status stop' flags='-h --help' ;;
 	'daemon status') flags='-h --help' ;;
 	'daemon stop') flags='-h --help' ;;
@@ -100,8 +103,6 @@ _shellguard() {
 			# The rest is another program's.
 			if declare -F _command_offset >/dev/null; then _command_offset "$index"; fi
 			return 0
-		elif [[ $arguments == checkpoint-or-file+ ]]; then
-			arguments=file+
 		elif [[ $arguments == *' '* ]]; then
 			arguments=${arguments#* }
 		elif [[ $arguments != *+ ]]; then

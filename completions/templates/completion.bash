@@ -67,8 +67,6 @@ _shellguard() {
 			# The rest is another program's.
 			if declare -F _command_offset >/dev/null; then _command_offset "$index"; fi
 			return 0
-		elif [[ $arguments == checkpoint-or-file+ ]]; then
-			arguments=file+
 		elif [[ $arguments == *' '* ]]; then
 			arguments=${arguments#* }
 		elif [[ $arguments != *+ ]]; then

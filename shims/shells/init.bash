@@ -100,14 +100,19 @@ __shellguard_before() {
 	fi
 	__shellguard_take_line typed
 	__shellguard_line=$__sg_line
-	__sg_reply=$(__shellguard_describe | __shellguard_call begin bash $$ "$__shellguard_said"
+	__sg_reply=$(__shellguard_describe | __shellguard_call begin bash "$$" "$__shellguard_said"
 		builtin echo "__sg_status=${PIPESTATUS[1]}")
 	builtin eval "$__sg_reply"
 	if ((__sg_status == 125 || __sg_status == 130)); then
 		# Only an interrupt makes bash drop a line. The user's own trap for it comes back at the prompt.
 		__shellguard_interrupt=$(builtin trap -p INT)
 		[[ -z $__shellguard_interrupt ]] || builtin trap - INT
-		builtin kill -s INT $$
+		if [[ -n $__shellguard_interrupt ]] && ((BASH_VERSINFO[0] < 5)); then
+			# Now the signal itself would end this bash. A job that dies of it drops the line too.
+			/bin/sh -c 'kill -s INT $$'
+		else
+			builtin kill -s INT $$
+		fi
 	elif [[ -n $__shellguard_token ]]; then
 		__shellguard_jobs=$(builtin jobs -p; builtin echo "${!-}")
 	fi
@@ -153,7 +158,7 @@ __shellguard_after() {
 }
 
 __shellguard_ready() {
-	local __sg_hooks=${PROMPT_COMMAND[*]} __sg_signal='$({ builtin kill -s URG $$; } 2>/dev/null)'
+	local __sg_hooks=${PROMPT_COMMAND[*]} __sg_signal='$({ builtin kill -s URG "$$"; } 2>/dev/null)'
 	__shellguard_entry=$(__shellguard_last_entry) __shellguard_entry_holds=yes
 	__shellguard_lift_filters
 	# A later hook may add entries, and with a filter in force one of those could pass for the line.

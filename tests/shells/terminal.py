@@ -26,7 +26,7 @@ count() { ((++prompts)) }; precmd_functions+=(count)""",
 function count_prompts --on-event fish_prompt; set prompts (math $prompts + 1); end
 function fish_prompt; echo "<$prompts> "; end""",
 }
-_ESCAPES = re.compile(r"\x1b(\[[0-9;?>=]*[A-Za-z]|\][^\a\x1b]*(\a|\x1b\\)|\(B|[=>])|[\r\x0f]")
+_ESCAPES = re.compile(r"\x1b(\[[0-9;?>=]*[A-Za-z]|[\]P][^\a\x1b]*(\a|\x1b\\)|\(B|[=>])|[\r\x0f]")
 
 
 class Terminal:
@@ -61,7 +61,10 @@ class Terminal:
         while not (found := re.search(pattern, shown := _ESCAPES.sub("", self.output))):
             assert time.monotonic() < deadline, f"no {pattern!r} in {shown!r}"
             if select.select([self.master], [], [], 1)[0]:
-                self.output += os.read(self.master, 1 << 16).decode(errors="replace")
+                piece = os.read(self.master, 1 << 16).decode(errors="replace")
+                # fish 4 waits for the terminal to say what it is.
+                self.send("\x1b[?1;0c" * piece.count("\x1b[0c"))
+                self.output += piece
         self.output = shown[found.end() :]
         return shown[: found.end()]
 
