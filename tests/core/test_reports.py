@@ -43,7 +43,7 @@ def test_a_binary_file_gets_one_line(project, guard):
 
 
 def test_the_report_says_what_happened_and_what_to_paste(project, guard):
-    guard.run("rm HISTORY; touch made; echo x > draft.txt; sed -i 1d lib/main.txt; false && git push")
+    guard.run("rm HISTORY; touch made; echo x > draft.txt; sed -i 1d lib/main.txt; test -e nothing && git push")
     bash("echo mine > draft.txt; echo mine >> lib/main.txt")
     dry = json.loads(shellguard("undo", "--dry-run", "--json", status=3).stdout)
     assert (dry["id"], dry["undid"], dry["effects"][0]["kind"]) == (None, [1], "network")

@@ -45,9 +45,9 @@ def test_it_runs_with_closed_streams(project):
 
 
 def test_a_signal_reaches_the_command(project):
-    process = start("trap 'exit 5' HUP; rm draft.txt; while :; do sleep 0.05; done")
-    process.send_signal(signal.SIGHUP)
-    assert process.wait() == 5
+    process = start("trap 'exit 5' TERM; rm draft.txt; while :; do sleep 0.05; done")
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(60) == 5
 
 
 def test_killing_the_guard_kills_the_command_and_can_be_undone(project, either_way):

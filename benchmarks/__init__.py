@@ -1,0 +1,1 @@
+"""Measurements. `python -m benchmarks` prints the main table; each other module runs by its own name."""

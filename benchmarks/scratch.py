@@ -1,0 +1,87 @@
+"""A throw-away home for a benchmark, and ways to time things in it."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shellguard.runner.client import ask_resident
+
+PROGRAM = str(Path(sys.executable).parent / "shellguard")
+
+
+@contextmanager
+def scratch_home() -> Iterator[Path]:
+    """Nothing outside this folder is touched, and its resident process ends with it."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in [name for name in os.environ if name.startswith(("SHELLGUARD_", "XDG_", "GIT_", "PYTHONDONT"))]:
+            del os.environ[name]
+        home = Path(folder).resolve() / "home"
+        home.mkdir()
+        os.environ.update(HOME=str(home), SHELLGUARD_HOME=f"{home.parent}/store")
+        for role in ("AUTHOR", "COMMITTER"):
+            os.environ.update({f"GIT_{role}_NAME": "user", f"GIT_{role}_EMAIL": "user@example.com"})
+        os.chdir(home)
+        try:
+            yield home
+        finally:
+            os.chdir("/")
+            call(PROGRAM, "daemon", "stop")
+
+
+def call(*argv: str | Path, **variables: str) -> None:
+    subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, env={**os.environ, **variables} if variables else None)
+
+
+def start_resident() -> int:
+    call(PROGRAM, "run", "--", "true")
+    while not (reply := ask_resident(os.environ["SHELLGUARD_HOME"], {"op": ["status"]})):
+        time.sleep(0.05)
+    return int(reply["pid"][0])
+
+
+def make_tree(folder: Path, files: int, size: int = 4000) -> Path:
+    """Distinct text files, 25 to a folder."""
+    chance = random.Random(str(folder) + str(time.time()))
+    for number in range(files):
+        parent = folder / str(number // 1000) / str(number // 25)
+        if number % 25 == 0:
+            parent.mkdir(parents=True)
+        (parent / f"{number}.txt").write_text(chance.randbytes(size // 2).hex("\n", 32))
+    os.sync()
+    return folder
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1000
+
+
+class Times(list[float]):
+    @property
+    def p50(self) -> float:
+        return sorted(self)[len(self) // 2]
+
+    @property
+    def p99(self) -> float:
+        return sorted(self)[min(len(self) * 99 // 100, len(self) - 1)]
+
+
+def interleaved(runs: int, prepare: Callable[[], object], **actions: Callable[[], object]) -> dict[str, Times]:
+    """Take turns, so that a busy moment hits every contestant alike."""
+    times = {name: Times() for name in actions}
+    for _ in range(runs):
+        for name, action in actions.items():
+            prepare()
+            times[name].append(milliseconds(action))
+    return times
+
+
+def row(what: str, measured: str, value: float, limit: float, target: str) -> None:
+    print(f"| {what} | {measured} | {target} | {'met' if value <= limit else 'missed'} |", flush=True)
