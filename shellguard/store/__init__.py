@@ -10,6 +10,7 @@ from shellguard.progress import Progress, silent
 from shellguard.store import disk, locks
 from shellguard.store.journal import Journal
 from shellguard.store.objects import Objects
+from shellguard.traced import is_traced
 
 FORMAT_VERSION = 1
 _BUSY_SECONDS = 60
@@ -73,6 +74,9 @@ def open_store(home: str) -> Iterator[Store]:
     """Open the store, creating it on first use. SQLite's failures leave the block as StoreError."""
     try:
         store = _take(home)
+    except UnicodeDecodeError as error:
+        # SQLite's complaint quotes the damaged schema, which need not be UTF-8.
+        raise store_error(home, sqlite3.DatabaseError("malformed schema")) from error
     except (OSError, sqlite3.Error) as error:
         raise store_error(home, error) from error
     try:
@@ -105,6 +109,8 @@ def store_error(home: str, error: OSError | sqlite3.Error) -> StoreError:
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     if "space" in cause or "full" in cause or "quota" in cause:
         hint = "free some space (shellguard status, shellguard prune), or set SHELLGUARD_HOME to another disk"
+    elif is_traced(home):
+        hint = "a --deep command may only read the store, so do this outside it"
     else:
         hint = "make that folder writable, or set SHELLGUARD_HOME to one that is"
     return StoreError(f"the store at {home} cannot be used: {cause}", hint)

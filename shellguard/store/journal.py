@@ -9,7 +9,7 @@ from typing import Any
 
 from shellguard.plan import Effect, Target
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
-from shellguard.store.state import State, decode, encode
+from shellguard.store.state import MalformedRow, State, decode, encode
 from shellguard.text import to_bytes
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
@@ -169,6 +169,13 @@ def _to_column(name: str, value: Any) -> Any:
 
 
 def _from_row(row: Sequence[Any]) -> Checkpoint:
+    try:
+        return _checkpoint(row)
+    except (ValueError, TypeError):
+        raise MalformedRow("a malformed checkpoint") from None
+
+
+def _checkpoint(row: Sequence[Any]) -> Checkpoint:
     fields = dict(zip(Checkpoint._fields, row, strict=True))
     fields.update({name: os.fsdecode(fields[name]) for name in _BYTES})
     fields.update({name: bool(fields[name]) for name in _FLAGS})

@@ -42,7 +42,7 @@ def is_held(key: str) -> bool:
 
 
 def is_blob(key: str) -> bool:
-    return len(key) == 40
+    return len(key) == 40 and not key.strip("0123456789abcdef")
 
 
 class Objects:

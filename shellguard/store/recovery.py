@@ -1,8 +1,10 @@
 """Replaces a damaged or lost journal, so that new commands are protected again, and salvages what can be read."""
 
 import os
+import re
 import sqlite3
 from contextlib import closing, suppress
+from typing import get_args
 
 from shellguard.store import check_format, disk, is_corruption, journal_path, locks, quarantine, store_error
 from shellguard.store.activity import leave_notice, read_activity
@@ -10,12 +12,12 @@ from shellguard.store.inventory import entries, take_inventory
 from shellguard.store.journal import Journal
 from shellguard.store.objects import Objects
 from shellguard.store.schema import SCHEMA
-from shellguard.store.state import decode
+from shellguard.store.state import Kind, MalformedRow, decode
 from shellguard.text import count, printable
 
 # What reading damaged rows can raise.
 UNREADABLE = (sqlite3.DatabaseError, ValueError, TypeError, AttributeError, MemoryError)
-_TABLES = ("checkpoints", "changes", "targets", "saved", "roots", "files", "snapshots", "inbox")
+_KEY = re.compile("|L?[0-9a-f]{40}|H[0-9a-f]+")
 # Commands that were running may have had ids of which nothing is left.
 _ID_MARGIN = 100
 _WAIT_SECONDS = 20
@@ -25,19 +27,35 @@ def journal_faults(db: sqlite3.Connection, *, deep: bool) -> list[str]:
     """What is wrong with a journal. With `deep`, its indexes are compared and every row is decoded too."""
     try:
         faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
-        for table in _TABLES:
-            db.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall()
+        faults += [f"{name} is not as it should be" for name, _ in _definitions() - _definitions(db)]
         if deep and not faults:
             Journal(db).select("1")
             for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
                 for row in db.execute(f"SELECT {query}"):
                     for text in row:
-                        decode(text)
+                        _verify_state(text)
     except UNREADABLE as error:
         if isinstance(error, sqlite3.Error) and not is_corruption(error):
             raise
         return [str(error) if isinstance(error, sqlite3.Error) else "a row cannot be decoded"]
     return faults
+
+
+def _definitions(db: sqlite3.Connection | None = None) -> set[tuple[str, tuple[str, ...]]]:
+    """The tables and indexes of a journal, by default a new one, each with its columns."""
+    if db is None:
+        with closing(sqlite3.connect(":memory:")) as new:
+            new.executescript(SCHEMA)
+            return _definitions(new)
+    columns = "SELECT name FROM pragma_table_info(?1) UNION ALL SELECT name FROM pragma_index_info(?1)"
+    names = db.execute("SELECT name FROM sqlite_master").fetchall()
+    return {(name, tuple(column for (column,) in db.execute(columns, [name]))) for (name,) in names}
+
+
+def _verify_state(text: str | None) -> None:
+    state = decode(text)
+    if state and not (state.kind in get_args(Kind) and _KEY.fullmatch(state.content)):
+        raise MalformedRow("a malformed state")
 
 
 def recover_journal(home: str) -> bool:
@@ -87,6 +105,9 @@ def _salvage(home: str, old: sqlite3.Connection | None) -> tuple[str, int]:
         last_id = read_activity(home).last_id + _ID_MARGIN
         if old:
             with suppress(*UNREADABLE):
+                # This has SQLite pass over the parts of the schema that it cannot read.
+                old.execute("PRAGMA writable_schema = ON")
+            with suppress(*UNREADABLE):
                 last_id = int(old.execute("SELECT seq FROM sqlite_sequence WHERE name = 'checkpoints'").fetchone()[0])
             for checkpoint_id in _ids(old, last_id):
                 own = dict.fromkeys(("changes", "targets", "saved"), f"checkpoint = {checkpoint_id}")
@@ -120,7 +141,7 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str]
             for row in cursor:
                 for name, value in zip(names, row, strict=True):
                     if name in ("before", "after") or (name == "state" and table != "checkpoints"):
-                        decode(value)
+                        _verify_state(value)
                 new.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
         if checkpoint_id and Journal(new).get(checkpoint_id) is None:
             raise ValueError("its own row is lost")

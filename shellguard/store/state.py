@@ -1,6 +1,7 @@
 """The state of one path, and the line of text that the journal keeps of it. `None` stands for an absent path."""
 
 import os
+import sqlite3
 from typing import Literal, NamedTuple, cast
 
 from shellguard.store.objects import is_held
@@ -64,9 +65,18 @@ def encode(state: State | None) -> str | None:
     return text
 
 
+class MalformedRow(ValueError, sqlite3.DatabaseError):
+    """SQLite has no checksums, so damage inside a value shows only when the value is read."""
+
+
 def decode(text: str | None) -> State | None:
-    if text is None:
-        return None
+    try:
+        return None if text is None else _decode(text)
+    except (ValueError, TypeError, AttributeError):
+        raise MalformedRow("a malformed state") from None
+
+
+def _decode(text: str) -> State:
     content, kind, gap, mode, uid, gid, mtime_ns, size, device, inode, links, lines, *rest = text.split(" ")
     state = State(
         cast(Kind, kind),

@@ -200,6 +200,25 @@ def test_a_bad_page_costs_only_the_checkpoints_on_it(seed):
     assert len(ids()) > 10 or page <= 20
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b" file - 6", b" file -!6"), (b"until INTEGER", b"untie INTEGER"), (b"TABLE targets", b"TAB\xffE targets")],
+    ids=["a state", "a column", "the schema"],
+)
+def test_damage_that_sqlite_has_no_checksum_for(old, new):
+    bash("echo a > a; echo b > b")
+    opaque("true")
+    close_journal()
+    journal = store() / "journal.db"
+    assert old in journal.read_bytes()
+    journal.write_bytes(journal.read_bytes().replace(old, new))
+    bash("echo newer > a")
+    begun = begin("some-build-tool")
+    os.remove("a")
+    assert "journal was damaged" in begun.warnings[0]
+    assert saved(finish(begun), "a") == b"newer\n"
+
+
 def test_the_command_line_reports_then_repairs():
     assert "sound" in shellguard("check").stdout
     hurt = destroy("f", b"data")
