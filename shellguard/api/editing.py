@@ -1,5 +1,6 @@
 """The host's half of `edit` and `write`. The resident process changes the file, and the check runs here."""
 
+import base64
 import os
 import subprocess
 from contextlib import suppress
@@ -12,6 +13,15 @@ from shellguard.runner.process import shell_status
 from shellguard.settings import load_settings
 
 _SHOWN_OUTPUT = 4000
+# The limit of `operations.edit`, which the host does not import. It is checked here before the content travels.
+MAX_BYTES = 256 << 20
+
+
+def encoded(content: str | bytes) -> str:
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if len(data) > MAX_BYTES:
+        raise EditFailed(f"the content is over {MAX_BYTES >> 20} MB", "write it inside protect(paths=...) instead")
+    return base64.b64encode(data).decode()
 
 
 def change(link: Link, operation: str, verify: str | None, timeout: float | None, **arguments: object) -> int | None:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from shellguard.api.link import Link
 from shellguard.api.results import Event, from_json
@@ -21,7 +21,7 @@ class Events:
 
     def __init__(self, link: Link, after: int | None, everywhere: bool) -> None:
         self._link, self._everywhere = link, everywhere
-        self._position: dict[str, object] = {"after": after, "waiting": []}
+        self._position: dict[str, Any] = {"after": after, "waiting": []}
         self._ready: deque[Event] = deque()
         self._lock, self._closed = threading.RLock(), threading.Event()
         self._asked = 0.0

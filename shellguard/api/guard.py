@@ -1,13 +1,12 @@
 """`Guard`: everything that the command line does, for a program."""
 
-import base64
 import errno
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self, Unpack, overload
 
-from shellguard.api.editing import change
+from shellguard.api.editing import change, encoded
 from shellguard.api.events import Events
 from shellguard.api.link import Link
 from shellguard.api.results import Checkpoint, Explanation, Notice, Restore, from_json
@@ -112,8 +111,7 @@ class Guard:
         timeout: float | None = None,
     ) -> int | None:
         """Replace or create a file atomically. A str is written as UTF-8. Returns the checkpoint's id."""
-        data = base64.b64encode(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
-        arguments = {"path": _names(path)[0], "content": data.decode(), "allow_empty": allow_empty}
+        arguments = {"path": _names(path)[0], "content": encoded(content), "allow_empty": allow_empty}
         return change(self._link(), "write", verify, timeout, **arguments)
 
     def explain(self, command: Command) -> Explanation:

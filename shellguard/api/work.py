@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from shellguard.api.link import Link
 from shellguard.api.threads import in_thread
@@ -11,8 +11,8 @@ from shellguard.errors import ShellguardError, UsageError
 from shellguard.paths import parents, resolve
 from shellguard.plan import Target
 from shellguard.runner.client import Reply, new_token
-from shellguard.runner.deep import is_traced
 from shellguard.runner.run import child_environment
+from shellguard.traced import is_traced
 
 _NOT_TRACED = "the deep setting does not apply to the Python API, so this is covered by its workspace snapshot"
 
@@ -30,7 +30,7 @@ class Span:
         # It is, or may be: a request that is interrupted may still have been carried out.
         self.is_open = False
 
-    def begin(self, command: str | Sequence[str], **fields: object) -> None:
+    def begin(self, command: str | Sequence[str], **fields: Any) -> None:
         """Takes the fields of `request.Request`. A second call adds to the same checkpoint."""
         link, was_open = self.link, self.is_open
         fields["command" if isinstance(command, str) else "argv"] = command

@@ -19,12 +19,13 @@ from shellguard.paths import config_file, store_home
 from shellguard.processes import CHECKPOINT_VARIABLE
 from shellguard.resident.protocol import open_private, run_folder
 from shellguard.runner.client import ask_resident
-from shellguard.runner.deep import is_traced, unavailable_reason
+from shellguard.runner.deep import unavailable_reason
 from shellguard.runner.shims import MARKER, is_shim, shims_folder
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
 from shellguard.store.inventory import measure
 from shellguard.text import count, quoted, size
+from shellguard.traced import is_traced
 
 Env = Mapping[str, str]
 
@@ -66,7 +67,9 @@ def _settings(env: Env, _: str) -> Iterator[Finding]:
 
 
 def _store(env: Env, cwd: str) -> Iterator[Finding]:
-    home = store_home(env, cwd)
+    if is_traced(home := store_home(env, cwd)):
+        yield Finding("store", "off", "not checked, because it is write-protected inside a --deep command")
+        return
     with open_context(env, cwd) as context:
         settings, report = context.settings, check(context, content=False)
         with tempfile.TemporaryFile(dir=home) as probe:

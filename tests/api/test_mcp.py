@@ -74,7 +74,7 @@ def test_failures_limits_and_the_inbox(project, monkeypatch):
         assert "no checkpoint 99" in await call("diff", checkpoint=99, fails=True)
         await call("run", command="seq 100000 > draft.txt")
         assert len(await call("diff", checkpoint=log()[0]["id"])) < MAX_CHARACTERS + 100
-        shellguard("undo", "--session", "chat")
+        shellguard("undo", "--session", "chat", status=3)
         assert "Taken back: seq" in await call("run", command="true")
         assert await call("run", command="true") == "[exit status 0]"
 

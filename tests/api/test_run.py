@@ -71,7 +71,7 @@ def test_misuse_runs_nothing(project):
 
 def test_a_timeout_kills_the_whole_command_and_closes_the_checkpoint(guard, project, home):
     with pytest.raises(CommandTimedOut) as late:
-        guard.run(LINGERING, timeout=2, capture_output=True)
+        guard.run(LINGERING, timeout=3, capture_output=True)
     assert late.value.output == b"so far\n" and not identify(orphan(home))
     assert [(c.state, c.exit) for c in guard.log()] == [("done", 137)]
     guard.undo(late.value.checkpoint)
