@@ -97,25 +97,50 @@ def _has_token(pid: int, token: str) -> bool:
 
 def open_writers() -> dict[str, Writer]:
     """The files that another visible process has open for writing."""
-    return dict(_proc_writers() if _HAS_PROC else _psutil_writers())
+    return dict(_proc_writers(_pids_after(None)) if _HAS_PROC else _psutil_writers())
 
 
-def _proc_writers() -> Iterator[tuple[str, Writer]]:
-    me = str(os.getpid())
-    for pid in os.listdir("/proc"):
-        if not pid.isdigit() or pid == me:
-            continue
+class RecentWriters:
+    """Like `open_writers`, for a process that asks often. Where many files are open, only new processes are asked."""
+
+    _CHEAP_SECONDS = 0.002
+
+    def __init__(self) -> None:
+        self._paths: set[str] = set()
+        self._asked: set[int] = set()
+        self._cost = self._taken = 0.0
+
+    def paths(self) -> set[str]:
+        if self._cost < self._CHEAP_SECONDS:
+            self._ask_everyone()
+        new = [pid for pid in _pids_after(None) if pid not in self._asked] if self._cost >= self._CHEAP_SECONDS else []
+        return self._paths | {path for path, _ in _proc_writers(new)}
+
+    def refresh(self) -> None:
+        """For idle moments. It takes at most a hundredth of the time."""
+        if self._cost >= self._CHEAP_SECONDS and time.monotonic() - self._taken > 100 * self._cost:
+            self._ask_everyone()
+
+    def _ask_everyone(self) -> None:
+        started, pids = time.thread_time(), _pids_after(None)
+        self._paths, self._asked = {path for path, _ in _proc_writers(pids)}, set(pids)
+        self._cost, self._taken = time.thread_time() - started, time.monotonic()
+
+
+def _proc_writers(pids: list[int]) -> Iterator[tuple[str, Writer]]:
+    for pid in set(pids) - {os.getpid()}:
         try:
-            descriptors = os.listdir(f"/proc/{pid}/fd")
+            links = [f"/proc/{pid}/fd/{descriptor}" for descriptor in os.listdir(f"/proc/{pid}/fd")]
         except OSError:
             continue
-        for descriptor in descriptors:
-            link = f"/proc/{pid}/fd/{descriptor}"
+        writer = None
+        for link in links:
             try:
                 path = os.readlink(link)
                 # The link's own mode tells how the file was opened.
                 if path[0] == "/" and not path.startswith(("/dev/pts", "/dev/null")) and os.lstat(link).st_mode & 0o200:
-                    yield path, Writer(int(pid), os.fsdecode(_read(f"/proc/{pid}/comm").strip()))
+                    writer = writer or Writer(pid, os.fsdecode(_read(f"/proc/{pid}/comm").strip()))
+                    yield path, writer
             except OSError:
                 continue
 

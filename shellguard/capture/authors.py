@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from shellguard.capture.context import Context
 from shellguard.capture.targets import Names
+from shellguard.capture.watch import WATCHERS
 from shellguard.errors import MissingCopy
 from shellguard.paths import is_within
 from shellguard.plan import Target
@@ -21,7 +22,7 @@ def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Chang
     theirs = claimed_by(context, checkpoint, others)
     is_alone = not any(other.kind != "snapshot" and _share_a_workspace(checkpoint, other) for other in others)
     is_trusted = is_alone and time.time() - checkpoint.started <= context.settings.trust_seconds
-    written_elsewhere = _written_elsewhere(checkpoint, changes)
+    written_elsewhere = _written_elsewhere(context, checkpoint, changes)
     result = {}
     for path, change in changes.items():
         if change.author == "named" or any(is_within(path, git_dir) for git_dir in checkpoint.git_dirs):
@@ -63,12 +64,13 @@ def _share_a_workspace(one: Checkpoint, other: Checkpoint) -> bool:
     )
 
 
-def _written_elsewhere(checkpoint: Checkpoint, changes: dict[str, Change]) -> set[str]:
+def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> set[str]:
     """The files changed in place that a process outside the command has open for writing."""
     in_place = {
         path
         for path, (_, before, after, author) in changes.items()
         if author != "named" and before and before.kind == "file" and same_inode(before, after)
+        if before.lines == SQLITE or not WATCHERS.was_closed(context.store.home, checkpoint.compares, path)
     }
     writers = {path: writer for path, writer in open_writers().items() if path in in_place} if in_place else {}
     if not writers:

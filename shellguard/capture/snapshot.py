@@ -12,7 +12,6 @@ from shellguard.capture.scan import Scan
 from shellguard.capture.watch import WATCHERS, Watcher
 from shellguard.paths import is_within
 from shellguard.plan import Target
-from shellguard.processes import open_writers
 from shellguard.store.activity import leave_notice
 from shellguard.store.objects import Batch
 from shellguard.store.records import Snapshot
@@ -31,8 +30,9 @@ def take_snapshot(
     with _scanning(context, root, watcher, deadline, wait_until=None if is_after else deadline) as (tree, scan, dirty):
         scan.is_after = is_after
         if watcher and dirty is not _WHOLE_TREE:
-            unheard = [*targets, *(Target(path, "write") for path in _recent_writers())]
-            for target in unheard:
+            # A file that is open for writing may be mapped, and then changes without an event.
+            mapped = (Target(path, "write") for path in WATCHERS.writers.paths() if path.startswith(root))
+            for target in (*targets, *mapped):
                 if is_within(target.path, root):
                     path = os.fsencode(target.path[len(root) :])
                     dirty[path] = dirty.get(path, False) or target.recursive
@@ -53,6 +53,7 @@ def keep_warm(context: Context, root: str) -> bool:
     watcher = WATCHERS.peek(context.store.home, root)
     if watcher is None:
         return False
+    WATCHERS.writers.refresh()
     if not watcher.unwalked and time.monotonic() - watcher.walked_at > _WALK_EVERY_SECONDS:
         watcher.start_walk()
     if not watcher.late and not watcher.unwalked:
@@ -110,14 +111,3 @@ def _inode(path: str) -> int | None:
         return os.lstat(path).st_ino
     except OSError:
         return None
-
-
-_writers: tuple[float, list[str]] = (0.0, [])
-
-
-def _recent_writers() -> list[str]:
-    """Files that may be mapped for writing. Asking every process is dear, so the answer serves for a second."""
-    global _writers
-    if time.monotonic() - _writers[0] > 1:
-        _writers = time.monotonic(), list(open_writers())
-    return _writers[1]

@@ -15,6 +15,7 @@ from functools import cache
 from typing import Any
 
 from shellguard.capture.scope import MARKERS
+from shellguard.processes import RecentWriters
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
 _NAME_CHANGED = 0x40 | 0x80 | 0x100 | 0x200
@@ -46,6 +47,8 @@ class Watcher:
         # The folders that the periodic walk has yet to list.
         self.unwalked: list[bytes] = []
         self.walked_at = 0.0
+        # The files whose last event, in the last drain, was their writer closing them.
+        self.closed: set[bytes] = set()
 
     def __del__(self) -> None:
         self._close()
@@ -91,6 +94,7 @@ class Watcher:
     def drain(self) -> dict[bytes, bool] | None:
         """The paths to look at, each with whether to look below it too. None means all of them."""
         dirty: dict[bytes, bool] = {}
+        self.closed = set()
         while self._descriptor >= 0:
             try:
                 data = os.read(self._descriptor, 1 << 16)
@@ -114,6 +118,7 @@ class Watcher:
             dirty[folder] = dirty.get(folder, False) or name in _MARKERS
         elif folder is not None:
             path = folder + b"/" + name if name else folder
+            (self.closed.add if mask & _CLOSE_WRITE else self.closed.discard)(path)
             # A folder's new mode can show or hide what is in it.
             dirty[path] = dirty.get(path, False) or bool(mask & _ATTRIB)
 
@@ -130,6 +135,7 @@ class Watchers:
 
     def __init__(self) -> None:
         self.enabled = False
+        self.writers = RecentWriters()
         self._watchers: dict[tuple[str, str], Watcher] = {}
         self._lock = threading.Lock()
 
@@ -142,6 +148,11 @@ class Watchers:
             for key in list(self._watchers)[:-_MAX_WATCHERS]:
                 del self._watchers[key]
             return watcher
+
+    def was_closed(self, home: str, roots: tuple[str, ...], path: str) -> bool:
+        """Whether the last writer of a file is known to have let go of it, which saves asking every process."""
+        watchers = ((root, self.peek(home, root)) for root in roots if path.startswith(root))
+        return any(watcher and os.fsencode(path[len(root) :]) in watcher.closed for root, watcher in watchers)
 
     def roots(self) -> list[str]:
         return [root for _, root in list(self._watchers)]
