@@ -49,6 +49,8 @@ class Applier:
         # Folders that had to be made writable, with the mode to give back.
         self._opened: dict[str, int] = {}
         self._by_inode: dict[tuple[int, int], str] = {}
+        # The time and size that we gave to files rewritten in place, which their other names now show too.
+        self._rewritten: dict[tuple[int, int], tuple[int, int]] = {}
         self._names = Counter((s.after.device, s.after.inode) for s in steps if s.after and s.after.links > 1)
         self._finder = LinkFinder(objects, {step.path for step in steps if changes_content(step)})
         # Steps that were not carried out, and steps that were but for a detail, each with the reason.
@@ -130,6 +132,8 @@ class Applier:
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
         scratch = f"{path.rpartition('/')[0]}/{self._scratch}"
+        if before and (ours := self._rewritten.get((before.device, before.inode))):
+            before = before._replace(mtime_ns=ours[0], size=ours[1])
         try:
             self._create(scratch, path, goal, is_new=before is None)
             _expect(path, before)
@@ -179,6 +183,8 @@ class Applier:
         descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_TRUNC)
         try:
             self._fill(descriptor, path, goal, is_new=False)
+            info = os.fstat(descriptor)
+            self._rewritten[info.st_dev, info.st_ino] = info.st_mtime_ns, info.st_size
         finally:
             os.close(descriptor)
 

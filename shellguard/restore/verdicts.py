@@ -135,8 +135,9 @@ def _restore(draft: Draft, change: Change, now: State | None, goal: State | None
             goal = now._replace(mode=goal.mode, uid=goal.uid, gid=goal.gid, xattrs=goal.xattrs)
             return UNCHANGED if same(goal, now) else Verdict("restored", goal)
         if not is_relink:
-            # It stays in whatever hard-link group it is in now.
-            goal = goal._replace(device=now.device, inode=now.inode, links=now.links)
+            # It stays in whatever hard-link group it is in now, which names that come back may join again.
+            links = max(now.links, goal.links) if same_inode(now, goal) else now.links
+            goal = goal._replace(device=now.device, inode=now.inode, links=links)
     if goal.gap and goal.kind == "file":
         return Verdict("unsaved", reason=GAP_REASONS.get(goal.gap, goal.gap))
     if not draft.has_copy(goal):
