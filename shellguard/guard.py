@@ -33,6 +33,7 @@ from shellguard.store.records import Checkpoint, CheckpointState, Snapshot
 from shellguard.store.state import same_content
 from shellguard.store.upkeep import start_if_due
 from shellguard.text import count, printable, quoted, size
+from shellguard.traced import is_traced
 
 WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
 _PART_OF_TRACED = "this runs inside a --deep command, so it can be undone only together with that command"
@@ -54,7 +55,7 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
     warnings = (*settings.problems, *check_effects(plan.effects, _text(request), settings, approved=request.approved))
     if plan.verdict == "read-only" and not plan.effects:
         return Begun(warnings=warnings)
-    if request.traced:
+    if request.traced or is_traced(store_home(request.env, request.cwd)):
         return Begun(warnings=warnings if request.joins else (*warnings, _PART_OF_TRACED))
     force = request.unprotected or settings.on_unsaved == "warn"
     try:

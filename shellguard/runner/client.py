@@ -8,7 +8,7 @@ from shellguard import errors
 from shellguard.paths import store_home
 from shellguard.resident import protocol
 from shellguard.resident.protocol import Message, to_message
-from shellguard.runner.deep import is_traced
+from shellguard.traced import is_traced
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -147,6 +147,19 @@ def test_a_background_child_works_on_and_is_recorded(home, documents, either_way
     assert (documents / "report.txt").read_text() == "report\n"
 
 
+def test_undo_takes_in_what_a_living_child_has_done_so_far(home, documents):
+    os.mkfifo(home / "gate")
+    supervisor = int(deep_python(BACKGROUND + "os.mkfifo('second'); open('second').read()").stdout)
+    (home / "gate").write_text("")
+    wait_until((home / "second").exists)
+    try:
+        shellguard("undo", "1", documents / "report.txt")
+        assert (documents / "report.txt").read_text() == "report\n"
+    finally:
+        (home / "second").write_text("")
+    wait_until(lambda: not identify(supervisor))
+
+
 def test_a_background_child_outlives_the_store(home, documents, tmp_path):
     os.mkfifo(home / "gate")
     supervisor = int(deep_python(BACKGROUND).stdout)
@@ -182,6 +195,13 @@ def test_shellguard_inside_it_joins_and_can_read(documents, either_way):
     assert (done.stderr, "rm draft.txt" in done.stdout) == ("", True)
     assert len(checkpoints()) == 2
     assert changed() == ["documents/latest", "documents/letters/first.txt", "documents/report.txt"]
+
+
+def test_inside_it_edits_work_and_undo_says_why_it_cannot(project):
+    guarded("rm draft.txt")
+    done = guarded("$(echo shellguard) write new <<<text && shellguard undo", "--deep", status=1)
+    assert "do this outside it" in done.stderr
+    assert changed() == ["project/new"]
 
 
 def test_under_another_supervisor_it_falls_back_with_one_warning(documents, tmp_path):

@@ -76,6 +76,8 @@ for _ in range(80):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DEEP_SEEDS", "6"))))
 def test_random_calls_are_undone(home, documents, seed):
+    if seed % 2:
+        os.link(documents / "report.txt", documents / "x")
     before = fingerprint(home)
     assert deep_python(RANDOM_CALLS.format(seed=seed)).stderr == ""
     shellguard("undo")
@@ -156,7 +158,23 @@ for n in range(10, 14): os.remove(f'documents/{n}.txt')
     assert {(documents / f"{n}.txt").stat().st_mode for n in range(16)} == {mode}
 
 
-@pytest.mark.parametrize("code", ["shutil.rmtree('documents')", f"open({R}, 'w').write('new')", f"os.remove({R})"])
+def test_a_wrong_guess_keeps_what_the_line_itself_named(home, documents):
+    for number in range(16):
+        (documents / f"{number}.txt").write_text("old")
+    before = fingerprint(home)
+    guarded("chmod -R go-r ../documents; sleep 0.05; $(echo rm) ../documents/[0-7].txt", "--deep")
+    shellguard("undo")
+    assert fingerprint(home) == before
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "shutil.rmtree('documents')",
+        f"open({R}, 'w').write('new'); os.remove('documents/twin')",
+        f"os.chmod({R}, 0o700); os.remove('documents/twin')",
+    ],
+)
 def test_hard_links_come_back_as_a_group(home, documents, code):
     os.link(documents / "report.txt", documents / "twin")
     before = fingerprint(home)

@@ -1,8 +1,6 @@
 """`--deep`: a supervisor saves each path just before any process of the command first changes it.
 
-    run ── supervisor ── command ── its children
-
-The thin client imports this module, so it imports nothing but `os` and `sys`.
+run ── supervisor ── command ── its children
 """
 
 import os
@@ -10,8 +8,6 @@ import sys
 
 # Holds the supervisor's pid, so that a shim can step aside without starting Python.
 TRACED_VARIABLE = "SHELLGUARD_TRACED"
-# Within the store. It lies below a file, so only a supervisor can make removing it succeed.
-PROBE = "/format/traced"
 MACHINES = ("x86_64", "aarch64")
 # The first kernel that lets a trapped call go on.
 _OLDEST_KERNEL = [5, 5]
@@ -34,15 +30,6 @@ def unavailable_reason() -> str | None:
     if scope == "3" or (scope == "2" and os.geteuid() != 0):
         return f"kernel.yama.ptrace_scope is {scope}, which hides what a command asks for"
     return None
-
-
-def is_traced(store_home: str) -> bool:
-    """Whether this process runs under a supervisor that saves into that store. No variable can fake or hide it."""
-    try:
-        os.rmdir(store_home + PROBE)
-    except OSError:
-        return False
-    return True
 
 
 def _kernel_setting(name: str, default: str) -> str:

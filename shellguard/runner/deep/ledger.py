@@ -11,6 +11,7 @@ from shellguard.capture.scope import is_cache, is_kernel_path, is_rebuildable
 from shellguard.capture.targets import Names
 from shellguard.paths import is_within, user_home
 from shellguard.plan import Action, Target
+from shellguard.runner.deep.links import HardLinks
 from shellguard.runner.deep.touches import Touch
 from shellguard.store.journal import Stamped
 from shellguard.store.records import Checkpoint, Unsaved
@@ -28,20 +29,20 @@ class Ledger:
 
     def __init__(self, context: Context, checkpoint: Checkpoint) -> None:
         journal = context.store.journal
+        saved = journal.saved(checkpoint.id)
         # What the journal has yet to hear. No state means that the target's path has one there already.
         self.pending: deque[tuple[Target, Stamped | None]] = deque()
         self.unsaved: deque[Unsaved] = deque()
         # The paths of which only the mode, owner and extended attributes have been noted.
-        self.attributes: dict[str, Stamped] = {}
+        self.attributes = {path: entry for path, entry in saved.items() if entry[0] and entry[0].gap == "metadata"}
+        self.links = HardLinks()
         self.is_background = False
         self._store, self._home, self._excluded = context.store.home, user_home(context.env), context.excluded
-        saved = journal.saved(checkpoint.id)
-        self._known = {path for path, (state, _) in saved.items() if not state or state.gap != "metadata"}
+        self._known = saved.keys() - self.attributes.keys()
         self._trees = Names(t for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata")
         self._made: set[str] = set()
         self._unrecorded: set[str] = set()
         self._caches: dict[str, str | None] = dict.fromkeys(("", self._home, checkpoint.workspace))
-        self._old_names: dict[tuple[int, int], str] = {}
         self._by_thread: dict[int, set[str]] = defaultdict(set)
         self._in_background: set[tuple[str, Action]] = set()
 
@@ -90,8 +91,8 @@ class Ledger:
     def _with_old_names(self, touches: Iterable[Touch]) -> Iterable[Touch]:
         """Writing through a hard link that the command made changes the file that it was made from."""
         for touch in touches:
-            if self._old_names and touch.verb in _IN_PLACE and (info := _look(touch.path)):
-                old_name = self._old_names.get((info.st_dev, info.st_ino))
+            if self.links.sources and touch.verb in _IN_PLACE and (info := _look(touch.path)):
+                old_name = self.links.sources.get((info.st_dev, info.st_ino))
                 yield from [Touch("metadata" if touch.verb == "metadata" else "write", old_name)] if old_name else []
             yield touch
 
@@ -114,14 +115,14 @@ class Ledger:
             return False
         stamp = stamp_of(info)
         if verb == "link":
-            self._old_names.setdefault((info.st_dev, info.st_ino), path)
+            self.links.note_source(path, info)
         elif verb not in ("unlink", "move") and self._in_cache(path):
             pass
         elif is_excluded:
             self.add(Target(path, "write"), (describe(path, stamp, "excluded"), settled(stamp)))
         elif verb == "metadata":
             gap = "metadata" if stat.S_ISREG(info.st_mode) else ""
-            self.attributes[path] = entry = describe(path, stamp, gap), settled(stamp)
+            self.attributes[path] = entry = self.links.as_first_seen(path, (describe(path, stamp, gap), settled(stamp)))
             self.pending.append((Target(path, "metadata"), entry))
         elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
             return True

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shellguard.runner.deep.seccomp import call_names
 
 # From linux/seccomp.h.
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_RECEIVE, _SEND, _IS_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x80082102, 0x40082104
 _CONTINUE, _SYNC_WAKE_UP = 1, 1
 _NOTIFICATION, _RESPONSE = struct.Struct("=QI4xII8x6Q"), struct.Struct("=QqiI")
 
@@ -46,6 +46,13 @@ class Listener:
                 continue
             identifier, thread, number, architecture, *arguments = _NOTIFICATION.unpack(buffer)
             yield Call(identifier, thread, names.get((architecture, number), ""), arguments)
+
+    def is_waiting(self, call: Call) -> bool:
+        try:
+            fcntl.ioctl(self._descriptor, _IS_VALID, struct.pack("=Q", call.id))
+        except FileNotFoundError:
+            return False
+        return True
 
     def answer(self, call: Call, error: int | None = None) -> None:
         """Let the call go on, or end it with an errno, where 0 is success."""

@@ -19,7 +19,7 @@ from shellguard.store import open_store, store_error, store_exists, trees
 from shellguard.store.journal import Journal, Stamped
 from shellguard.store.objects import is_held
 from shellguard.store.records import Checkpoint
-from shellguard.store.state import SQLITE, State, same_content
+from shellguard.store.state import SQLITE, State
 
 _GUESSES_LAST_SECONDS = 1
 
@@ -45,8 +45,7 @@ class Saver:
         # Saved on a guess, and taken out of the checkpoint again unless the command does touch them.
         self._guessed: dict[str, Stamped] = {}
         self._guessed_at = 0.0
-        self._ahead = ReadAhead(env, lambda path: path not in self._guessed and not self.ledger.knows(path))
-        self._linked: dict[tuple[int, int], State] = {}
+        self._ahead = ReadAhead(env, self._is_unseen)
         self._effects_written = 0
 
     @contextmanager
@@ -113,7 +112,7 @@ class Saver:
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
             is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
             if is_link or old_stamp == stamp:
-                self.ledger.add(_target(touch), self._with_all_links((state, stamp)))
+                self.ledger.add(_target(touch), self.ledger.links.as_first_seen(path, (state, stamp)))
                 return True
         return False
 
@@ -121,7 +120,7 @@ class Saver:
         # The cap is on all of a command's copies together.
         context = context._replace(settings=self._settings._replace(max_total_size_mb=max(self._room, 0) / MEGABYTE))
         before = save_before(context, Plan(targets=tuple(targets)), "/", force=self.force, taken=[])
-        saved = {path: self._with_all_links(entry) for path, entry in before.saved.items()}
+        saved = {path: self.ledger.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
         room = self._room - sum(_cost(state) for state, _ in saved.values())
         guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
         with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
@@ -171,16 +170,8 @@ class Saver:
         for path in wrong_guesses:
             del self._guessed[path]
 
-    def _with_all_links(self, entry: Stamped) -> Stamped:
-        """By the time the last name of a file goes, stat no longer tells that it had others."""
-        state, stamp = entry
-        if state and state.kind == "file":
-            first = self._linked.get((state.device, state.inode))
-            if first and first.mtime_ns == state.mtime_ns and same_content(first, state):
-                return state._replace(links=first.links), stamp
-            if state.links > 1:
-                self._linked[state.device, state.inode] = state
-        return entry
+    def _is_unseen(self, path: str) -> bool:
+        return path not in self._guessed and path not in self.ledger.attributes and not self.ledger.knows(path)
 
 
 def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stamped | None]]) -> None:

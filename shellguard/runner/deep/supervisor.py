@@ -20,7 +20,7 @@ from shellguard.bugs import record_bug
 from shellguard.capture.closing import Ending, close
 from shellguard.errors import Refused, ShellguardError
 from shellguard.processes import identify, is_alive
-from shellguard.runner.deep import PROBE, channel
+from shellguard.runner.deep import channel
 from shellguard.runner.deep.caller import (
     Caller,
     CallFails,
@@ -37,6 +37,7 @@ from shellguard.runner.deep.speaker import Speaker
 from shellguard.runner.deep.touches import Touch, Untraceable, is_forbidden, touches, with_contents
 from shellguard.store.records import Unsaved
 from shellguard.store.state import GAP_REASONS
+from shellguard.traced import PROBE
 
 _BATCH_SECONDS = 0.5
 # How long the receiving thread may have to wait while the other one computes.
@@ -168,6 +169,9 @@ class Supervisor:
         self._listener.answer(call, errno.EROFS)
 
     def _lose_sight(self, call: Call, reason: str) -> None:
+        # A process that was killed meanwhile cannot be read either, but its call never happens.
+        if not self._listener.is_waiting(call):
+            return
         problem = f"--deep cannot see what {program_name(call.thread)} changes, because {reason}"
         if not self._ledger.is_background:
             self._speaker.warn(f"{problem}; only the workspace snapshot covers that")
