@@ -96,7 +96,7 @@ def _complete(journal: Journal, record: Checkpoint, steps: Sequence[Change], fai
         _mark(journal, record.undid_whole, undone=True)
         sessions = {checkpoint.session for checkpoint in originals(journal, record)} | _bystanders(journal, record)
         rows = ((session, record.id) for session in sessions if session)
-        journal.db.executemany("INSERT OR IGNORE INTO inbox VALUES (?, ?)", rows)
+        journal.db.executemany("INSERT OR IGNORE INTO inbox (session, checkpoint) VALUES (?, ?)", rows)
         return journal.update(record, state="done", ended=time.time(), token=None, processes=())
 
 

@@ -55,8 +55,9 @@ CREATE TABLE IF NOT EXISTS snapshots (
 ) WITHOUT ROWID;
 
 -- Restores that a session has not been told about yet.
+-- As in every table, the key's columns come first: otherwise SQLite 3.40's integrity check reports false damage.
 CREATE TABLE IF NOT EXISTS inbox (
-    session TEXT NOT NULL, checkpoint INTEGER NOT NULL REFERENCES checkpoints ON DELETE CASCADE,
+    checkpoint INTEGER NOT NULL REFERENCES checkpoints ON DELETE CASCADE, session TEXT NOT NULL,
     PRIMARY KEY (checkpoint, session)
 ) WITHOUT ROWID;
 """
