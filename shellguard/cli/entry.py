@@ -1,5 +1,6 @@
 """The program's first lines. Entrances that stand in front of every command are served without importing typer."""
 
+import gc
 import sys
 
 TYPE_CHECKING = False
@@ -11,6 +12,8 @@ _RUN_FLAGS = {"--deep": "deep", "--unprotected": "unprotected"}
 
 
 def main() -> None:
+    # Importing, saving and restoring make very many small objects and few cycles, so collect rarely.
+    gc.set_threshold(100_000)
     name, *arguments = sys.argv[1:] or [""]
     if name == "run" and (options := _plain_run(arguments)):
         from shellguard.runner.run import run

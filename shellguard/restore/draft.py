@@ -79,7 +79,7 @@ class Draft:
         if state.kind != "file" or state.content in self.made:
             return True
         if not is_held(state.content):
-            return self.objects.is_intact(state.content)
+            return self.objects.fetch(state.content)
         held = look(self.objects.path(state.content))
         return held is not None and held.st_size == state.size
 
