@@ -112,7 +112,11 @@ def roll_back_failure(context: Context, checkpoint_id: int, cwd: str) -> Report:
     with context.store.lock(RESTORE_LOCK):
         checkpoint = select.finished(context, checkpoint_id)
         report = _take_back(context, "undo", [checkpoint], [], cwd, Options(inferred=True))
-        context.store.journal.update(checkpoint, state="rolled-back")
+        journal = context.store.journal
+        journal.update(checkpoint, state="rolled-back")
+        # It is part of the command's own work, whichever process carries it out.
+        if report.id and (record := journal.get(report.id)):
+            journal.update(record, agent=checkpoint.agent, session=checkpoint.session, turn=checkpoint.turn)
         return report
 
 
