@@ -85,7 +85,8 @@ def entries(context: Context, chosen: Sequence[Checkpoint], after: str = "", tex
     """What the checkpoints changed between them, in path order. It reads only as far as it is asked to."""
     streams = [_entries(context, checkpoint, after, text) for checkpoint in sorted(chosen, key=lambda c: c.id)]
     for _, steps in groupby(heapq.merge(*streams, key=_position), key=_position):
-        if entry := _joined(list(steps)):
+        entry = _joined(list(steps))
+        if entry and not any(_is_implied(context, checkpoint, entry.change) for checkpoint in chosen):
             yield entry
 
 
@@ -150,8 +151,7 @@ def _entries(context: Context, checkpoint: Checkpoint, after: str, text: str) ->
                 yield Entry(Change(git_dir, None, None, author))
                 position = _past(git_dir)
                 break
-            if not _is_implied(context, checkpoint, change):
-                yield Entry(change)
+            yield Entry(change)
 
 
 def _past(folder: str) -> bytes:

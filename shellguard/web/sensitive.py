@@ -14,7 +14,7 @@ _NAMES = re.compile(
 )
 _HARMLESS = re.compile(r"(?i)\.(example|sample|template|pub|md|py|[cm]?[jt]sx?|go|rs|rb|java|c|h|cpp|css|html)$")
 _PRIVATE_KEY, _URL_PASSWORD = r"PRIVATE KEY( BLOCK)?-----", r"://[^\s/:@]{0,64}:[^\s/@$]{1,128}@"
-_CONTENTS = re.compile(rf"{_PRIVATE_KEY}|{_URL_PASSWORD}|(?<![\w-])({'|'.join(TOKEN_SHAPES.values())})")
+_CONTENTS = re.compile(rf"{_PRIVATE_KEY}|{_URL_PASSWORD}|\b({'|'.join(TOKEN_SHAPES.values())})")
 
 
 def looks_secret(name: str, text: str) -> bool:

@@ -28,12 +28,14 @@ export class Card {
     this.element.ariaLabel = `Checkpoint ${data.id}`;
     this.element.classList.toggle("undone", data.undone);
     const summary = this.list.summary(data.claims);
-    fill(this.element,
+    fill(
+      this.element,
       el("header", el("div.what", title(data), el("div.facts", facts(data, home), summary)), action(data)),
       stateBanner(data),
       data.effects.length > 0 && banner("danger", el("strong", "Cannot be undone: "), data.effects.join("; ")),
       data.unsavedCount > 0 && unsaved(data),
-      this.list.element);
+      this.list.element,
+    );
     if (hadFocus) this.element.focus({ preventScroll: true });
   }
 }
@@ -70,7 +72,11 @@ function facts(data, home) {
   const isCommand = data.kind === "command" || data.kind === "edit";
   return [
     el("span.id", `#${data.id}`),
-    el("time", { dateTime: moment.toISOString(), title: moment.toLocaleString() }, (isToday ? clock : calendar).format(moment)),
+    el(
+      "time",
+      { dateTime: moment.toISOString(), title: moment.toLocaleString() },
+      (isToday ? clock : calendar).format(moment),
+    ),
     data.agent && el("span.agent", data.agent),
     data.place !== home && el("span", "in ", el("code", data.place)),
     data.state === "running" && el("span.pill.accent", "running"),
@@ -83,7 +89,12 @@ function facts(data, home) {
 
 function action({ id, kind, state, undone, list }) {
   const button = (symbol, text, heading, scope) =>
-    el(undone ? "button.quiet" : "button", { onclick: () => confirmRestore(heading, { ids: [id], ...scope }) }, icon(symbol), text);
+    el(
+      undone ? "button.quiet" : "button",
+      { onclick: () => confirmRestore(heading, { ids: [id], ...scope }) },
+      icon(symbol),
+      text,
+    );
   if (state === "running" || (undone && (state === "rolled-back" || !list.files.length))) return null;
   if (kind === "snapshot") return button("undo", "Roll back", `Roll back to snapshot #${id}`, { rollback: true });
   if (kind === "undo") return !undone && button("redo", "Redo", `Redo what #${id} took back`);
@@ -103,7 +114,13 @@ function stateBanner({ kind, state, exit, list, undone }) {
 
 function unsaved({ unsaved: reasons, unsavedCount }) {
   const rest = unsavedCount - reasons.length;
-  return el("details.unsaved",
+  return el(
+    "details.unsaved",
     el("summary", `${count(unsavedCount, "path")} not saved`),
-    el("ul", reasons.map((reason) => el("li", reason)), rest > 0 && el("li", `and ${count(rest, "more path")}`)));
+    el(
+      "ul",
+      reasons.map((reason) => el("li", reason)),
+      rest > 0 && el("li", `and ${count(rest, "more path")}`),
+    ),
+  );
 }

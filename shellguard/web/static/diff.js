@@ -43,7 +43,10 @@ export class Diff {
       else this.#table.append(body(answer.rows, this.#isSplit));
       this.#showCut(answer.total ?? 0);
     } catch (error) {
-      fill(this.#pages.length ? this.#footer : this.element, errorBanner(error, () => this.#load()));
+      fill(
+        this.#pages.length ? this.#footer : this.element,
+        errorBanner(error, () => this.#load()),
+      );
     }
   }
 
@@ -51,12 +54,20 @@ export class Diff {
     this.hasTwoSides = hasTwoSides;
     const pane = el("div.pane", { tabIndex: 0, role: "region", ariaLabel: `Diff of ${this.name}` }, this.#table);
     const hadFocus = this.element.contains(document.activeElement);
-    fill(this.element, remarks.map((remark) => el("p.remark", remark)), rows.length > 0 && [pane, this.#footer]);
+    fill(
+      this.element,
+      remarks.map((remark) => el("p.remark", remark)),
+      rows.length > 0 && [pane, this.#footer],
+    );
     if (!rows.length) return;
     this.#draw();
     this.onCounts(counts);
-    const tool = (symbol, title, onclick) => el("button.quiet.square", { title, ariaLabel: title, onclick }, icon(symbol));
-    const tools = [tool("copy", "Copy the patch", (event) => this.#copy(event)), tool("download", "Download the patch", () => this.#download())];
+    const tool = (symbol, title, onclick) =>
+      el("button.quiet.square", { title, ariaLabel: title, onclick }, icon(symbol));
+    const tools = [
+      tool("copy", "Copy the patch", (event) => this.#copy(event)),
+      tool("download", "Download the patch", () => this.#download()),
+    ];
     if (this.element.parentNode) fill(this.tools, tools);
     if (hadFocus) pane.focus();
   }
@@ -67,7 +78,14 @@ export class Diff {
     this.#table.className = this.#isSplit ? "split" : "unified";
     this.#table.style.setProperty("--digits", String(widest).length);
     const bodies = this.#pages.map((rows) => body(rows, this.#isSplit));
-    fill(this.#table, el("colgroup", columns.map((name) => el(`col.${name}`))), bodies);
+    fill(
+      this.#table,
+      el(
+        "colgroup",
+        columns.map((name) => el(`col.${name}`)),
+      ),
+      bodies,
+    );
   }
 
   #showHidden() {
@@ -75,7 +93,10 @@ export class Diff {
       this.question.reveal = true;
       this.#load();
     };
-    fill(this.element, el("div.secret", icon("lock"), "This file may hold secrets.", el("button", { onclick: reveal }, "Show it")));
+    fill(
+      this.element,
+      el("div.secret", icon("lock"), "This file may hold secrets.", el("button", { onclick: reveal }, "Show it")),
+    );
   }
 
   #showCut(total) {
@@ -83,11 +104,14 @@ export class Diff {
       button.disabled = true;
       this.#load();
     };
-    fill(this.#footer, total > this.#shown && [
-      el("span", `Cut at ${this.#shown.toLocaleString("en")} of ${count(total, "line")}.`),
-      el("button.link", { onclick: more }, "Show more lines"),
-      el("button.link", { onclick: () => this.#download() }, "Download the whole patch"),
-    ]);
+    fill(
+      this.#footer,
+      total > this.#shown && [
+        el("span", `Cut at ${this.#shown.toLocaleString("en")} of ${count(total, "line")}.`),
+        el("button.link", { onclick: more }, "Show more lines"),
+        el("button.link", { onclick: () => this.#download() }, "Download the whole patch"),
+      ],
+    );
   }
 
   async #withPatch(use) {
@@ -121,10 +145,13 @@ const textOf = (row) => row[3].map(([, text]) => text).join("");
 function body(rows, isSplit) {
   const element = el("tbody");
   const line = (...cells) => element.append(el("tr", cells));
-  for (let index = 0; index < rows.length; ) {
+  for (let index = 0; index < rows.length;) {
     const row = rows[index];
     if (row[0] === "@") {
-      line(el("td.hunk.number", { colSpan: isSplit ? 1 : 2 }), el("td.hunk", { colSpan: isSplit ? 3 : 1 }, textOf(row)));
+      line(
+        el("td.hunk.number", { colSpan: isSplit ? 1 : 2 }),
+        el("td.hunk", { colSpan: isSplit ? 3 : 1 }, textOf(row)),
+      );
       index++;
       continue;
     }
@@ -146,7 +173,10 @@ function body(rows, isSplit) {
         line(number(old[at], 1), code(old[at], now[at]), number(now[at], 2), code(now[at], old[at]));
       }
     } else {
-      for (const [side, other] of [[old, now], [now, old]]) {
+      for (const [side, other] of [
+        [old, now],
+        [now, old],
+      ]) {
         side.forEach((one, at) => line(number(one, 1), number(one, 2), code(one, other[at])));
       }
     }
@@ -166,7 +196,8 @@ function number(row, column) {
 function code(row, partner) {
   const cell = el(`td.code.${toneOf(row)}`);
   if (!row) return cell;
-  const [start, end] = partner && row[0] in TONES && partner[0] in TONES ? differing(textOf(row), textOf(partner)) : [0, 0];
+  const [start, end] =
+    partner && row[0] in TONES && partner[0] in TONES ? differing(textOf(row), textOf(partner)) : [0, 0];
   const mark = el("mark");
   let offset = 0;
   for (const [style, text] of row[3]) {

@@ -62,7 +62,11 @@ export function errorBanner(error, retry) {
   const hints = (error.hints ?? []).map((hint) =>
     el("p", hint.startsWith("shellguard ") ? ["Try ", el("code", hint)] : sentence(hint)),
   );
-  const element = banner(error.status === NOTHING_TO_DO ? "warning" : "danger", el("strong", sentence(error.message)), hints);
+  const element = banner(
+    error.status === NOTHING_TO_DO ? "warning" : "danger",
+    el("strong", sentence(error.message)),
+    hints,
+  );
   if (retry) element.append(el("button", { onclick: retry }, "Try again"));
   return element;
 }

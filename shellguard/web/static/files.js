@@ -19,7 +19,11 @@ export class FileList {
 
   /** `earlier` is the list that this one replaces. What was open or ticked there stays so. */
   constructor(scope, page, { open = false, earlier = null, isFrozen = false } = {}) {
-    Object.assign(this, { scope, isFrozen, element: el("div.files", { hidden: !page.files.length }, this.#rows, this.#footer) });
+    Object.assign(this, {
+      scope,
+      isFrozen,
+      element: el("div.files", { hidden: !page.files.length }, this.#rows, this.#footer),
+    });
     this.was = { ticked: earlier?.ticked ?? new Set(), diffs: earlier?.diffs ?? new Map() };
     this.#add(page, open && !earlier && page.files.length <= OPENED_AT_ONCE);
   }
@@ -28,11 +32,16 @@ export class FileList {
   summary(paths) {
     const files = this.#files.filter(({ type }) => type !== "git");
     if (this.page.text) return el("span", "matching files only");
-    if (this.page.more) return el("span", paths > files.length ? count(paths, "path") : `over ${count(files.length, "file")}`);
+    if (this.page.more)
+      return el("span", paths > files.length ? count(paths, "path") : `over ${count(files.length, "file")}`);
     if (!this.#files.length) return null;
     const total = (side) => files.reduce((sum, { counts }) => sum + (counts?.[side] ?? 0), 0);
     const isCounted = files.every(({ counts }) => counts);
-    return el("span.summary", files.length ? count(files.length, "file") : "git state", isCounted && lineCounts([total(0), total(1)]));
+    return el(
+      "span.summary",
+      files.length ? count(files.length, "file") : "git state",
+      isCounted && lineCounts([total(0), total(1)]),
+    );
   }
 
   #add(page, open) {
@@ -49,16 +58,21 @@ export class FileList {
       this.#add(await ask("files", { ...this.scope, after: this.#files.at(-1).key, text: this.page.text }));
       this.#rows.children[shown]?.querySelector("button").focus();
     } catch (error) {
-      fill(this.#footer, errorBanner(error, () => this.#showFooter()));
+      fill(
+        this.#footer,
+        errorBanner(error, () => this.#showFooter()),
+      );
     }
   }
 
   #showFooter() {
     const text = `Restore ${count(this.ticked.size, "file")}`;
     const restore = () => confirmRestore(text, { ...this.scope, paths: [...this.ticked] }, () => this.#untick());
-    fill(this.#footer,
+    fill(
+      this.#footer,
       this.page.more && el("button.link", { onclick: (event) => this.#more(event) }, "Show more files"),
-      this.ticked.size > 0 && el("button.primary", { onclick: restore }, icon("undo"), text));
+      this.ticked.size > 0 && el("button.primary", { onclick: restore }, icon("undo"), text),
+    );
   }
 
   #untick() {
@@ -105,12 +119,14 @@ function describe({ name, type, change, unsure, unsaved, outsideEdits }) {
   const pill = (tone, text, title) => el(`span.pill.${tone}`, { title }, text);
   return [
     el(`span.change.${change}`, { title: change, role: "img", ariaLabel: change }, change[0].toUpperCase()),
-    el("span.naming",
+    el(
+      "span.naming",
       el("code.name", el("span.folder", name.slice(0, cut)), name.slice(cut), type === "folder" && "/"),
       TYPES[type] && pill("", TYPES[type], ""),
       unsure && pill("warning", "author unsure", "You or another program may have made this change."),
       unsaved && pill("danger", "never saved", "Its old content cannot be brought back."),
-      outsideEdits && pill("warning", "with others' edits", "It was also changed between this turn's commands.")),
+      outsideEdits && pill("warning", "with others' edits", "It was also changed between this turn's commands."),
+    ),
   ];
 }
 
@@ -128,5 +144,9 @@ function blocks(counts) {
   const share = Math.round((filled * added) / (added + removed || 1));
   const green = Math.min(Math.max(share, Math.sign(added)), filled - Math.sign(removed));
   const tone = (index) => (index < green ? "plus" : index < filled ? "minus" : "");
-  return el("span.blocks", { ariaHidden: "true" }, Array.from({ length: BLOCKS }, (_, index) => el(`i.${tone(index)}`)));
+  return el(
+    "span.blocks",
+    { ariaHidden: "true" },
+    Array.from({ length: BLOCKS }, (_, index) => el(`i.${tone(index)}`)),
+  );
 }

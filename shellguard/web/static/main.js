@@ -41,11 +41,18 @@ function load(mode) {
       timeline.show(page, scope, "before" in range);
       showFilters(page);
       showEnding(page);
-      fill(byId("notices"), page.warnings.map((warning) => banner("warning", warning)));
+      fill(
+        byId("notices"),
+        page.warnings.map((warning) => banner("warning", warning)),
+      );
       showUsage(byId("storage"));
     } catch (error) {
       // A server that is gone has its own banner.
-      if (error.status || byId("offline").hidden) fill(byId("notices"), errorBanner(error, () => load("refresh")));
+      if (error.status || byId("offline").hidden)
+        fill(
+          byId("notices"),
+          errorBanner(error, () => load("refresh")),
+        );
     }
   });
 }
@@ -62,7 +69,11 @@ function setFilters(changes) {
 function showOptions(select, options, value) {
   // An open menu would close if it were filled again.
   const listed = JSON.stringify(options);
-  if (select.listed !== listed) fill(select, options.map(([key, name]) => el("option", { value: key }, name)));
+  if (select.listed !== listed)
+    fill(
+      select,
+      options.map(([key, name]) => el("option", { value: key }, name)),
+    );
   Object.assign(select, { listed, value });
 }
 
@@ -89,19 +100,30 @@ function emptyState(page) {
     el("button", { onclick: () => setFilters({ workspace: EVERYWHERE }) }, "Look in all workspaces");
   if (filters.has("search") || filters.has("agent")) {
     const clear = () => setFilters({ search: (byId("search").value = ""), agent: "" });
-    return el("div.empty", icon("search"), el("h2", "Nothing matches"),
+    return el(
+      "div.empty",
+      icon("search"),
+      el("h2", "Nothing matches"),
       el("p", "The search looks at commands, and at the paths that they changed."),
-      el("div.actions", el("button", { onclick: clear }, "Clear the filters"), elsewhere));
+      el("div.actions", el("button", { onclick: clear }, "Clear the filters"), elsewhere),
+    );
   }
   const ways = [
-    ["shellguard run -- rm -r build", "Guard one command"],
+    ["shellguard run -- touch hello.txt", "Guard one command"],
     ["shellguard install claude", "Guard a coding agent"],
     ['eval "$(shellguard init bash)"', "Guard each line that you type"],
   ];
-  return el("div.empty", icon("clock"), el("h2", "No checkpoints here yet"),
+  return el(
+    "div.empty",
+    icon("clock"),
+    el("h2", "No checkpoints here yet"),
     el("p", "A guarded command appears as soon as it changes something."),
-    el("dl", ways.map(([line, purpose]) => [el("dt", purpose), el("dd", el("code", line))])),
-    el("div.actions", elsewhere));
+    el(
+      "dl",
+      ways.map(([line, purpose]) => [el("dt", purpose), el("dd", el("code", line))]),
+    ),
+    el("div.actions", elsewhere),
+  );
 }
 
 function showConnection(state) {
@@ -109,8 +131,11 @@ function showConnection(state) {
   const advice =
     state === "expired"
       ? ["This page belongs to an earlier launch. Open the address that ", el("code", "shellguard ui"), " printed."]
-      : ["The server does not answer, so this may be out of date. Reconnecting… If it has stopped, run ",
-         el("code", "shellguard ui"), " again."];
+      : [
+          "The server does not answer, so this may be out of date. Reconnecting… If it has stopped, run ",
+          el("code", "shellguard ui"),
+          " again.",
+        ];
   if (state !== byId("offline").state) fill(byId("offline"), icon("alert"), el("div", advice));
   Object.assign(byId("offline"), { state, hidden: state === "live" });
 }

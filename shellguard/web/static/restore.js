@@ -42,7 +42,11 @@ class Restore {
     } else {
       for (const remedy of report.remedies) this.offered.add(remedy);
       fill(this.content, describe(report, false), this.#options());
-      const go = el("button.primary", { onclick: () => this.#carryOut(report) }, report.kind === "redo" ? "Redo" : "Restore");
+      const go = el(
+        "button.primary",
+        { onclick: () => this.#carryOut(report) },
+        report.kind === "redo" ? "Redo" : "Restore",
+      );
       this.#buttons("Cancel", go);
     }
     (this.content.querySelector(`[name=${focused}]`) ?? this.footer.firstChild).focus();
@@ -64,7 +68,9 @@ class Restore {
   }
 
   #showFailure(error) {
-    const doubt = !error.status && el("p", "It may have been carried out all the same. ", el("code", "shellguard log"), " will tell.");
+    const doubt =
+      !error.status &&
+      el("p", "It may have been carried out all the same. ", el("code", "shellguard log"), " will tell.");
     fill(this.content, errorBanner(error), doubt);
     this.#buttons("Close", el("button", { onclick: () => this.preview() }, "Preview again"));
   }
@@ -78,9 +84,12 @@ class Restore {
     const [symbol, back] = report.kind === "redo" ? ["undo", "Undo"] : ["redo", "Redo"];
     const overwrite = next("Overwrite what was kept", { ids: report.ids, paths: report.kept, all: true });
     fill(this.content, outcome(report, hasActed), describe(report, true));
-    this.#buttons("Close",
+    this.#buttons(
+      "Close",
       report.kept.length > 0 && el("button", { onclick: overwrite }, "Overwrite what was kept"),
-      hasActed && el("button", { onclick: next(`${back}: take back #${report.id}`, { ids: [report.id] }) }, icon(symbol), back));
+      hasActed &&
+        el("button", { onclick: next(`${back}: take back #${report.id}`, { ids: [report.id] }) }, icon(symbol), back),
+    );
     this.onDone();
   }
 
@@ -89,14 +98,16 @@ class Restore {
   }
 
   #options() {
-    return Object.entries(OPTIONS).filter(([name]) => this.offered.has(name)).map(([name, [text, detail]]) => {
-      const onchange = ({ target }) => {
-        this.scope[name] = target.checked;
-        this.preview(name);
-      };
-      const box = el("input", { type: "checkbox", name, checked: Boolean(this.scope[name]), onchange });
-      return el("label.option", box, el("span", text, el("small", detail)));
-    });
+    return Object.entries(OPTIONS)
+      .filter(([name]) => this.offered.has(name))
+      .map(([name, [text, detail]]) => {
+        const onchange = ({ target }) => {
+          this.scope[name] = target.checked;
+          this.preview(name);
+        };
+        const box = el("input", { type: "checkbox", name, checked: Boolean(this.scope[name]), onchange });
+        return el("label.option", box, el("span", text, el("small", detail)));
+      });
   }
 }
 
@@ -108,20 +119,47 @@ function outcome({ exit, groups }, hasActed) {
     shortfall("never saved", "path", "never saved"),
     shortfall("stays done", "effect", "not undone"),
   ];
-  return banner("warning", el("strong", hasActed ? "Done in part: " : "No file was changed: "), `${shortfalls.filter(Boolean).join(", ")}.`);
+  return banner(
+    "warning",
+    el("strong", hasActed ? "Done in part: " : "No file was changed: "),
+    `${shortfalls.filter(Boolean).join(", ")}.`,
+  );
 }
 
 function describe({ headline, groups, place, warnings }, isDone) {
   const list = ({ rows, count: total }) =>
-    el("ul", rows.map((row) => el("li", row)), total > rows.length && el("li.muted", `and ${(total - rows.length).toLocaleString("en")} more`));
-  const sections = Object.entries(GROUPS).filter(([label]) => label in groups).map(([label, [tone, ...headings]]) =>
-    el(`section.outcome.${tone}`, el("h3", headings[Number(isDone)], el("span.counter", groups[label].count.toLocaleString("en"))), list(groups[label])));
+    el(
+      "ul",
+      rows.map((row) => el("li", row)),
+      total > rows.length && el("li.muted", `and ${(total - rows.length).toLocaleString("en")} more`),
+    );
+  const sections = Object.entries(GROUPS)
+    .filter(([label]) => label in groups)
+    .map(([label, [tone, ...headings]]) =>
+      el(
+        `section.outcome.${tone}`,
+        el("h3", headings[Number(isDone)], el("span.counter", groups[label].count.toLocaleString("en"))),
+        list(groups[label]),
+      ),
+    );
   return [
     warnings.map((warning) => banner("warning", warning)),
-    el("div.headline", headline.map((line) => el("div", line)), el("div.muted", `in ${place}`)),
-    groups["stays done"] && banner("danger",
-      el("strong", isDone ? "These changes stay. Restoring files did not take them back:" : "These changes will stay. Restoring files cannot take them back:"),
-      list(groups["stays done"])),
+    el(
+      "div.headline",
+      headline.map((line) => el("div", line)),
+      el("div.muted", `in ${place}`),
+    ),
+    groups["stays done"] &&
+      banner(
+        "danger",
+        el(
+          "strong",
+          isDone
+            ? "These changes stay. Restoring files did not take them back:"
+            : "These changes will stay. Restoring files cannot take them back:",
+        ),
+        list(groups["stays done"]),
+      ),
     sections,
     groups.unchanged && el("p.muted", "Every file is already as it was."),
     groups.note?.rows.map((note) => el("p.muted", `Note: ${note}`)),

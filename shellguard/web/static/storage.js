@@ -32,12 +32,31 @@ export async function showStorage() {
   fill(content, el("p.muted", "Measuring…"));
   try {
     const { text, share, home, free, days, projects, missing } = await ask("storage");
-    fill(content,
+    fill(
+      content,
       el("p", el("strong", text), " in ", el("code", home), `. The disk has ${free} free.`),
       meter(share),
-      missing > 0 && banner("danger", `${count(missing, "saved file")} missing. Run `, el("code", "shellguard check"), "."),
-      el("table.projects", el("tbody", projects.map((cells) => el("tr", cells.map((cell) => el("td", cell)))))),
-      el("p.muted", `Checkpoints are kept for ${count(days, "day")}, while there is room. `, el("code", "shellguard prune"), " frees space now."));
+      missing > 0 &&
+        banner("danger", `${count(missing, "saved file")} missing. Run `, el("code", "shellguard check"), "."),
+      el(
+        "table.projects",
+        el(
+          "tbody",
+          projects.map((cells) =>
+            el(
+              "tr",
+              cells.map((cell) => el("td", cell)),
+            ),
+          ),
+        ),
+      ),
+      el(
+        "p.muted",
+        `Checkpoints are kept for ${count(days, "day")}, while there is room. `,
+        el("code", "shellguard prune"),
+        " frees space now.",
+      ),
+    );
   } catch (error) {
     fill(content, errorBanner(error));
   }

@@ -101,32 +101,59 @@ function sessionSection({ agent, session }, workspace) {
   const undoButton = (text, title, labels) =>
     el("button.quiet", { onclick: () => confirmRestore(title, { ...labels, workspace }) }, text);
   const hue = agent ? [...agent].reduce((sum, letter) => sum + letter.codePointAt(0), 0) % HUES : "none";
-  return el(`section.session.hue-${hue}`,
-    el("header",
-      el("h2", el("span.agent", agent ?? "You"), session && el("span.label", { title: session }, "session ", el("code", short(session)))),
-      el("div.actions",
+  return el(
+    `section.session.hue-${hue}`,
+    el(
+      "header",
+      el(
+        "h2",
+        el("span.agent", agent ?? "You"),
+        session && el("span.label", { title: session }, "session ", el("code", short(session))),
+      ),
+      el(
+        "div.actions",
         session && undoButton("Undo session", `Undo session ${short(session)}`, { agent, session }),
-        agent && undoButton("Undo agent", `Undo all that ${agent} did${workspace ? " here" : ""}`, { agent }))));
+        agent && undoButton("Undo agent", `Undo all that ${agent} did${workspace ? " here" : ""}`, { agent }),
+      ),
+    ),
+  );
 }
 
 class Turn {
   #total = el("div.card.total", { hidden: true, tabIndex: -1 });
-  #toggle = el("button.quiet", { ariaExpanded: "false", onclick: () => this.#toggleTotal() }, icon("diff"), "Turn diff");
+  #toggle = el(
+    "button.quiet",
+    { ariaExpanded: "false", onclick: () => this.#toggleTotal() },
+    icon("diff"),
+    "Turn diff",
+  );
   #versions = "";
 
   constructor(labels, workspace) {
     this.scope = { ...labels, workspace };
     this.title = labels.turn && `turn ${short(labels.turn)}`;
-    this.undo = el("button.quiet", { onclick: () => confirmRestore(`Undo ${this.title}`, this.scope) }, icon("undo"), "Undo turn");
-    this.header = labels.turn && el("header",
-      el("h3", { title: labels.turn }, "Turn ", el("code", short(labels.turn))),
-      el("div.actions", this.#toggle, this.undo));
+    this.undo = el(
+      "button.quiet",
+      { onclick: () => confirmRestore(`Undo ${this.title}`, this.scope) },
+      icon("undo"),
+      "Undo turn",
+    );
+    this.header =
+      labels.turn &&
+      el(
+        "header",
+        el("h3", { title: labels.turn }, "Turn ", el("code", short(labels.turn))),
+        el("div.actions", this.#toggle, this.undo),
+      );
     this.element = el("section.turn");
   }
 
   show(cards) {
     arrange(this.element, [...(this.header ? [this.header, this.#total] : []), ...cards.map((card) => card.element)]);
-    const versions = cards.filter(isCommand).map(({ data }) => data.version).join();
+    const versions = cards
+      .filter(isCommand)
+      .map(({ data }) => data.version)
+      .join();
     if (versions !== this.#versions && !this.#total.hidden) this.#loadTotal();
     this.#versions = versions;
   }
@@ -142,9 +169,16 @@ class Turn {
       const list = new FileList(this.scope, await ask("files", this.scope), { open: true, earlier: this.list });
       this.list = list;
       const summary = list.summary() ?? "It left every file as it found it.";
-      fill(this.#total, el("header", el("div.what", el("strong", `All of ${this.title}`), el("div.facts", summary))), list.element);
+      fill(
+        this.#total,
+        el("header", el("div.what", el("strong", `All of ${this.title}`), el("div.facts", summary))),
+        list.element,
+      );
     } catch (error) {
-      fill(this.#total, errorBanner(error, () => this.#loadTotal()));
+      fill(
+        this.#total,
+        errorBanner(error, () => this.#loadTotal()),
+      );
     }
   }
 }
