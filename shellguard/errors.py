@@ -1,5 +1,7 @@
 """Expected failures. The library raises them, and only an entrance prints them."""
 
+WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
+
 
 class ShellguardError(Exception):
     """Names the cause. Each hint is a way out, where possible a line to paste."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from shellguard.labels import Labels
 from shellguard.plan import Effect, Target
+from shellguard.text import quoted
 
 
 class Request(NamedTuple):
@@ -47,6 +48,10 @@ class Request(NamedTuple):
     # Overrides the workspace that `cwd` lies in.
     workspace: str | None = None
 
+    @property
+    def text(self) -> str:
+        return self.command if isinstance(self.command, str) else " ".join(map(quoted, self.command))
+
 
 class Begun(NamedTuple):
     # The checkpoint that covers the command, to pass to it in SHELLGUARD_CHECKPOINT. None if it needs none.
@@ -55,8 +60,6 @@ class Begun(NamedTuple):
     joined: bool = False
     opaque: bool = False
     privileged: bool = False
-    # The folders that were snapshotted with nothing but rebuildable folders left out.
-    roots: tuple[str, ...] = ()
     # What the settings ask for.
     shims: bool = False
     deep: bool = False

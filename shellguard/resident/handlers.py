@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from shellguard import guard
 from shellguard.bugs import record_bug
-from shellguard.errors import Refused, ShellguardError
+from shellguard.errors import WAY_OUT, Refused, ShellguardError
 from shellguard.labels import Labels
 from shellguard.plan import Action, Effect, EffectKind, Target
 from shellguard.progress import Progress
@@ -52,7 +52,7 @@ def _begin(message: Message, progress: Progress) -> Message:
     except Exception as error:
         problem = record_bug(error, request.env)
         if "unprotected" not in flags and load_settings(request.env).on_unsaved != "warn":
-            raise Refused(problem, guard.WAY_OUT) from error
+            raise Refused(problem, WAY_OUT) from error
         begun = Begun(warnings=(f"running without undo: {problem}",))
     return to_message(ok=True, **begun._asdict())
 

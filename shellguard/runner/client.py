@@ -32,7 +32,6 @@ class Reply:
         self.privileged = "privileged" in message
         self.shims = "shims" in message
         self.deep = "deep" in message
-        self.roots = tuple(message.get("roots", ()))
         self.warnings = tuple(message.get("warnings", ()))
         self.snapshot_warnings = tuple(message.get("snapshot_warnings", ()))
         self.notes = tuple(message.get("notes", ()))

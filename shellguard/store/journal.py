@@ -148,6 +148,10 @@ class Journal:
         for table in ("targets", "saved"):
             self.db.executemany(f"DELETE FROM {table} WHERE checkpoint = ? AND path = ?", rows)
 
+    def send_to_background(self, checkpoint_id: int) -> None:
+        """The whole line goes on, so every target may still be changed by it."""
+        self.db.execute("UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?", [checkpoint_id])
+
     def drop_targets(self, checkpoint_id: int) -> None:
         self.db.execute("DELETE FROM targets WHERE checkpoint = ?", [checkpoint_id])
         self.db.execute("DELETE FROM saved WHERE checkpoint = ?", [checkpoint_id])

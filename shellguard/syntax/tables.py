@@ -19,7 +19,9 @@ def load_bashlex() -> Any:
         return sys.modules["bashlex"]
     spec = importlib.util.find_spec("bashlex")
     if not (spec and spec.loader and spec.cached):
-        return importlib.import_module("bashlex")
+        import bashlex
+
+        return bashlex
     cache = os.path.join(os.path.dirname(spec.cached), "shellguard-tables.json")
     # The package builds its parser as it is imported, so its table class is swapped before it runs.
     package = sys.modules["bashlex"] = importlib.util.module_from_spec(spec)

@@ -49,7 +49,7 @@ class Speaker:
             return
         self._say(thread, f"refused: {program_name(thread)} may not change {path}: {reason}", _RED)
         if has_way_out and not self._has_hinted:
-            from shellguard.guard import WAY_OUT
+            from shellguard.errors import WAY_OUT
 
             self._has_hinted = True
             self._say(thread, f"hint: {WAY_OUT}")

@@ -21,9 +21,13 @@ def _is_hooked(checkpoint: Checkpoint) -> bool:
     return (checkpoint.token or "").startswith(HOOK_PREFIX)
 
 
+def is_hooked_command(checkpoint: Checkpoint) -> bool:
+    return _is_hooked(checkpoint) and checkpoint.kind == "command"
+
+
 def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Checkpoint | None:
     """The running tool call that the process `pid` is part of."""
-    candidates = [c for c in journal.open_checkpoints() if _is_hooked(c) and c.kind == "command"]
+    candidates = [c for c in journal.open_checkpoints() if is_hooked_command(c)]
     if not candidates:
         return None
     ancestors = list(lineage(pid or 0))
@@ -58,16 +62,13 @@ def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
         journal.db.execute(query, [checkpoint.id])
 
 
-def hooked_survivors(journal: Journal, checkpoint: Checkpoint, outcome: Outcome, *, are_known: bool) -> list[str]:
-    """The processes that outlive a hooked call. If its whole line does, every target becomes theirs to change."""
-    if not _is_hooked(checkpoint) or checkpoint.kind != "command":
+def hooked_survivors(checkpoint: Checkpoint, outcome: Outcome) -> list[str]:
+    """The processes that outlive a hooked call."""
+    if not is_hooked_command(checkpoint):
         return []
     is_whole = outcome.goes_on or outcome.late
     line = checkpoint.command.replace("&&", "").replace(">&", "").replace("&>", "")
-    survivors = list(_still_running(checkpoint)) if is_whole or "&" in line or "setsid" in line else []
-    if is_whole and (survivors or are_known):
-        journal.db.execute("UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?", [checkpoint.id])
-    return survivors
+    return list(_still_running(checkpoint)) if is_whole or "&" in line or "setsid" in line else []
 
 
 def _still_running(checkpoint: Checkpoint) -> Iterator[str]:

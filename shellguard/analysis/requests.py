@@ -1,0 +1,47 @@
+"""Reads a Request, wherever its command runs: in a fresh shell, a live one, or a container."""
+
+from collections.abc import Mapping
+
+from shellguard.analysis import analyze
+from shellguard.analysis.containers import from_container, is_foreign_folder, on_host
+from shellguard.analysis.secrets import mask
+from shellguard.ancestry import HOOK_PREFIX
+from shellguard.plan import Effect, Plan
+from shellguard.request import Request
+from shellguard.settings import Settings
+
+
+def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
+    """What the command may change on this machine, and the request as seen from here."""
+    is_hooked = request.token.startswith(HOOK_PREFIX)
+    foreign = request.foreign or (is_hooked and is_foreign_folder(request.cwd, settings.path_map))
+    if request.targets is None:
+        fresh = not request.live_shell
+        declared, facts = settings.declared, request.facts
+        if request.live_shell:
+            # shellguard records what it changes by itself, and an undo must not become a command as well.
+            declared = declared._replace(read_only=(*declared.read_only, "shellguard"))
+        plan = analyze(
+            request.command,
+            request.cwd,
+            request.env,
+            declared,
+            request.shell,
+            fresh=fresh,
+            facts=facts,
+            foreign=foreign,
+        )
+    else:
+        plan = Plan(targets=request.targets, doubts=("the work is not a command",) if request.is_opaque else ())
+    if request.is_lost and plan.verdict != "read-only":
+        doubt = "the shell's folder is not known, so outside the workspace only absolute paths can be undone"
+        plan = plan._replace(doubts=(*plan.doubts, doubt), warnings=(*plan.warnings, doubt))
+    if not foreign:
+        return request, on_host(plan, settings.path_map)
+    plan, cwd = from_container(plan, request.cwd, settings.path_map)
+    return request._replace(cwd=cwd), plan
+
+
+def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
+    """The effect without secrets, and without its command's words."""
+    return Effect(effect.kind, mask(effect.reason, env), effect.observed)

@@ -1,0 +1,122 @@
+"""Opens a checkpoint for a command, or adds the command to one that is open."""
+
+import os
+import time
+from contextlib import suppress
+
+from shellguard.analysis.policy import check_effects
+from shellguard.analysis.requests import storable
+from shellguard.analysis.secrets import mask
+from shellguard.capture.before import Before, listed, save_before
+from shellguard.capture.context import Context
+from shellguard.capture.cover import without_own_files, write_cover
+from shellguard.capture.hooked import hooked_checkpoint
+from shellguard.capture.scope import can_snapshot, workspace_of
+from shellguard.capture.snapshot import take_snapshot
+from shellguard.capture.summary import welcome
+from shellguard.errors import WAY_OUT, Refused
+from shellguard.labels import Labels, find_labels
+from shellguard.plan import Effect, Plan
+from shellguard.processes import CHECKPOINT_VARIABLE, identify
+from shellguard.request import Begun, Request
+from shellguard.store.records import Checkpoint, Snapshot
+
+
+def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
+    """Save what the plan may destroy, into a new checkpoint or into the one that the request joins."""
+    journal, settings = context.store.journal, context.settings
+    labels = find_labels(request.labels, request.env, request.owner)
+    host = checkpoint_to_join(context, request, labels)
+    workspace = request.workspace or workspace_of(request.cwd, request.env)
+    if host and host.token != request.token:
+        plan, workspace = without_own_files(context, host, plan, workspace)
+    with context.store.in_use():
+        taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
+        try:
+            before = save_before(context, plan, workspace, force=force, taken=taken)
+        except Refused as error:
+            raise Refused(error.message, *error.hints, WAY_OUT) from None
+        warnings = check_effects(before.effects, request.text, settings, approved=request.approved)
+        effects = tuple(dict.fromkeys(storable(effect, request.env) for effect in (*plan.effects, *before.effects)))
+        for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
+        with journal.transaction():
+            # Look again: while we were saving, the checkpoint may have been finished, or a twin may have begun it.
+            if host := checkpoint_to_join(context, request, labels) if host else journal.by_token(request.token):
+                checkpoint = _extend(context, host, before, effects)
+            else:
+                checkpoint = journal.add(_new_checkpoint(request, labels, workspace, before, effects))
+            journal.add_targets(checkpoint.id, before.targets, before.saved)
+            journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
+    if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:
+        write_cover(context, checkpoint, request.owner, before.snapshots)
+    return Begun(
+        checkpoint.token,
+        joined=checkpoint.token != request.token,
+        opaque=plan.verdict == "opaque",
+        privileged=plan.privileged,
+        shims=settings.shims,
+        deep=settings.deep,
+        warnings=(*warnings, *before.warnings),
+        snapshot_warnings=tuple(before.snapshot_warnings),
+        notes=welcome(context) if request.terminal else (),
+    )
+
+
+def checkpoint_to_join(context: Context, request: Request, labels: Labels) -> Checkpoint | None:
+    journal = context.store.journal
+    if (own := journal.by_token(request.token)) or not request.joins:
+        return own
+    outer = journal.by_token(request.env.get(CHECKPOINT_VARIABLE, ""))
+    # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
+    around = [c for c in (outer, hooked_checkpoint(journal, labels, request.owner)) if c and c.state == "running"]
+    return max(around, key=lambda checkpoint: checkpoint.id, default=None)
+
+
+def _new_checkpoint(
+    request: Request, labels: Labels, workspace: str, before: Before, effects: tuple[Effect, ...]
+) -> Checkpoint:
+    owner = identify(request.owner) if request.owner else None
+    return Checkpoint(
+        id=0,
+        kind="edit" if request.is_edit else "command",
+        state="running",
+        command=mask(request.text, request.env),
+        cwd=request.cwd,
+        workspace=workspace,
+        started=time.time(),
+        agent=labels.agent,
+        session=labels.session,
+        turn=labels.turn,
+        coverage=before.coverage,
+        effects=effects,
+        unsaved=tuple(before.unsaved),
+        token=request.token,
+        processes=(owner,) if owner else (),
+        parent=request.env.get(CHECKPOINT_VARIABLE),
+        compares=tuple(snapshot.root for snapshot in before.snapshots),
+        git_dirs=tuple(before.git_dirs),
+    )
+
+
+def _extend(context: Context, host: Checkpoint, before: Before, effects: tuple[Effect, ...]) -> Checkpoint:
+    is_short = before.coverage in ("partial", "none") or host.coverage == "none"
+    return context.store.journal.update(
+        host,
+        coverage="partial" if is_short else "workspace" if before.coverage == "workspace" else host.coverage,
+        effects=tuple(dict.fromkeys((*host.effects, *effects))),
+        unsaved=tuple(listed(list({*host.unsaved, *before.unsaved}))),
+        compares=tuple({*host.compares, *(snapshot.root for snapshot in before.snapshots)}),
+        joined_roots=(*host.joined_roots, *(snapshot.root for snapshot in before.snapshots)),
+        git_dirs=tuple({*host.git_dirs, *before.git_dirs}),
+    )
+
+
+def _turn_snapshot(context: Context, labels: Labels, workspace: str) -> list[Snapshot]:
+    """The first change of a turn saves the whole workspace, so that `rollback --all` can return to it."""
+    if not labels.turn or not can_snapshot(workspace, context.env):
+        return []
+    turn = [labels.session, labels.turn, os.fsencode(workspace)]
+    if not context.store.journal.select("session IS ? AND turn = ? AND workspace = ?", turn, limit=1):
+        with suppress(TimeoutError):
+            return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
+    return []
