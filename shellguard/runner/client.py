@@ -81,7 +81,7 @@ def ask(op: str, cwd: str, env: "Mapping[str, str]", progress: "Progress | None"
     # The store is pinned, so that a relative SHELLGUARD_HOME cannot mean two places.
     message = to_message(op=op, cwd=cwd, env={**env, "SHELLGUARD_HOME": home}, **fields)
     reply = None if env.get("SHELLGUARD_RESIDENT") == "false" else ask_resident(home, message, progress)
-    if reply is None or "ok" not in reply and "error" not in reply:
+    if reply is None or ("ok" not in reply and "error" not in reply):
         from shellguard.resident.handlers import handle
         from shellguard.resident.launch import launch
 
