@@ -70,12 +70,11 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
         trim_snapshots(store, retention.idle_roots(context) if has_limits else (), context.progress)
         is_stale = (has_limits and tend_held(store, context.cap)) or removed > 0 or not in_background
         lost = _tidy(context, thorough=not in_background, relist=is_stale)
+        if in_background and retention.is_too_big(context):
+            # Now even a little dead content is worth a rewrite.
+            _tidy(context, thorough=True, relist=False)
         for _ in range(_MOST_ROUNDS if has_limits else 0):
-            fill = _BACKGROUND_FILL if in_background else 1
-            if in_background and retention.to_shed(context, fill):
-                # Dead content that was not worth a rewrite must go before any history does.
-                _tidy(context, thorough=True, relist=False)
-            if not (shedding := retention.to_shed(context, fill)):
+            if not (shedding := retention.to_shed(context, _BACKGROUND_FILL if in_background else 1)):
                 break
             drop_content(journal, shedding.content, lambda state: state._replace(gap="expired"))
             expired += len(shedding.content)

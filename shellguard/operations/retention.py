@@ -114,18 +114,26 @@ def _rebuildable(paths: set[str]) -> set[str]:
     return {path for path in paths if is_inside(path.rpartition("/")[0])}
 
 
+def is_too_big(context: Context) -> bool:
+    total = measure(context.store.home).total
+    return total > context.cap or (_shortfall(context) > 0 and total > _LEAST_BYTES)
+
+
+def _shortfall(context: Context) -> float:
+    return context.settings.min_free_mb * MEGABYTE - disk.free_bytes(context.store.home)
+
+
 def to_shed(context: Context, fill: float = 1) -> Shedding:
     """What to drop so that the store is under its cap and the disk over its floor. `fill` is the part to stop at."""
-    home, journal = context.store.home, context.store.journal
-    usage = measure(home)
-    shortfall = context.settings.min_free_mb * MEGABYTE - disk.free_bytes(home)
-    if usage.total <= context.cap and (shortfall <= 0 or usage.total <= _LEAST_BYTES):
+    if not is_too_big(context):
         return Shedding([], [], [])
-    sizes = take_inventory(context.store.objects).sizes()
-    # What is kept because of damage ages out by itself, and must not push sound history out meanwhile.
+    home, shortfall = context.store.home, _shortfall(context)
+    usage, sizes = measure(home), take_inventory(context.store.objects).sizes()
+    # Neither what is kept because of damage, nor garbage that could not be collected, may push sound history out.
     total = usage.total - usage.set_aside - sum(sizes.pop(key, 0) for key in kept_keys(home))
-    with reading(journal.db):
+    with reading(context.store.journal.db):
         shelf = _Shelf(context, sizes)
+    total -= shelf.dead_bytes()
     for_the_disk = min(shortfall, total - shelf.staying_bytes() - _LEAST_BYTES)
     if for_the_disk > 0 and (shedding := shelf.take(for_the_disk, set())):
         return shedding
@@ -176,6 +184,9 @@ class _Shelf:
 
     def _bytes(self, found: list[Reference]) -> int:
         return sum(self._sizes.get(key, 0) for key in {reference.key for reference in found})
+
+    def dead_bytes(self) -> int:
+        return sum(self._sizes.values()) - self._bytes(self._references)
 
     def staying_bytes(self) -> int:
         return self._bytes([reference for i in self._staying for reference in self._own[i]])

@@ -21,6 +21,7 @@ from tests.store.keeping import (
     destroy,
     disk_usage,
     finish,
+    flip,
     ids,
     noise,
     opaque,
@@ -157,6 +158,20 @@ def test_a_few_links_buy_a_big_checkpoint_no_time(limit):
     limit("max_total_size_mb", 4)
     prune()
     assert ids() == newer
+
+
+def test_garbage_in_a_damaged_pack_does_not_push_history_out(limit):
+    for name, data in (("small", noise(5000)), ("big", noise(4 * MB, 1))):
+        destroy(name, data)
+    prune()
+    sql("DELETE FROM checkpoints WHERE id = 2")
+    (pack,) = stored_files("store/objects/pack/*.pack")
+    flip(pack, pack.stat().st_size - 2000)
+    edits(3)
+    limit("max_total_size_mb", 2)
+    pruned = prune()
+    flip(pack, pack.stat().st_size - 2000)
+    assert (pruned.removed, len(pruned.warnings)) == (0, 1)
 
 
 def test_pins_that_fill_the_cap_leave_room_for_recent_history(limit):
