@@ -74,7 +74,7 @@ for _ in range(80):
 """
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DEEP_SEEDS", "6"))))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_calls_are_undone(home, documents, seed):
     if seed % 2:
         os.link(documents / "report.txt", documents / "x")
@@ -181,6 +181,12 @@ def test_hard_links_come_back_as_a_group(home, documents, code):
     deep_python(code)
     shellguard("undo")
     assert fingerprint(home) == before
+
+
+def test_a_change_left_behind_in_an_unused_hard_link_is_named(documents):
+    os.link(documents / "report.txt", documents / "twin")
+    assert "other hard links" in deep_python(f"open({R}, 'w'); os.remove({R})").stderr
+    assert checkpoints()[0].coverage == "partial"
 
 
 def test_an_inherited_descriptor_is_covered_but_output_is_not_claimed(documents):

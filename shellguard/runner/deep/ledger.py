@@ -91,9 +91,9 @@ class Ledger:
     def _with_old_names(self, touches: Iterable[Touch]) -> Iterable[Touch]:
         """Writing through a hard link that the command made changes the file that it was made from."""
         for touch in touches:
-            if self.links.sources and touch.verb in _IN_PLACE and (info := _look(touch.path)):
-                old_name = self.links.sources.get((info.st_dev, info.st_ino))
-                yield from [Touch("metadata" if touch.verb == "metadata" else "write", old_name)] if old_name else []
+            info = _look(touch.path) if touch.verb in _IN_PLACE else None
+            if info and (old_name := self.links.note_change(info)):
+                yield Touch("metadata" if touch.verb == "metadata" else "write", old_name)
             yield touch
 
     def _needs_saving(self, touch: Touch) -> bool:
@@ -115,7 +115,7 @@ class Ledger:
             return False
         stamp = stamp_of(info)
         if verb == "link":
-            self.links.note_source(path, info)
+            self.links.note_link(path, info)
         elif verb not in ("unlink", "move") and self._in_cache(path):
             pass
         elif is_excluded:

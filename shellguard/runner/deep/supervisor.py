@@ -11,7 +11,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -134,7 +134,7 @@ class Supervisor:
         except Exception as failure:
             reason = self._explained(failure)
             if self._saver.force:
-                self._ledger.unsaved.extend(Unsaved(touch.path, reason, changed=True) for touch in needed)
+                self._note_losses(Unsaved(touch.path, reason, changed=True) for touch in needed)
                 error = None
             elif is_forbidden(needed[0]):
                 error = errno.EACCES
@@ -148,10 +148,15 @@ class Supervisor:
         expanded = [each for touch in touched for each in with_contents(touch, unreadable)]
         if unreadable and not self._saver.force:
             raise Refused(f"{unreadable[0]} cannot be saved first: {GAP_REASONS['unreadable']}")
-        self._ledger.unsaved.extend(Unsaved(folder, "unreadable", changed=True) for folder in unreadable)
+        self._note_losses(Unsaved(folder, "unreadable", changed=True) for folder in unreadable)
         needed = self._ledger.screen(expanded, thread)
         self._saver.save(needed)
         self._ledger.attribute((touch.path for touch in needed), thread)
+
+    def _note_losses(self, losses: Iterable[Unsaved]) -> None:
+        for loss in losses:
+            self._ledger.unsaved.append(loss)
+            self._speaker.warn(f"changed, but not saved: {loss.path} ({loss.reason})")
 
     def _judge(self, call: Call, address: Address) -> None:
         try:
@@ -210,6 +215,7 @@ class Supervisor:
         self._ledger.is_background = True
         if stays:
             self._ledger.go_to_background(path for pid in descendants() for path in files_being_written(pid).values())
+        self._note_losses(self._ledger.links.out_of_reach())
         self._saver.flush(is_last=True)
 
     def _children_ended(self) -> None:
@@ -230,6 +236,7 @@ class Supervisor:
             checkpoint = self._saver.checkpoint(context)
         if self._has_children and checkpoint.state != "running":
             return
+        self._note_losses(self._ledger.links.out_of_reach())
         self._saver.flush(is_last=True)
         gone = (str(self._speaker.run), "" if self._has_children else str(os.getpid()))
         others = [
