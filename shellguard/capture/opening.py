@@ -116,7 +116,8 @@ def _turn_snapshot(context: Context, labels: Labels, workspace: str) -> list[Sna
     if not labels.turn or not can_snapshot(workspace, context.env):
         return []
     turn = [labels.session, labels.turn, os.fsencode(workspace)]
-    if not context.store.journal.select("session IS ? AND turn = ? AND workspace = ?", turn, limit=1):
+    earlier = "session IS ? AND turn = ? AND workspace = ? AND kind IN ('command', 'edit') AND state != 'rolled-back'"
+    if not context.store.journal.select(earlier, turn, limit=1):
         with suppress(TimeoutError):
             return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
     return []
