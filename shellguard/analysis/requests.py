@@ -1,5 +1,6 @@
 """Reads a Request, wherever its command runs: in a fresh shell, a live one, or a container."""
 
+import os
 from collections.abc import Mapping
 
 from shellguard.analysis import analyze
@@ -33,6 +34,8 @@ def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
         )
     else:
         plan = Plan(targets=request.targets, doubts=("the work is not a command",) if request.is_opaque else ())
+    if request.joins:
+        plan = plan._replace(targets=tuple(t for t in plan.targets if not _is_hermes_scratch(t.path, request)))
     if request.is_lost and plan.verdict != "read-only":
         doubt = "the shell's folder is not known, so outside the workspace only absolute paths can be undone"
         plan = plan._replace(doubts=(*plan.doubts, doubt), warnings=(*plan.warnings, doubt))
@@ -45,3 +48,12 @@ def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
 def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     """The effect without secrets, and without its command's words."""
     return Effect(effect.kind, mask(effect.reason, env), effect.observed)
+
+
+def _is_hermes_scratch(path: str, request: Request) -> bool:
+    """Hermes's own `mv` may be a shim. It moves each edit into place, and after each line a dump of its variables."""
+    folder, _, name = path.rpartition("/")
+    temporary = ("/tmp", *filter(None, map(request.env.get, ("TMPDIR", "TMP", "TEMP"))))
+    if name.startswith(".hermes-tmp."):
+        return "HERMES_SESSION_ID" in request.env
+    return name.startswith("hermes-snap-") and folder in map(os.path.realpath, temporary)

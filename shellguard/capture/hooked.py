@@ -27,7 +27,8 @@ def is_hooked_command(checkpoint: Checkpoint) -> bool:
 
 def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Checkpoint | None:
     """The running tool call that the process `pid` is part of."""
-    candidates = [c for c in journal.open_checkpoints() if is_hooked_command(c)]
+    # Hermes carries out its edits through its shell too.
+    candidates = [c for c in journal.open_checkpoints() if _is_hooked(c) and (c.kind != "edit" or c.agent == "hermes")]
     if not candidates:
         return None
     ancestors = list(lineage(pid or 0))

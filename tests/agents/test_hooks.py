@@ -289,6 +289,19 @@ def test_shims_stay_off_where_the_store_is_read_only(tmp_path, monkeypatch):
     assert "/shims/" not in bash(f"bwrap --ro-bind / / {line}")
 
 
+def test_the_dump_that_hermes_moves_after_each_line_is_not_saved():
+    dump = "$TMPDIR/hermes-snap-0a1b.sh"
+    bash(f"export -p > {dump}.tmp.7; shellguard run -- mv -f {dump}.tmp.7 {dump}; [ -s {dump} ]")
+    assert log() == []
+
+
+def test_the_move_by_which_hermes_edits_is_part_of_the_edit():
+    agent = Hermes()
+    move = "HERMES_SESSION_ID=s1 shellguard run -- mv -f .hermes-tmp.a1 draft.txt"
+    agent.act(agent.write("draft.txt"), f"echo x > .hermes-tmp.a1; {move}")
+    assert [(entry["kind"], changed(entry)) for entry in log()] == [("edit", {"draft.txt"})]
+
+
 def test_a_command_of_somebody_else_does_not_join():
     agent = Sender()
     agent.act(agent.command("make"), "shellguard run -- rm draft.txt")
