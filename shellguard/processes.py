@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from shellguard.ancestry import all_pids, look_up
+
 CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")
 _FOREIGN_LIFETIME = 24 * 3600
@@ -22,8 +24,8 @@ class Writer(NamedTuple):
 
 def identify(pid: int) -> str | None:
     """A name for a living process that a reused pid cannot answer to."""
-    started = _start_time(pid)
-    return None if started is None else f"{pid}:{started}:{_pid_space()}"
+    process = look_up(pid)
+    return None if process is None else f"{pid}:{process.started}:{_pid_space()}"
 
 
 def is_alive(identity: str, since: float) -> bool:
@@ -43,21 +45,6 @@ def _pid_space() -> str:
         return "0:0"
 
 
-def _start_time(pid: int) -> int | None:
-    if _HAS_PROC:
-        try:
-            fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-            return None if fields[0] in b"ZX" else int(fields[19])
-        except (OSError, IndexError):
-            return None
-    import psutil
-
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else int(process.create_time())
-    return None
-
-
 def carrying(token: str, owner: int | None) -> list[str]:
     """The living processes that a guarded command started: each carries its token in the environment."""
     found = (identify(pid) for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token))
@@ -65,11 +52,7 @@ def carrying(token: str, owner: int | None) -> list[str]:
 
 
 def _pids_after(owner: int | None) -> list[int]:
-    if not _HAS_PROC:
-        import psutil
-
-        return psutil.pids()
-    pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    pids = all_pids()
     with suppress(OSError, ValueError, IndexError):
         # Pids rise until they wrap, so as a rule only the few newest processes need a look.
         if owner and int(_read("/proc/loadavg").split()[4]) >= owner:
@@ -97,7 +80,7 @@ def _has_token(pid: int, token: str) -> bool:
 
 def open_writers() -> dict[str, Writer]:
     """The files that another visible process has open for writing."""
-    return dict(_proc_writers(_pids_after(None)) if _HAS_PROC else _psutil_writers())
+    return dict(_proc_writers(all_pids()) if _HAS_PROC else _psutil_writers())
 
 
 class RecentWriters:
@@ -113,7 +96,7 @@ class RecentWriters:
     def paths(self) -> set[str]:
         if self._cost < self._CHEAP_SECONDS:
             self._ask_everyone()
-        new = [pid for pid in _pids_after(None) if pid not in self._asked] if self._cost >= self._CHEAP_SECONDS else []
+        new = [pid for pid in all_pids() if pid not in self._asked] if self._cost >= self._CHEAP_SECONDS else []
         return self._paths | {path for path, _ in _proc_writers(new)}
 
     def refresh(self) -> None:
@@ -122,7 +105,7 @@ class RecentWriters:
             self._ask_everyone()
 
     def _ask_everyone(self) -> None:
-        started, pids = time.thread_time(), _pids_after(None)
+        started, pids = time.thread_time(), all_pids()
         self._paths, self._asked = {path for path, _ in _proc_writers(pids)}, set(pids)
         self._cost, self._taken = time.thread_time() - started, time.monotonic()
 
