@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.context import Context
@@ -15,10 +16,16 @@ from shellguard.text import printable, relative, shorten
 from shellguard.web.question import MAX_ID, Json, Question, key_of
 
 _PAGE_CARDS, _MAX_CARDS = 30, 2000
-_FIRST_FILES, _PAGE_FILES = 8, 200
 _SHOWN_UNSAVED, _SHOWN_UNDONE, _COMMAND_CHARACTERS = 20, 5, 20_000
-# How much text one list may compare to count lines. The rest is counted when its diff is opened.
-_COMPARED_BYTES = 1 << 20
+
+
+class _Budget(NamedTuple):
+    files: int
+    # How much text may be compared to count lines. The rest is counted when its diff is opened.
+    compared_bytes: int
+
+
+_ON_A_CARD, _ON_REQUEST = _Budget(8, 256 << 10), _Budget(200, 4 << 20)
 
 
 def page(context: Context, cwd: str, question: Question) -> Json:
@@ -48,7 +55,7 @@ def page(context: Context, cwd: str, question: Question) -> Json:
 def files(context: Context, _: str, question: Question) -> Json:
     """The next page of what one checkpoint changed, or several between them."""
     after, text = question.path("after") or "", question.get("text", str) or ""
-    return _file_list(context, question.checkpoints(context), _PAGE_FILES, after, text)
+    return _file_list(context, question.checkpoints(context), _ON_REQUEST, after, text)
 
 
 def place_name(context: Context, path: str) -> str:
@@ -57,7 +64,7 @@ def place_name(context: Context, path: str) -> str:
 
 
 def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
-    matching = _file_list(context, [checkpoint], _FIRST_FILES, text=text) if text else None
+    matching = _file_list(context, [checkpoint], _ON_A_CARD, text=text) if text else None
     unsaved = [entry for entry in checkpoint.unsaved if entry.changed or entry.gap != "rebuildable"]
     unsaved.sort(key=lambda entry: not entry.changed)
     undid = filter(None, map(context.store.journal.get, checkpoint.undid[:_SHOWN_UNDONE]))
@@ -74,7 +81,7 @@ def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
             for c in undid
         ],
         "undidCount": len(checkpoint.undid),
-        "list": matching if matching and matching["files"] else _file_list(context, [checkpoint], _FIRST_FILES),
+        "list": matching if matching and matching["files"] else _file_list(context, [checkpoint], _ON_A_CARD),
     }
 
 
@@ -88,16 +95,18 @@ def _unsaved_text(entry: Unsaved, workspace: str) -> str:
     return printable(f"{relative(entry.path, workspace)}{', changed' if entry.changed else ''}: {entry.reason}{hint}")
 
 
-def _file_list(context: Context, chosen: Sequence[Checkpoint], limit: int, after: str = "", text: str = "") -> Json:
-    found = list(islice(timeline.entries(context, chosen, after, text), limit + 1))
-    rows, allowance = [], _COMPARED_BYTES
-    for entry in found[:limit]:
+def _file_list(
+    context: Context, chosen: Sequence[Checkpoint], budget: _Budget, after: str = "", text: str = ""
+) -> Json:
+    found = list(islice(timeline.entries(context, chosen, after, text), budget.files + 1))
+    rows, allowance = [], budget.compared_bytes
+    for entry in found[: budget.files]:
         cost = _cost_of_counting(entry.change)
         counts = None
         if cost <= allowance:
             counts, allowance = history.line_counts(context, entry.change), allowance - cost
         rows.append(_file_row(entry, chosen[0].workspace, counts))
-    return {"files": rows, "more": len(found) > limit, "text": text}
+    return {"files": rows, "more": len(found) > budget.files, "text": text}
 
 
 def _cost_of_counting(change: Change) -> int:

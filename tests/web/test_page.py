@@ -2,11 +2,12 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support import bash, fingerprint, guarded, log, shellguard
+from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
 from tests.web.support import Server, add_checkpoints
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -51,6 +52,16 @@ def test_commands_appear_live_and_can_be_filtered(page, server):
     page.keyboard.type("s")
     press(page, "Clear the filters")
     expect(page.locator("article")).to_have_count(2)
+
+
+def test_a_running_command_is_shown_and_then_completed(either_way, page, server):
+    page.goto(server.url)
+    with subprocess.Popen([PROGRAM, "run", "-c", "rm draft.txt; read; exit 4"], stdin=subprocess.PIPE) as command:
+        expect(card(page, 1)).to_contain_text("running")
+        expect(card(page, 1).get_by_role("button", name="Undo")).to_have_count(0)
+        command.communicate(b"\n")
+    expect(card(page, 1)).to_contain_text("exit 4")
+    expect(card(page, 1).locator(".name")).to_have_text("draft.txt")
 
 
 def test_a_diff_is_unified_or_split_and_can_be_copied(page, server, project):

@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import { openDialog } from "./dialog.js";
-import { banner, count, el, errorBanner, fill, icon } from "./dom.js";
+import { banner, count, el, errorBanner, fill, icon, sentence } from "./dom.js";
 
 // The command line's labels, worst first, each with its tone and its heading before and after.
 const GROUPS = {
@@ -127,41 +127,27 @@ function outcome({ exit, groups }, hasActed) {
 }
 
 function describe({ headline, groups, place, warnings }, isDone) {
-  const list = ({ rows, count: total }) =>
-    el(
-      "ul",
-      rows.map((row) => el("li", row)),
-      total > rows.length && el("li.muted", `and ${(total - rows.length).toLocaleString("en")} more`),
-    );
-  const sections = Object.entries(GROUPS)
-    .filter(([label]) => label in groups)
-    .map(([label, [tone, ...headings]]) =>
-      el(
-        `section.outcome.${tone}`,
-        el("h3", headings[Number(isDone)], el("span.counter", groups[label].count.toLocaleString("en"))),
-        list(groups[label]),
-      ),
-    );
+  const { "stays done": effects, unchanged, ...rest } = groups;
+  const lines = headline.map((line) => el("div", line));
+  const stays = isDone ? "stay. Restoring files did not" : "will stay. Restoring files cannot";
+  const sections = Object.keys(GROUPS).map((label) => label in rest && section(GROUPS[label], rest[label], isDone));
+  const notes = Object.entries(rest).filter(([label]) => !(label in GROUPS));
   return [
     warnings.map((warning) => banner("warning", warning)),
-    el(
-      "div.headline",
-      headline.map((line) => el("div", line)),
-      el("div.muted", `in ${place}`),
-    ),
-    groups["stays done"] &&
-      banner(
-        "danger",
-        el(
-          "strong",
-          isDone
-            ? "These changes stay. Restoring files did not take them back:"
-            : "These changes will stay. Restoring files cannot take them back:",
-        ),
-        list(groups["stays done"]),
-      ),
+    el("div.headline", lines, el("div.muted", `in ${place}`)),
+    effects && banner("danger", el("strong", `These changes ${stays} take them back:`), list(effects)),
     sections,
-    groups.unchanged && el("p.muted", "Every file is already as it was."),
-    groups.note?.rows.map((note) => el("p.muted", `Note: ${note}`)),
+    unchanged && el("p.muted", `${sentence(unchanged.rows[0])}.`),
+    notes.map(([label, { rows }]) => rows.map((row) => el("p.muted", `${sentence(label)}: ${row}`))),
   ];
+}
+
+function section([tone, before, after], group, isDone) {
+  const heading = el("h3", isDone ? after : before, el("span.counter", group.count.toLocaleString("en")));
+  return el(`section.outcome.${tone}`, heading, list(group));
+}
+
+function list({ rows, count: total }) {
+  const items = rows.map((row) => el("li", row));
+  return el("ul", items, total > rows.length && el("li.muted", `and ${count(total - rows.length, "more line")}`));
 }
