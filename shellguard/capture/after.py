@@ -1,15 +1,17 @@
 """Finds what an open checkpoint's command changed."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from shellguard.capture.authors import attribute
 from shellguard.capture.before import SQLITE_SUFFIXES, listed
 from shellguard.capture.context import Context
 from shellguard.capture.gitstate import by_meaning
-from shellguard.capture.reader import look, read_file, stamp_of
+from shellguard.capture.masked import behind_locks, looked_at_directly
+from shellguard.capture.reader import describe, look, read_file, stamp_of
 from shellguard.capture.scope import is_cache
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.targets import Names, observe_targets
@@ -30,21 +32,33 @@ class After(NamedTuple):
 class _Comparison:
     """Two snapshots of one root."""
 
-    def __init__(self, context: Context, old: Snapshot, targets: list[Target]) -> None:
-        deadline = time.monotonic() + max(context.settings.snapshot_seconds, 1)
-        new = take_snapshot(context, old.root, deadline, targets, is_after=True)
-        journal, self._root = context.store.journal, old.root
-        rows = trees.differences(journal, old, new.generation) if new != old else []
-        self._gaps = {*trees.gaps(journal, old), *trees.gaps(journal, new)} if rows or targets else set()
-        self.changes = [
-            change
-            for change in rows
-            if self._gaps.isdisjoint(parents(change.path))
-            and not any(state and state.kind == "unknown" for state in (change.before, change.after))
-        ]
+    def __init__(self, context: Context, batch: Batch, old: Snapshot, targets: list[Target], seconds: float) -> None:
+        new = take_snapshot(context, old.root, time.monotonic() + seconds, targets, is_after=True)
+        self._journal, self._old, self._new = context.store.journal, old, new
+        rows = trees.differences(self._journal, old, new.generation) if new != old else []
+        self.changes: list[Change] = []
+        # What the old snapshot saved below folders that the new one could not enter.
+        self.masked: dict[str, State] = {}
+        disguised: dict[str, State] = {}
+        for row in rows:
+            old_gaps, new_gaps = self._gaps
+            above = list(parents(row.path))
+            if not old_gaps.keys().isdisjoint(above) or (row.before and row.before.kind == "unknown"):
+                continue
+            gap = next((new_gaps[folder].gap for folder in above if folder in new_gaps), "")
+            if not gap and not (row.after and row.after.kind == "unknown"):
+                self.changes.append(row)
+            elif row.before:
+                (disguised if gap == "rebuildable" else self.masked)[row.path] = row.before
+        self.changes += looked_at_directly(batch, disguised)
+
+    @cached_property
+    def _gaps(self) -> tuple[dict[str, State], dict[str, State]]:
+        return trees.gaps(self._journal, self._old), trees.gaps(self._journal, self._new)
 
     def sees(self, path: str) -> bool:
-        return is_within(path, self._root) and path not in self._gaps and self._gaps.isdisjoint(parents(path))
+        line = (path, *parents(path))
+        return is_within(path, self._old.root) and all(gaps.keys().isdisjoint(line) for gaps in self._gaps)
 
 
 def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, traced: bool = False) -> After:
@@ -55,8 +69,10 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         targets, saved = journal.targets(checkpoint.id), journal.saved(checkpoint.id)
     names = Names(targets)
     snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []
-    comparisons = [_Comparison(context, old, targets) for old in snapshots if old.root in checkpoint.compares]
+    seconds = max(context.settings.snapshot_seconds, 1)
     with Batch(context.store.objects) as batch:
+        compared = (old for old in snapshots if old.root in checkpoint.compares)
+        comparisons = [_Comparison(context, batch, old, targets, seconds) for old in compared]
         observed = observe_targets(context, batch, targets, saved) if targets else []
         changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
@@ -69,6 +85,10 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     for path, before, after, _ in changes.values():
         if before and before.gap not in ("", "rebuildable") and not same_content(before, after):
             skipped[path] = Unsaved(path, before.gap, changed=True)
+    states = {path: state for path, (state, _) in saved.items()}
+    for comparison in comparisons:
+        states.update(comparison.masked)
+    changes |= behind_locks(changes, states)
     return After(list(changes.values()), listed(list(skipped.values())))
 
 
@@ -79,14 +99,17 @@ def _outlasts_tracing(entry: Unsaved, names: Names, saved: dict[str, Stamped]) -
     return entry.gap not in ("home", "late") and (entry.changed or is_named_gap)
 
 
-def since_snapshot(context: Context, checkpoint: Checkpoint) -> list[Change]:
-    """Everything that differs from a checkpoint's snapshots now, whoever changed it."""
+def since_snapshot(context: Context, checkpoint: Checkpoint) -> tuple[list[Change], Callable[[str], bool]]:
+    """Everything that differs from a checkpoint's snapshots now, whoever changed it, and a test for what they see."""
     with context.store.in_use(), Batch(context.store.objects) as batch:
-        comparisons = [_Comparison(context, old, []) for old in context.store.journal.snapshots(checkpoint.id)]
+        snapshots = context.store.journal.snapshots(checkpoint.id)
+        comparisons = [_Comparison(context, batch, old, [], float("inf")) for old in snapshots]
         changes = dict(_real((change for comparison in comparisons for change in comparison.changes), {}))
         changes = by_meaning(batch, _without_moved_gaps(changes))
+        for comparison in comparisons:
+            changes |= behind_locks(changes, comparison.masked)
         batch.commit()
-    return [changes[path] for path in sorted(changes)]
+    return [changes[path] for path in sorted(changes)], lambda path: any(each.sees(path) for each in comparisons)
 
 
 def _combine(
@@ -145,20 +168,24 @@ def _without_moved_gaps(changes: dict[str, Change]) -> dict[str, Change]:
 
 def sqlite_database(change: Change) -> str | None:
     """The database file of the SQLite unit that a change belongs to."""
-    if any(state and state.lines == SQLITE for state in (change.before, change.after)):
+    states = [state for state in (change.before, change.after) if state and state.kind != "unknown"]
+    if any(state.lines == SQLITE for state in states):
         return change.path
-    if change.path.endswith(SQLITE_SUFFIXES):
+    # Text or a folder, such as `travel-journal`, only has a name like a log's.
+    if change.path.endswith(SQLITE_SUFFIXES) and all(state.kind == "file" and state.lines <= 0 for state in states):
         return change.path.rpartition("-")[0]
     return None
 
 
 def _sqlite_witnesses(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:
     """The members of a changed SQLite unit that did not change, so that undo can treat the unit as one."""
+    databases = filter(None, {sqlite_database(change) for change in changes.values()})
     witnesses = {}
-    for database in {sqlite_database(change) for change in changes.values()}:
-        for path in (database + suffix for suffix in ("", *SQLITE_SUFFIXES)) if database else ():
-            with suppress(OSError):
-                if path not in changes and ((info := look(path)) is None or info.st_size < LARGE_BYTES):
-                    state = info and read_file(path, stamp_of(info), batch)[0]
-                    witnesses[path] = Change(path, state, state, "witness")
+    for path in {database + suffix for database in databases for suffix in ("", *SQLITE_SUFFIXES)} - changes.keys():
+        with suppress(OSError):
+            if (info := look(path)) and info.st_size >= LARGE_BYTES:
+                state: State | None = describe(path, stamp_of(info), "large")
+            else:
+                state = info and read_file(path, stamp_of(info), batch)[0]
+            witnesses[path] = Change(path, state, state, "witness")
     return witnesses

@@ -11,6 +11,7 @@ from shellguard.capture.context import Context
 from shellguard.capture.cover import remove_cover
 from shellguard.capture.reader import look
 from shellguard.capture.targets import Names
+from shellguard.gitrepo.layout import is_object
 from shellguard.plan import Effect
 from shellguard.processes import carrying, is_alive
 from shellguard.store import disk
@@ -141,9 +142,7 @@ def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tu
     query = "SELECT path, substr(state, 1, 41) FROM saved WHERE checkpoint = ? AND state GLOB 'H*'"
     rows = context.store.journal.db.execute(query, [checkpoint.id])
     links = {
-        key
-        for path, key in rows
-        if b"/objects/" not in path and (info := look(objects.path(key))) and info.st_nlink > 1
+        key for path, key in rows if not is_object(path) and (info := look(objects.path(key))) and info.st_nlink > 1
     }
     if not links:
         return after, []

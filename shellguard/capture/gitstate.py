@@ -3,12 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal
 
 from shellguard.capture.reader import count_lines, describe, stamp_of
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import same_entries
-from shellguard.gitrepo.layout import Role, role_of, split_git_path
-from shellguard.gitrepo.refs import branch_of, parse_packed, read_git_file
+from shellguard.gitrepo.layout import role_of, split_git_path
+from shellguard.gitrepo.refs import branch_of, is_sound_packed, parse_packed, read_git_file
 from shellguard.store.objects import Batch, blob_key
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_attributes
@@ -25,11 +27,10 @@ def by_meaning(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:
             result[path] = change
     for git_dir, named in repositories.items():
         own = changes.get(git_dir)
-        try:
-            if own is None or (is_folder(own.before) and is_folder(own.after)):
+        if os.path.isdir(git_dir) and (own is None or (is_folder(own.before) and is_folder(own.after))):
+            # Where the meaning cannot be read, every file counts.
+            with suppress(MissingCopy):
                 named = _reduced(batch, git_dir, named)
-        except MissingCopy:
-            pass
         result.update({change.path: change for change in (*_witnesses(batch, git_dir, named), *named.values())})
     return result
 
@@ -44,35 +45,34 @@ def ref_state(batch: Batch | None, git_dir: str, value: bytes) -> State:
 
 
 def _reduced(batch: Batch, git_dir: str, named: dict[str, Change]) -> dict[str, Change]:
-    kept = dict(_ref_changes(batch, git_dir, named))
-    incidental: dict[str, Change] = {}
-    for name, change in named.items():
-        role, (_, before, after, _) = role_of(name), change
-        if before and after and not same_attributes(before, after):
-            kept.setdefault(name, change)
-        elif is_folder(before) or is_folder(after):
-            if before or not name.startswith("objects/"):
-                incidental[name] = change
-        elif role in ("ref", "packed-refs") or _means_nothing(batch, role, change):
-            continue
-        elif role != "incidental":
-            kept[name] = change
-        elif name.startswith("logs/") or "/logs/" in name:
-            # Entries that were added stay, as the truth about where the ref has been. Lost ones are a loss.
-            if before is None:
-                incidental[name] = change
-            elif after is None or after.size <= before.size:
-                kept[name] = change
-        elif not name.endswith(".lock") and not (name.startswith("objects/") and before is None):
-            incidental[name] = change
-    return incidental | kept if kept else {}
+    packed = named.get("packed-refs")
+    if packed and not all(is_sound_packed(_read(batch, state)) for state in (packed.before, packed.after)):
+        return named
+    weights = {name: _weight(batch, name, change) for name, change in named.items()}
+    real = {name: named[name] for name in named if weights[name] == "real"} | dict(_ref_changes(batch, git_dir, named))
+    return {name: named[name] for name in named if weights[name] == "incidental"} | real if real else {}
 
 
-def _means_nothing(batch: Batch, role: Role, change: Change) -> bool:
-    """A new object, or an index whose stat cache was refreshed."""
-    if role == "index" and change.before and change.after:
-        return same_entries(_read(batch, change.before), _read(batch, change.after))
-    return role == "object" and change.before is None
+def _weight(batch: Batch, name: str, change: Change) -> Literal["real", "incidental", "none"]:
+    """An incidental change is taken back beside a real one, and is no change by itself. Refs are weighed apart."""
+    role, (_, before, after, _) = role_of(name), change
+    if before and after and not same_attributes(before, after):
+        return "real"
+    if before is None and name.startswith(("objects/", "lfs/objects/")) and role != "state":
+        return "none"
+    if is_folder(before) or is_folder(after):
+        # Without these two, even if they were empty, git sees no repository.
+        return "real" if name in ("refs", "objects") else "incidental"
+    if role in ("ref", "packed-refs") or name.endswith(".lock"):
+        return "none"
+    if role == "index" and before and after:
+        return "none" if same_entries(_read(batch, before), _read(batch, after)) else "real"
+    if role != "incidental":
+        return "real"
+    if before and (name.startswith("logs/") or "/logs/" in name):
+        # Entries that were added stay, as the truth about where the ref has been. Lost ones are a loss.
+        return "none" if after and after.size > before.size else "real"
+    return "incidental"
 
 
 def _read(batch: Batch, state: State | None) -> bytes:
@@ -94,7 +94,7 @@ def _ref_changes(batch: Batch, git_dir: str, named: dict[str, Change]) -> Iterat
     old = parse_packed(_read(batch, packed.before)) if packed else new
 
     def effective(state: State | None, value: bytes | None) -> State | None:
-        return state if state and not is_folder(state) else ref_state(batch, git_dir, value) if value else None
+        return ref_state(batch, git_dir, value) if value and (state is None or is_folder(state)) else state
 
     for name in loose.keys() | {name for name, _ in old.items() ^ new.items()}:
         change = loose.get(name)
@@ -103,7 +103,7 @@ def _ref_changes(batch: Batch, git_dir: str, named: dict[str, Change]) -> Iterat
         source = change or packed
         before = effective(change and change.before, old.get(name))
         after = effective(change and change.after, new.get(name))
-        if source and (before and before.content) != (after and after.content):
+        if source and (before.content if before else "") != (after.content if after else ""):
             yield name, Change(f"{git_dir}/{name}", before, after, source.author)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _HEAD = struct.Struct(">8xI12xI8xI20sH")
 _EXTENDED, _ASSUME_VALID_AND_STAGE, _NAME_LENGTH = 0x4000, 0xB000, 0x0FFF
+_SUBMODULE, _INTENT_TO_ADD = 0o160000, 0x2000 << 16
 
 
 class Entry(NamedTuple):
@@ -61,6 +62,15 @@ def same_entries(one: bytes, other: bytes) -> bool:
         return one == other or all(a[:2] == b[:2] for a, b in zip(entries(one), entries(other), strict=True))
     except ValueError:
         return False
+
+
+def blob_ids(data: bytes) -> set[bytes]:
+    """The objects that an index needs, in hex. A submodule's commit is not one of them."""
+    try:
+        meanings = [entry.meaning for entry in entries(data)]
+    except ValueError:
+        return set()
+    return {blob.hex().encode() for mode, blob, flags in meanings if mode != _SUBMODULE and not flags & _INTENT_TO_ADD}
 
 
 def read_index(git_dir: str) -> Iterator[Entry]:

@@ -6,7 +6,10 @@ from typing import Literal
 # `incidental` files (reflogs, ORIG_HEAD, caches) come back with the rest, but never count as a change or a conflict.
 Role = Literal["object", "ref", "packed-refs", "index", "incidental", "state"]
 
-_TOP_NAMES = {"branches", "config", "hooks", "index", "info", "logs", "objects", "packed-refs", "refs", "worktrees"}
+_TOP_NAMES = {
+    *("branches", "config", "hooks", "index", "info", "lfs", "logs", "modules", "objects", "packed-refs"),
+    *("rebase-apply", "rebase-merge", "refs", "reftable", "rr-cache", "sequencer", "worktrees"),
+}
 _INCIDENTAL = {"AUTO_MERGE", "COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD", "gc.log", "gc.pid", "info/refs"}
 
 
@@ -17,7 +20,7 @@ def split_git_path(path: str) -> tuple[str, str] | None:
         return None
     git_dir, parts = head + "/.git", rest.split("/")
     while parts[0] == "modules" and len(parts) > 2:
-        inner = (n for n in range(2, len(parts)) if parts[n] in _TOP_NAMES or parts[n] == "modules")
+        inner = (n for n in range(2, len(parts)) if parts[n] in _TOP_NAMES)
         depth = next(inner, len(parts) - 1)
         git_dir, parts = "/".join([git_dir, *parts[:depth]]), parts[depth:]
     return git_dir, "/".join(parts)

@@ -1,12 +1,21 @@
 """Refs by meaning, whether git keeps them loose or packed."""
 
 import os
+from collections.abc import Iterable
 
 
 def parse_packed(data: bytes) -> dict[str, bytes]:
     """Each packed ref, with the content that it would have as a loose file."""
     lines = (line.partition(b" ") for line in data.splitlines() if line[:1] not in b"#^")
     return {os.fsdecode(name): value + b"\n" for value, _, name in lines}
+
+
+def is_sound_packed(data: bytes) -> bool:
+    """Whether git could read this as `packed-refs`."""
+    import re
+
+    line = rb"(?:\^[0-9a-f]{40,64}|[0-9a-f]{40,64} refs/[^\n]+)\n"
+    return bool(re.fullmatch(rb"(?:# pack-refs with:[^\n]*\n)?(?:%b)*+" % line, data))
 
 
 def without_packed(data: bytes, names: set[str]) -> bytes:
@@ -32,13 +41,14 @@ def branch_of(head: bytes | None) -> str | None:
     return os.fsdecode(head[5:].strip()) if head and head.startswith(b"ref: refs/") else None
 
 
-def lacks_objects(git_dir: str, values: list[bytes]) -> bool:
-    """Whether a ref with one of these values would point at nothing."""
+def lacks_objects(git_dir: str, ids: Iterable[bytes]) -> bool:
+    """Whether any of these words is the id of an object that the repository does not have."""
     from dulwich.object_store import DiskObjectStore
     from dulwich.objects import ObjectID
 
     objects = DiskObjectStore(os.path.join(git_dir, "objects"))
     try:
-        return any(ObjectID(value.strip()) not in objects for value in values if len(value.strip()) == 40)
+        wanted = (word for word in ids if len(word) == 40 and word.strip(b"0") and not word.strip(b"0123456789abcdef"))
+        return any(ObjectID(word) not in objects for word in wanted)
     finally:
         objects.close()

@@ -9,6 +9,7 @@ from shellguard.capture.scope import workspace_of
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.labels import Labels, find_labels
 from shellguard.paths import is_within, resolve
+from shellguard.restore.databases import units
 from shellguard.store.journal import within
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder
@@ -143,13 +144,8 @@ def for_undo(context: Context, selection: Selection, cwd: str) -> list[Checkpoin
     else:
         found = journal.select(*condition.both(Condition("claims")).both(scope).both(callers_own(context)), limit=1)
     if not found:
-        what = (
-            f"for {printable(', '.join(selection.paths))}"
-            if paths
-            else "that matches"
-            if selection.has_labels
-            else "here"
-        )
+        what = "that matches" if selection.has_labels else "here"
+        what = f"for {printable(', '.join(selection.paths))}" if paths else what
         whose = " in this agent's session" if not selection.has_labels and callers_own(context).values else ""
         raise NothingToDo(f"there is nothing to undo {what}{whose}", "shellguard log --everywhere")
     return found
@@ -190,7 +186,10 @@ def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:
     """The changes at or below the paths, with the deleted folders above them and the rest of their SQLite units."""
     if not paths:
         return changes
-    exact = {path + suffix for path in paths for suffix in ("", "-wal", "-shm", "-journal")}
+    exact = set(paths)
+    for unit in units(changes):
+        if not exact.isdisjoint(members := [member.path for member in unit]):
+            exact.update(members)
     above = {path[:end] for path in paths for end, character in enumerate(path) if character == "/"}
     folders = tuple(path.rstrip("/") + "/" for path in paths)
     chosen = [change for change in changes if change.path in exact or change.path.startswith(folders)]

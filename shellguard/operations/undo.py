@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from shellguard.restore.planner import Planner
 from shellguard.restore.session import RESTORE_LOCK, originals, restore
 from shellguard.restore.verdicts import Options, Remedy, Result, Verdict
 from shellguard.store import trees
-from shellguard.store.records import Checkpoint, CheckpointKind
+from shellguard.store.records import Change, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS, State
 from shellguard.text import printable
 
@@ -142,9 +143,7 @@ def plan_back(
 ) -> Callable[[Planner], None]:
     """How to plan the taking back of some checkpoints, and then of all else that differs from a snapshot."""
     journal = context.store.journal
-    layers = [(select.only(journal.changes(c.id), paths), c.id) for c in checkpoints]
-    if to_snapshot_of:
-        layers.append((select.only(since_snapshot(context, to_snapshot_of), paths), to_snapshot_of.id))
+    layers = [(select.only(changes, paths), c.id) for changes, c in _layers(context, checkpoints, to_snapshot_of)]
     if paths and not any(changes for changes, _ in layers):
         ids = ", ".join(str(checkpoint.id) for checkpoint in checkpoints[:10])
         raise NothingToDo(
@@ -163,6 +162,19 @@ def plan_back(
     return plan
 
 
+def _layers(
+    context: Context, checkpoints: Sequence[Checkpoint], first: Checkpoint | None
+) -> list[tuple[list[Change], Checkpoint]]:
+    """What a snapshot sees goes straight back to it, since the commands after it began from the user's edits."""
+    journal = context.store.journal
+    if first is None:
+        return [(journal.changes(checkpoint.id), checkpoint) for checkpoint in checkpoints]
+    differences, sees = since_snapshot(context, first)
+    layers = [([change for change in journal.changes(c.id) if not sees(change.path)], c) for c in checkpoints]
+    # A snapshot that joined a running command is younger than what that command had saved already.
+    return [*layers, (differences, first), (journal.changes(first.id) if first.joined_roots else [], first)]
+
+
 def _take_back(
     context: Context,
     kind: CheckpointKind,
@@ -174,13 +186,11 @@ def _take_back(
 ) -> Report:
     journal = context.store.journal
     resets = back_to if options.all else None
-    commands = [checkpoint for checkpoint in checkpoints if checkpoint.kind != "snapshot"]
-    whole = [c for c in commands if not paths or len(select.only(all := journal.changes(c.id), paths)) == len(all)]
-    ids = [str(checkpoint.id) for checkpoint in checkpoints]
-    text = f"rollback {back_to.id}" if back_to else f"{kind} {', '.join(ids[:8])}{', …' if ids[8:] else ''}"
-    record = new_record(context, kind, text, cwd, checkpoints[0].workspace, None)._replace(
+    commands = tuple(checkpoint for checkpoint in checkpoints if checkpoint.kind != "snapshot")
+    record = new_record(context, kind, _title(kind, checkpoints, back_to), cwd, checkpoints[0].workspace, None)
+    record = record._replace(
         undid=tuple(checkpoint.id for checkpoint in commands),
-        undid_whole=tuple(checkpoint.id for checkpoint in whole if not checkpoint.undone),
+        undid_whole=tuple(c.id for c in commands if not c.undone and _is_whole(context, c, paths)),
     )
     # Collection must not take the content between reading its keys and restoring it.
     with context.store.in_use():
@@ -188,25 +198,39 @@ def _take_back(
         if gone := [checkpoint.id for checkpoint in checkpoints if not journal.get(checkpoint.id)]:
             raise NothingToDo(f"checkpoint {gone[0]} was dropped from history just now", "shellguard log")
         done, verdicts = restore(context, record, plan, options)
-    if back_to and not (resets and journal.snapshots(resets.id)):
-        verdicts |= {u.path: Verdict("unsaved", reason=u.reason) for u in back_to.unsaved if u.gap == "pruned"}
 
+    gaps = _gaps(checkpoints, paths)
+    if back_to and not (resets and journal.snapshots(resets.id)):
+        gaps += [entry for entry in back_to.unsaved if entry.gap == "pruned"]
     notes = [_reach(context, resets)] if resets else []
-    for entry in (entry for checkpoint in checkpoints for entry in checkpoint.unsaved if entry.changed):
-        if paths and not any(is_within(entry.path, path) or is_within(path, entry.path) for path in paths):
-            continue
-        if entry.gap == "rebuildable":
-            verdicts.pop(entry.path, None)
-            notes.append(
-                f"{entry.path} changed, and is left as it is because it can be rebuilt: {rebuild_hint(entry.path)}"
-            )
-        elif entry.path not in verdicts:
-            verdicts[entry.path] = Verdict("unsaved", reason=entry.reason)
-    effects = () if kind == "redo" else (effect for c in originals(journal, record) for effect in c.effects)
-    results = _results(verdicts)
-    return Report(
-        done and done.id, kind, tuple(commands), results, tuple(dict.fromkeys(effects)), tuple(dict.fromkeys(notes))
-    )
+    notes += [_rebuild_note(entry.path) for entry in gaps if entry.gap == "rebuildable"]
+    effects = [] if kind == "redo" else [effect for c in originals(journal, record) for effect in c.effects]
+    results = _results(verdicts, gaps)
+    return Report(done and done.id, kind, commands, results, tuple(dict.fromkeys(effects)), tuple(dict.fromkeys(notes)))
+
+
+def _title(kind: CheckpointKind, checkpoints: list[Checkpoint], back_to: Checkpoint | None) -> str:
+    ids = [str(checkpoint.id) for checkpoint in checkpoints]
+    return f"rollback {back_to.id}" if back_to else f"{kind} {', '.join(ids[:8])}{', …' if ids[8:] else ''}"
+
+
+def _is_whole(context: Context, checkpoint: Checkpoint, paths: list[str]) -> bool:
+    changes = context.store.journal.changes(checkpoint.id) if paths else []
+    return len(select.only(changes, paths)) == len(changes)
+
+
+def _gaps(checkpoints: list[Checkpoint], paths: list[str]) -> list[Unsaved]:
+    """What the commands changed without its being saved, as far as it concerns the paths."""
+    return [
+        entry
+        for checkpoint in checkpoints
+        for entry in checkpoint.unsaved
+        if entry.changed and (not paths or any(is_within(entry.path, p) or is_within(p, entry.path) for p in paths))
+    ]
+
+
+def _rebuild_note(folder: str) -> str:
+    return f"{folder} changed, and is left as it is because it can be rebuilt: {rebuild_hint(folder)}"
 
 
 def new_record(
@@ -226,23 +250,23 @@ def _reach(context: Context, checkpoint: Checkpoint) -> str:
     return f"your edits were reset in all of {' and '.join(roots)}, which checkpoint {checkpoint.id} saved{left_out}"
 
 
-def _results(verdicts: dict[str, Verdict]) -> tuple[PathResult, ...]:
-    results: dict[str, PathResult] = {}
+def _results(verdicts: dict[str, Verdict], gaps: list[Unsaved]) -> tuple[PathResult, ...]:
+    """One entry for each path, and one for each repository. A rebuildable folder gets a note instead."""
+    verdicts = {gap.path: Verdict("unsaved", reason=gap.reason) for gap in gaps} | verdicts
+    verdicts |= {gap.path: Verdict("unsaved", reason=gap.reason) for gap in gaps if gap.gap == "pruned"}
+    results: list[PathResult] = []
+    repositories: dict[str, list[Verdict]] = defaultdict(list)
     for path, verdict in verdicts.items():
         if verdict.reason == GAP_REASONS["rebuildable"]:
             continue
-        result = PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder)
         if (inside := split_git_path(path)) or path.endswith("/.git"):
-            path = inside[0] if inside else path
-            is_detail = inside and verdict.result == "removed"
-            result = result._replace(path=path, result="restored" if is_detail else verdict.result, is_folder=False)
-            if is_gone := verdicts.get(path, Verdict("unchanged")).result == "removed":
-                result = result._replace(result="removed")
-            if (
-                not is_gone
-                and path in results
-                and _WORST_FIRST.index(results[path].result) <= _WORST_FIRST.index(result.result)
-            ):
-                continue
-        results[path] = result
-    return tuple(results[path] for path in sorted(results))
+            repositories[inside[0] if inside else path].append(verdict)
+        else:
+            results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder))
+    for git_dir, parts in repositories.items():
+        worst = min(parts, key=lambda verdict: _WORST_FIRST.index(verdict.result))
+        is_gone = git_dir in verdicts and verdicts[git_dir].result == "removed"
+        # To remove a ref is to restore the repository.
+        result = "removed" if is_gone else "restored" if worst.result == "removed" else worst.result
+        results.append(PathResult(git_dir, result, worst.reason, worst.remedy))
+    return tuple(sorted(results))

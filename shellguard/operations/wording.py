@@ -12,15 +12,16 @@ _ACTIONS = ("restored", "merged", "removed")
 
 
 def headline(report: Report) -> list[str]:
-    verb = ("Would redo" if report.id is None else "Redid") if report.kind == "redo" else None
-    verb = verb or ("Would undo" if report.id is None else "Undid")
+    is_preview = report.id is None
     if report.kind == "redo":
-        return [f"{verb} what checkpoint {', '.join(str(c.id) for c in report.undid)} took back"]
-    lines = [f"{verb} {c.id}: {shorten(printable(c.command), 90)}" for c in report.undid[:_SHOWN_COMMANDS]]
-    rest = len(report.undid) - _SHOWN_COMMANDS
-    return lines + ([f"  and {count(rest, 'earlier command')}"] if rest > 0 else []) or [
-        f"{verb} the edits since the snapshot"
-    ]
+        ids = ", ".join(str(checkpoint.id) for checkpoint in report.undid)
+        return [f"{'Would redo' if is_preview else 'Redid'} what checkpoint {ids} took back"]
+    verb = "Would undo" if is_preview else "Undid"
+    if not report.undid:
+        return [f"{verb} the edits since the snapshot"]
+    shown, rest = report.undid[:_SHOWN_COMMANDS], report.undid[_SHOWN_COMMANDS:]
+    lines = [f"{verb} {checkpoint.id}: {shorten(printable(checkpoint.command), 90)}" for checkpoint in shown]
+    return [*lines, f"  and {count(len(rest), 'earlier command')}"] if rest else lines
 
 
 def rows(report: Report, cwd: str) -> list[tuple[str, str]]:

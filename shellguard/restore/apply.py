@@ -13,9 +13,9 @@ from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import is_object
 from shellguard.progress import Progress, Ticker
 from shellguard.restore.links import LinkFinder
-from shellguard.store import disk
-from shellguard.store.objects import Objects, is_blob, is_held
-from shellguard.store.records import Change
+from shellguard.store import Store, disk
+from shellguard.store.objects import is_blob, is_held
+from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, is_folder, relinked, same_content, same_inode
 
 # Up to this many steps are synced one by one. More are synced together, at the end.
@@ -33,8 +33,14 @@ def scratch_name(checkpoint_id: int) -> str:
 
 
 def is_in_place(step: Change) -> bool:
-    """Replacing such a file would cut it off from its other names."""
-    return step.before is not None and step.before.links > 1 and same_inode(step.before, step.after)
+    """Replacing such a file would cut it off from its other names. A git object's other name is the store's."""
+    path, before, after, _ = step
+    return before is not None and before.links > 1 and same_inode(before, after) and not is_object(os.fsencode(path))
+
+
+def _group(goal: State) -> tuple[object, ...]:
+    """What the names of one file share. The inode is not enough: numbers are reused, and files change."""
+    return goal.device, goal.inode, goal.content, goal.mode
 
 
 def changes_content(step: Change) -> bool:
@@ -42,17 +48,19 @@ def changes_content(step: Change) -> bool:
 
 
 class Applier:
-    def __init__(self, objects: Objects, checkpoint_id: int, steps: Sequence[Change], progress: Progress) -> None:
-        self._objects, self._steps, self._scratch = objects, steps, scratch_name(checkpoint_id)
+    def __init__(self, store: Store, record: Checkpoint, steps: Sequence[Change], progress: Progress) -> None:
+        self._objects, self._steps, self._scratch = store.objects, steps, scratch_name(record.id)
         self._tick = Ticker(progress, "restoring", len(steps))
         self._syncs_each = len(steps) <= _FEW
         # Folders that had to be made writable, with the mode to give back.
         self._opened: dict[str, int] = {}
-        self._by_inode: dict[tuple[int, int], str] = {}
+        # The first name that was put in place, of each group of hard links.
+        self._first_names: dict[tuple[object, ...], str] = {}
         # The time and size that we gave to files rewritten in place, which their other names now show too.
         self._rewritten: dict[tuple[int, int], tuple[int, int]] = {}
-        self._names = Counter((s.after.device, s.after.inode) for s in steps if s.after and s.after.links > 1)
-        self._finder = LinkFinder(objects, {step.path for step in steps if changes_content(step)})
+        self._names = Counter(_group(step.after) for step in steps if step.after and step.after.links > 1)
+        changing = {step.path for step in steps if changes_content(step)}
+        self._finder = LinkFinder(store, min(record.undid, default=record.id), changing)
         # Steps that were not carried out, and steps that were but for a detail, each with the reason.
         self.failures: dict[str, str] = {}
         self.remarks: dict[str, str] = {}
@@ -63,7 +71,8 @@ class Applier:
                 if step.before and (step.after is None or is_folder(step.before) != is_folder(step.after)):
                     self._attempt(self._remove, step)
             # Files that keep their inode come first, so that other names can be linked to them afterwards.
-            for step in sorted((step for step in self._steps if step.after), key=lambda step: not is_in_place(step)):
+            placed = (step for step in self._steps if step.after)
+            for step in sorted(placed, key=lambda step: changes_content(step) and not is_in_place(step)):
                 self._tick()
                 self._attempt(self._put, step)
         finally:
@@ -74,6 +83,10 @@ class Applier:
             if is_folder(step.after):
                 self._attempt(self._finish_folder, step)
         self._sync()
+
+    def carried_out(self) -> list[Change]:
+        """The steps that succeeded. Where hard links matter, each has the inode that it really got."""
+        return [_as_linked(step) for step in self._steps if step.path not in self.failures]
 
     def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
         folder = step.path.rpartition("/")[0]
@@ -106,6 +119,7 @@ class Applier:
     def _remove(self, step: Change) -> None:
         if is_folder(step.before):
             os.rmdir(step.path)
+            self._opened.pop(step.path, None)
         elif _expect(step.path, step.before):
             os.unlink(step.path)
 
@@ -119,7 +133,7 @@ class Applier:
                 os.mkdir(path, 0o700)
             elif before.mode & 0o700 != 0o700:
                 os.chmod(path, before.mode | 0o700)
-        elif is_in_place(step) and (goal.device, goal.inode) in self._by_inode:
+        elif is_in_place(step) and _group(goal) in self._first_names:
             return
         elif before and not changes_content(step) and _expect(path, before):
             self._set_attributes(path, path, goal)
@@ -128,25 +142,28 @@ class Applier:
         else:
             self._replace(path, before, goal)
         if goal.links > 1:
-            self._by_inode.setdefault((goal.device, goal.inode), path)
+            self._first_names.setdefault(_group(goal), path)
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
-        scratch = f"{path.rpartition('/')[0]}/{self._scratch}"
         if before and (ours := self._rewritten.get((before.device, before.inode))):
             before = before._replace(mtime_ns=ours[0], size=ours[1])
+        try:
+            self._swap(path, before, goal)
+        except OSError as error:
+            if not (_can_only_be_rewritten(path, error) and _may_rewrite(before, goal)):
+                raise
+            self._overwrite(path, before, goal)
+
+    def _swap(self, path: str, before: State | None, goal: State) -> None:
+        scratch = f"{path.rpartition('/')[0]}/{self._scratch}"
         try:
             self._create(scratch, path, goal, is_new=before is None)
             _expect(path, before)
             disk.rename(scratch, path)
-        except BaseException as error:
+        except BaseException:
             with suppress(OSError):
                 os.unlink(scratch)
-            # A file that is mounted by itself, or whose folder is somebody else's, can only be rewritten.
-            cannot_swap = isinstance(error, OSError) and error.errno in (errno.EBUSY, errno.EACCES, errno.EPERM)
-            is_ours = os.access(path.rpartition("/")[0] or "/", os.W_OK) or not self._open_up(os.path.dirname(path))
-            if not (cannot_swap and is_ours and before and before.kind == goal.kind == "file"):
-                raise
-            self._overwrite(path, before, goal)
+            raise
 
     def _create(self, scratch: str, path: str, goal: State, is_new: bool) -> None:
         for source in self._link_sources(path, goal):
@@ -168,12 +185,11 @@ class Applier:
         os.utime(scratch, ns=(time.time_ns(), goal.mtime_ns), follow_symlinks=False)
 
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
-        inode = goal.device, goal.inode
         if is_held(goal.content) and is_object(os.fsencode(path)):
             yield self._objects.path(goal.content)
-        elif goal.links > 1 and inode in self._by_inode:
-            yield self._by_inode[inode]
-        elif goal.links > self._names[inode] > 0 and (survivor := self._finder.find(path, goal)):
+        elif goal.links > 1 and _group(goal) in self._first_names:
+            yield self._first_names[_group(goal)]
+        elif goal.links > self._names[_group(goal)] > 0 and (survivor := self._finder.find(path, goal)):
             yield survivor
 
     def _overwrite(self, path: str, before: State | None, goal: State) -> None:
@@ -227,6 +243,33 @@ class Applier:
             with suppress(PermissionError, FileNotFoundError, NotADirectoryError):
                 if not os.path.islink(folder) and os.path.isdir(folder):
                     disk.sync_path(folder)
+
+
+def _as_linked(step: Change) -> Change:
+    path, before, after, _ = step
+    if after and max(after.links, before.links if before else 1) > 1 and not is_object(os.fsencode(path)):
+        with suppress(OSError):
+            info = os.lstat(path)
+            return step._replace(after=after._replace(device=info.st_dev, inode=info.st_ino, links=info.st_nlink))
+    return step
+
+
+def can_be_swapped(path: str) -> bool:
+    """Whether a file's folder is writable, or is ours to make so."""
+    folder = os.path.dirname(path)
+    with suppress(OSError):
+        return os.access(folder, os.W_OK) or os.stat(folder).st_uid == os.geteuid()
+    return False
+
+
+def _can_only_be_rewritten(path: str, error: OSError) -> bool:
+    """So it is for a file that is mounted by itself, or whose folder is somebody else's."""
+    return error.errno in (errno.EBUSY, errno.EPERM) or (error.errno == errno.EACCES and not can_be_swapped(path))
+
+
+def _may_rewrite(before: State | None, goal: State) -> bool:
+    """Not if the saved copy is a hard link, which the writing would destroy."""
+    return before is not None and before.kind == goal.kind == "file" and not is_held(before.content)
 
 
 def set_attributes(file: str | int, goal: State) -> str:

@@ -3,12 +3,12 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from shellguard.capture.gitstate import ref_state
 from shellguard.capture.reader import count_lines, describe, look, read_file, recognise, stamp_of
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import role_of, split_git_path
+from shellguard.gitrepo.layout import is_object, role_of, split_git_path
 from shellguard.gitrepo.refs import parse_packed, read_git_file
 from shellguard.restore.lines import MAX_TEXT_BYTES
 from shellguard.store.objects import LARGE_BYTES, Objects, blob_key, is_held
@@ -17,8 +17,9 @@ from shellguard.store.state import State, is_folder, relinked, same, same_inode
 
 
 class Draft:
-    def __init__(self, objects: Objects) -> None:
-        self.objects = objects
+    def __init__(self, objects: Objects, modes: Mapping[str, int]) -> None:
+        """`modes` are the true ones of folders that have been opened for the while."""
+        self.objects, self._modes = objects, modes
         # Content that is not in the store yet: merged text, and the values of packed refs.
         self.made: dict[str, bytes] = {}
         self.goals: dict[str, State | None] = {}
@@ -75,13 +76,16 @@ class Draft:
             raise MissingCopy("it was not saved")
         return self.objects.read(state.content)
 
-    def has_copy(self, state: State) -> bool:
+    def has_copy(self, path: str, state: State) -> bool:
         if state.kind != "file" or state.content in self.made:
             return True
         if not is_held(state.content):
-            return self.objects.fetch(state.content)
-        held = look(self.objects.path(state.content))
-        return held is not None and held.st_size == state.size
+            return self.objects.is_intact(state.content)
+        if (held := look(self.objects.path(state.content))) is None:
+            return False
+        # A hard link has no hash, but writing to it shows in its time. git touches objects without changing them.
+        is_written = held.st_ino == state.inode and held.st_mtime_ns != state.mtime_ns
+        return held.st_size == state.size and (not is_written or is_object(os.fsencode(path)))
 
     def packed_refs(self, git_dir: str) -> dict[str, bytes]:
         if git_dir not in self._packed:
@@ -92,13 +96,16 @@ class Draft:
         folder = path.rpartition("/")[0]
         if folder not in self._on_disk:
             self._on_disk[folder] = self._look(folder)
+        if (above := self._on_disk[folder]) and above.kind == "unknown":
+            return above
         try:
             # What lies behind a symlink is some other file, and this path is absent.
             info = look(path) if is_folder(self._on_disk[folder]) else None
         except OSError:
             return State("unknown", gap="unreadable")
         if info:
-            return describe(path, stamp_of(info), "metadata" if stat.S_ISREG(info.st_mode) else "")
+            state = describe(path, stamp_of(info), "metadata" if stat.S_ISREG(info.st_mode) else "")
+            return state._replace(mode=self._modes[path]) if path in self._modes else state
         inside = split_git_path(path)
         if inside and role_of(inside[1]) == "ref" and (value := self.packed_refs(inside[0]).get(inside[1])):
             return self.make(ref_state(None, inside[0], value), value)

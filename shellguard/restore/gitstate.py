@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.index import merge_indexes, same_entries
+from shellguard.gitrepo.index import blob_ids, merge_indexes, same_entries
 from shellguard.gitrepo.layout import role_of, split_git_path
-from shellguard.gitrepo.refs import lacks_objects, without_packed
+from shellguard.gitrepo.refs import branch_of, lacks_objects, read_git_file, without_packed
 from shellguard.restore.draft import Draft
 from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.store.records import Change
@@ -25,11 +25,14 @@ def judge_repository(
     """`changes` are by name within the git directory. `is_going` says that the command made that directory."""
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
     blocker = None if options.all else _blocker(draft, git_dir, changes, verdicts, is_going)
-    refs = [v.goal for name, v in verdicts.items() if role_of(name) == "ref" and v.goal and v.goal.kind == "file"]
-    has_own_objects = any(role_of(name) == "object" for name in changes)
-    if not blocker and refs and not has_own_objects and _would_dangle(draft, git_dir, refs):
+    if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, snapshot)):
+        blocker = kept(f"{branch} has been checked out since, so the git state is kept whole")
+    if not blocker and _would_dangle(draft, git_dir, verdicts):
         verdicts |= (returning := _returning_objects(draft, git_dir, snapshot()))
-        blocker = None if returning else kept("git has since dropped the commits that its refs pointed at", "")
+        # An index may name blobs that were never here, as in a partial clone. A ref must not point at nothing.
+        refs = {name: verdict for name, verdict in verdicts.items() if role_of(name) != "index"}
+        if not returning and _would_dangle(draft, git_dir, refs):
+            blocker = kept("git has since dropped the commits that its refs pointed at", "")
     if blocker:
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
@@ -44,13 +47,13 @@ def _judge_one(draft: Draft, name: str, change: Change, options: Options, is_goi
         # Later commits may need any object.
         return UNCHANGED
     if author == "witness":
-        return UNCHANGED if same_content(draft.state(path, after), after) else kept("moved")
+        return UNCHANGED if options.all or same_content(draft.state(path, after), after) else kept("moved")
     if role == "object" and before and after is None and draft.state(path):
         return UNCHANGED
     verdict = judge(draft, change, options._replace(merge=options.merge and name == "config"), {})
     if role == "index" and verdict.result == "kept" and verdict.remedy == "all" and author != "late":
         return _judge_index(draft, change, options) or verdict
-    is_minor = role == "incidental" or is_folder(before) or is_folder(after)
+    is_minor = role == "incidental" or all(state is None or is_folder(state) for state in (before, after))
     return UNCHANGED if is_minor and verdict.result == "kept" else verdict
 
 
@@ -88,6 +91,17 @@ def _blocker(
     return None
 
 
+def _taken_up_since(
+    draft: Draft, git_dir: str, verdicts: dict[str, Verdict], snapshot: Callable[[], dict[str, State]]
+) -> str | None:
+    """The branch that the command made and the user has switched to. Removing it would leave HEAD on nothing."""
+    path, branch = git_dir + "/HEAD", branch_of(read_git_file(git_dir, "HEAD"))
+    if branch is None or "HEAD" in verdicts or verdicts.get(branch, UNCHANGED).result != "removed":
+        return None
+    then = snapshot().get(path)
+    return branch if then and not same_content(draft.state(path, then), then) else None
+
+
 def _names(draft: Draft, git_dir: str, folder: str) -> list[str]:
     """The files of a git directory that mean something."""
     names = []
@@ -101,12 +115,26 @@ def _names(draft: Draft, git_dir: str, folder: str) -> list[str]:
     return names
 
 
-def _would_dangle(draft: Draft, git_dir: str, refs: list[State]) -> bool:
-    """Whether a later `git gc` has dropped what a restored ref points at."""
+def _would_dangle(draft: Draft, git_dir: str, verdicts: dict[str, Verdict]) -> bool:
+    """Whether a later `git gc` has dropped what a restored ref, stash or index entry points at."""
     objects = git_dir + "/objects/"
     if not os.path.isdir(objects) or any(goal and path.startswith(objects) for path, goal in draft.goals.items()):
         return False
-    return lacks_objects(git_dir, [draft.read("", state) for state in refs])
+    goals = {name: v.goal for name, v in verdicts.items() if v.acts and v.goal and v.goal.kind == "file"}
+    if any(role_of(name) == "object" for name in goals):
+        return False
+    needed: set[bytes] = set()
+    for name, goal in goals.items():
+        path = f"{git_dir}/{name}"
+        with suppress(MissingCopy):
+            if role_of(name) == "index":
+                present = draft.state(path, goal)
+                needed |= blob_ids(draft.read(path, goal)) - blob_ids(draft.read(path, present) if present else b"")
+            elif role_of(name) == "ref" or os.path.basename(name) in ("HEAD", "MERGE_HEAD"):
+                needed.update(draft.read(path, goal).split())
+            elif name == "logs/refs/stash":
+                needed.update(line[41:81] for line in draft.read(path, goal).splitlines())
+    return bool(needed) and lacks_objects(git_dir, needed)
 
 
 def _returning_objects(draft: Draft, git_dir: str, snapshot: dict[str, State]) -> dict[str, Verdict]:
@@ -114,7 +142,7 @@ def _returning_objects(draft: Draft, git_dir: str, snapshot: dict[str, State]) -
         inside[1]: Verdict("restored", state)
         for path, state in snapshot.items()
         if (inside := split_git_path(path)) and inside[0] == git_dir and role_of(inside[1]) == "object"
-        if state.content and not state.gap and draft.state(path) is None and draft.has_copy(state)
+        if state.content and not state.gap and draft.state(path) is None and draft.has_copy(path, state)
     }
 
 

@@ -12,6 +12,7 @@ _WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 # difflib's: a tag, then the range of old lines and the range of new ones.
 Opcode = tuple[str, int, int, int, int]
+_Lines = Sequence[bytes]
 
 
 def split(data: bytes) -> list[bytes]:
@@ -60,14 +61,36 @@ def _merged(base: list[bytes], wanted: list[bytes], current: list[bytes]) -> Ite
     from patiencediff import PatienceSequenceMatcher
 
     matcher: Any = PatienceSequenceMatcher
+    is_rewritten = set(base).isdisjoint(current)
     for kind, *sides in Merge3(base, wanted, current, sequence_matcher=matcher).merge_groups():
         if kind != "conflict":
             yield from sides[0]
-            continue
-        # Edits to neighbouring lines are one conflict to merge3. Where no line came or went, they need not be.
-        if len({len(side) for side in sides}) > 1:
+        else:
+            yield from _side_by_side(sides[0], sides[1], sides[2], is_rewritten)
+
+
+def _side_by_side(base: _Lines, wanted: _Lines, current: _Lines, is_rewritten: bool) -> _Lines:
+    """Edits that merely touch are one conflict to merge3. They merge, unless nothing of the file is left to go by."""
+    if is_rewritten and not len(base) == len(wanted) == len(current):
+        raise _Conflict
+    lines: list[bytes] = []
+    last = (-1, 0)
+    for start, end, new in sorted({*_edits(base, wanted), *_edits(base, current)}):
+        if start < last[1] or (start, end) == last:
             raise _Conflict
-        for old, ours, theirs in zip(*sides, strict=True):
-            if old not in (ours, theirs) and ours != theirs:
-                raise _Conflict
-            yield theirs if ours == old else ours
+        lines += [*base[last[1] : start], *new]
+        last = start, end
+    lines += base[last[1] :]
+    if not all(line.endswith((b"\n", b"\r")) for line in lines[:-1]):
+        raise _Conflict
+    return lines
+
+
+def _edits(old: _Lines, new: _Lines) -> Iterator[tuple[int, int, tuple[bytes, ...]]]:
+    """Each range of old lines that was replaced, with what replaced it. Line by line, where none came or went."""
+    for tag, start, end, new_start, new_end in (opcode for hunk in hunks(old, new) for opcode in hunk):
+        lines = tuple(new[new_start:new_end])
+        if tag == "replace" and len(lines) == end - start:
+            yield from ((n, n + 1, (line,)) for n, line in enumerate(lines, start))
+        elif tag != "equal":
+            yield start, end, lines

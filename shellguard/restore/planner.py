@@ -5,25 +5,32 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from shellguard.capture.after import sqlite_database
 from shellguard.capture.context import Context
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.processes import open_writers
 from shellguard.progress import Ticker
+from shellguard.restore import databases
 from shellguard.restore.draft import Draft
 from shellguard.restore.gitstate import judge_repository, unpack_removed_refs
+from shellguard.restore.locked import LockedFolders, revealed
 from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.store.records import Change
-from shellguard.store.state import State, is_folder, same_content
+from shellguard.store.state import State, is_folder
 
 
 class Planner:
-    def __init__(self, context: Context, options: Options, blocked: Mapping[str, str] | None = None) -> None:
-        """`blocked` paths, each with its reason, must stay as they are."""
-        self.draft = Draft(context.store.objects)
+    def __init__(
+        self,
+        context: Context,
+        options: Options,
+        blocked: Mapping[str, str] | None = None,
+        locked: LockedFolders | None = None,
+    ) -> None:
+        """`blocked` paths, each with its reason, must stay as they are. Without `locked`, no folder is opened."""
+        self.draft = Draft(context.store.objects, locked.modes if locked else {})
         # The last word on each path.
         self.verdicts: dict[str, Verdict] = {}
-        self._options, self._blocked = options, blocked or {}
+        self._options, self._blocked, self._locked = options, blocked or {}, locked
         self._writers = {} if options.all else open_writers()
         self._tick = Ticker(context.progress, "comparing")
 
@@ -31,6 +38,7 @@ class Planner:
         self, changes: Sequence[Change], snapshot: Callable[[], dict[str, State]] = dict, forced: Collection[str] = ()
     ) -> None:
         """`snapshot` gives what the checkpoint saved beside its changes. `forced` paths are treated as by `--all`."""
+        changes = self._reveal(changes)
         verdicts: dict[str, Verdict] = {}
         repositories: dict[str, dict[str, Change]] = defaultdict(dict)
         for change in changes:
@@ -43,51 +51,44 @@ class Planner:
                 verdicts[change.path] = judge(self.draft, change, self._options, self._writers)
         made = {change.path for change in changes if change.before is None}
         going = set()
+        stuck = {inside[0]: reason for path, reason in self._blocked.items() if (inside := split_git_path(path))}
         for git_dir, named in repositories.items():
+            if git_dir in stuck:
+                verdicts[git_dir] = kept(stuck[git_dir], "")
+                continue
             is_going = git_dir in made or git_dir.rpartition("/.git/")[0] + "/.git" in made
             verdicts |= judge_repository(self.draft, git_dir, named, self._options, snapshot, is_going)
-            going |= {git_dir} if is_going and verdicts.get(git_dir, UNCHANGED).result == "removed" else set()
+            if is_going and verdicts.get(git_dir, UNCHANGED).result == "removed":
+                going.add(git_dir)
         for path in self._blocked.keys() & verdicts.keys():
             if verdicts[path].acts:
                 verdicts[path] = kept(self._blocked[path], "")
-        self._keep_databases_whole(changes, verdicts)
+        for unit in databases.units(changes):
+            verdicts |= databases.judge_unit(self.draft, unit, verdicts, self._options, self._writers)
         self._remove(verdicts, going)
         self._place(verdicts)
         for path in made & verdicts.keys():
             # A folder that the command made stays without complaint once it holds other files.
             if verdicts[path].remedy == "inferred" and self._is_filled_folder(path) and not path.endswith("/.git"):
                 verdicts[path] = UNCHANGED
-        self._record(verdicts, {change.path for change in changes if is_folder(change.before or change.after)})
+        self._record(changes, verdicts)
 
     def steps(self) -> list[Change]:
+        """The end of the planning."""
         unpack_removed_refs(self.draft)
-        return self.draft.steps()
+        steps = self.draft.steps()
+        # One checkpoint may cancel another, as when a file was made and then deleted.
+        for path in self.verdicts.keys() - {step.path for step in steps}:
+            if self.verdicts[path].acts:
+                self.verdicts[path] = UNCHANGED
+        return steps
 
-    def _keep_databases_whole(self, changes: Sequence[Change], verdicts: dict[str, Verdict]) -> None:
-        """A SQLite file beside the wrong log is corrupt, so all of a unit is restored or none."""
-        units: dict[str, list[Change]] = defaultdict(list)
-        by_path = {change.path: change for change in changes}
-        for database in {sqlite_database(change) for change in changes} - {None}:
-            names = (f"{database}{suffix}" for suffix in ("", "-wal", "-journal", "-shm"))
-            units[str(database)] = [by_path[name] for name in names if name in by_path and name in verdicts]
-        for members in units.values():
-            blocker = None
-            for path, _, after, author in members:
-                verdict = verdicts[path]
-                if path in self._writers:
-                    verdict = kept(f"{self._writers[path]} has it open for writing")
-                elif path.endswith("-shm"):
-                    # It is an index of the log, which SQLite rebuilds, and even a reader changes it.
-                    verdicts[path], verdict = (verdict if verdict.acts else UNCHANGED), UNCHANGED
-                elif author == "witness" and not self._options.all:
-                    now = self.draft.state(path, after)
-                    is_as_left = same_content(now, after) or not any(state and state.size for state in (now, after))
-                    verdicts[path] = verdict = UNCHANGED if is_as_left else kept("written to since")
-                if not blocker and verdict.result in ("kept", "unsaved"):
-                    blocker = verdict._replace(reason=f"{os.path.basename(path)}: {verdict.reason}"), path, verdict
-            for member in members if blocker else ():
-                if blocker and (verdicts[member.path].acts or member.path == blocker[1]):
-                    verdicts[member.path] = blocker[2] if member.path == blocker[1] else blocker[0]
+    def _reveal(self, changes: Sequence[Change]) -> list[Change]:
+        if self._locked:
+            self._locked.open(self.draft, changes)
+        modes = self._locked.modes if self._locked else {}
+        opened = {c.path: c.author for c in changes if c.path in modes and c.author != "witness"}
+        return list(revealed(self.draft, changes, opened))
 
     def _remove(self, verdicts: dict[str, Verdict], going: set[str]) -> None:
         """Plan, from the inside out, whatever takes a path away or puts something else in a folder's place."""
@@ -139,12 +140,21 @@ class Planner:
         self.draft.plan(folder, State("folder", mode, os.geteuid(), os.getegid(), time.time_ns()))
         return None
 
-    def _record(self, verdicts: dict[str, Verdict], folders: set[str]) -> None:
-        """Over several checkpoints, a path that was ever kept is reported so, and one that was ever merged too."""
+    def _record(self, changes: Sequence[Change], verdicts: dict[str, Verdict]) -> None:
+        folders = {change.path for change in changes if is_folder(change.before or change.after)}
+        witnesses = {change.path for change in changes if change.author == "witness"}
         for path, verdict in verdicts.items():
-            earlier = self.verdicts.get(path)
-            if earlier and verdict.acts and earlier.result == "merged" and verdict.goal:
-                verdict = verdict._replace(result="merged")
-            is_superseded = verdict.acts and (self._options.all or (earlier and earlier.result == "unsaved"))
-            if not earlier or is_superseded or (earlier.result not in ("kept", "unsaved") and verdict != UNCHANGED):
-                self.verdicts[path] = verdict._replace(is_folder=True) if path in folders else verdict
+            if verdict != UNCHANGED or path not in witnesses:
+                verdict = verdict._replace(is_folder=True) if path in folders else verdict
+                self.verdicts[path] = self._last_word(self.verdicts.get(path, UNCHANGED), verdict)
+
+    def _last_word(self, earlier: Verdict, verdict: Verdict) -> Verdict:
+        """Over several checkpoints, a path that was ever kept is reported so, and one that was ever merged too."""
+        if earlier.falls_short:
+            is_made_good = verdict.acts and (self._options.all or earlier.result == "unsaved")
+            return verdict if is_made_good else earlier
+        if earlier.acts and verdict.result == "unchanged":
+            return earlier
+        if earlier.result == "merged" and verdict.result == "restored":
+            return verdict._replace(result="merged")
+        return verdict

@@ -3,14 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from shellguard.capture.context import Context
 from shellguard.capture.targets import save_targets
 from shellguard.errors import MissingCopy
 from shellguard.plan import Target
-from shellguard.restore.apply import Applier, changes_content, is_in_place, scratch_name
+from shellguard.restore.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
 from shellguard.restore.draft import Draft
+from shellguard.restore.locked import LockedFolders
 from shellguard.restore.planner import Planner
 from shellguard.restore.verdicts import Options, Verdict, kept
 from shellguard.store.journal import Journal
@@ -28,9 +29,9 @@ def restore(
 ) -> tuple[Checkpoint | None, dict[str, Verdict]]:
     """`record` is the checkpoint that the restore is to become. The caller holds RESTORE_LOCK."""
     journal, blocked = context.store.journal, dict[str, str]()
-    with context.store.in_use():
+    with context.store.in_use(), closing(LockedFolders()) as locked:
         for _ in range(_MAX_PLANS):
-            plan(planner := Planner(context, options, blocked))
+            plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
             steps = planner.steps()
             if options.dry_run:
                 return None, planner.verdicts
@@ -42,10 +43,15 @@ def restore(
         with journal.transaction():
             record = journal.add(record._replace(token=os.urandom(12).hex(), claims=len(steps)))
             journal.set_changes(record.id, steps)
-        applier = Applier(context.store.objects, record.id, steps, context.progress)
+        applier = Applier(context.store, record, steps, context.progress)
         applier.run()
-        record = _complete(journal, record, steps, applier.failures)
-        add_to_listing(context.store, record, (step for step in steps if step.path not in applier.failures))
+        done = applier.carried_out()
+        locked.close(settled=(step.path for step in done))
+        with journal.transaction():
+            if done != steps:
+                journal.set_changes(record.id, done)
+            record = _complete(journal, record)
+        add_to_listing(context.store, record, done)
     verdicts = planner.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
@@ -56,7 +62,7 @@ def restore(
 def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple[list[Change], dict[str, str]]:
     """The steps with durable before-states, and the reasons why others have none."""
     targets = [
-        Target(step.path, "delete", unlinks=not is_in_place(step))
+        Target(step.path, "delete", unlinks=not is_in_place(step) and can_be_swapped(step.path))
         for step in steps
         if step.before and step.before.kind == "file" and step.before.inode and changes_content(step)
     ]
@@ -89,10 +95,8 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
     return ready, unsaved
 
 
-def _complete(journal: Journal, record: Checkpoint, steps: Sequence[Change], failures: dict[str, str]) -> Checkpoint:
+def _complete(journal: Journal, record: Checkpoint) -> Checkpoint:
     with journal.transaction():
-        if failures:
-            journal.set_changes(record.id, (step for step in steps if step.path not in failures))
         _mark(journal, record.undid_whole, undone=True)
         sessions = {checkpoint.session for checkpoint in originals(journal, record)} | _bystanders(journal, record)
         rows = ((session, record.id) for session in sessions if session)
@@ -147,12 +151,10 @@ def _resume(context: Context, record: Checkpoint) -> str:
         for data in planner.draft.made.values():
             batch.add(data)
         batch.commit()
-    applier = Applier(context.store.objects, record.id, steps, context.progress)
+    applier = Applier(context.store, record, steps, context.progress)
     applier.run()
-    left = applier.failures | {
-        path: v.reason for path, v in planner.verdicts.items() if v.result in ("kept", "unsaved")
-    }
-    _complete(context.store.journal, record, intended, {})
+    left = applier.failures | {path: v.reason for path, v in planner.verdicts.items() if v.falls_short}
+    _complete(context.store.journal, record)
     add_to_listing(context.store, record, intended)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"

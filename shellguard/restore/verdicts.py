@@ -1,7 +1,8 @@
 """Undo, path by path: what becomes of one change, given what the path holds now."""
 
+import time
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import split_git_path
@@ -23,6 +24,8 @@ from shellguard.store.state import (
 Result = Literal["restored", "merged", "removed", "unchanged", "kept", "unsaved"]
 # What would get a kept path back after all: `--all`, `--inferred`, or nothing.
 Remedy = Literal["all", "inferred", ""]
+_Value = TypeVar("_Value")
+_ATTRIBUTES = {"mode": "mode", "uid": "owner", "gid": "group", "xattrs": "extended attributes"}
 
 
 class Options(NamedTuple):
@@ -46,6 +49,10 @@ class Verdict(NamedTuple):
     def acts(self) -> bool:
         return self.result in ("restored", "merged", "removed")
 
+    @property
+    def falls_short(self) -> bool:
+        return self.result in ("kept", "unsaved")
+
 
 UNCHANGED = Verdict("unchanged")
 
@@ -54,19 +61,25 @@ def kept(reason: str, remedy: Remedy = "all") -> Verdict:
     return Verdict("kept", None, reason, remedy)
 
 
+def in_use(writer: Writer) -> Verdict:
+    return kept(f"{writer} has it open for writing")
+
+
+def _never_saved(state: State) -> Verdict:
+    return Verdict("unsaved", reason=GAP_REASONS.get(state.gap, state.gap))
+
+
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
     path, before, after, author = change
     changed_content = not same_content(before, after)
-    now = (
-        draft.state(path, before, after) if changed_content or author == "witness" or options.all else draft.state(path)
-    )
+    needs_bytes = changed_content or author == "witness" or options.all or relinked(before, after)
+    now = draft.state(path, before, after) if needs_bytes else draft.state(path)
     if now and now.kind == "unknown":
         return kept("it cannot be read", "")
-    needs_relink = relinked(before, after) and same_inode(now, after)
-    if same(now, before) and not needs_relink:
+    if same(now, before) and not _awaits_relink(change, now):
         return UNCHANGED
     if before and before.gap and not same_content(now, before) and (changed_content or before.gap != "metadata"):
-        return Verdict("unsaved", reason=GAP_REASONS.get(before.gap, before.gap))
+        return _never_saved(before)
     if before and before.kind == "socket":
         return UNCHANGED
     if options.all:
@@ -74,48 +87,66 @@ def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, 
     if is_folder(now) and is_folder(before) and not is_folder(after):
         return UNCHANGED
     if after and author == "late":
-        return kept("the command was interrupted, and this may have been changed since")
+        return kept("what the command left was not seen in time, and it may have been changed since")
     if after and author in ("unsure", "shared") and not options.inferred and not _is_approved(path, options):
         return kept("changed while the command ran, perhaps by someone else", "inferred")
     if writer := writers.get(path):
-        return kept(f"{writer} has it open for writing")
-    if now is None and after:
-        return kept("deleted since")
-    if now is None or before is None or after is None:
-        return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(change))
-    if not now.kind == before.kind == after.kind:
-        return _restore(draft, change, now, before) if same_content(now, after) else kept("replaced since")
-    return _combine(draft, change, before, after, now, options)
+        return in_use(writer)
+    if before and after and now and before.kind == after.kind == now.kind:
+        return _combine(draft, change, before, after, now, options)
+    return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))
+
+
+def _awaits_relink(change: Change, now: State | None) -> bool:
+    """Whether the file is still in the hard-link group that the command put it in."""
+    _, before, after, _ = change
+    if not (now and after and relinked(before, after)) or same_inode(now, before):
+        return False
+    # A restore in between gives the group a new inode.
+    return same_inode(now, after) or now.links == after.links
 
 
 def _is_approved(path: str, options: Options) -> bool:
     return (split_git_path(path) or (path,))[0] in options.approved
 
 
-def _since(change: Change) -> str:
-    return "made again since" if change.after is None else "edited since"
+def _since(after: State | None, now: State | None) -> str:
+    if now is None or after is None:
+        return "deleted since" if after else "made again since"
+    return "edited since" if now.kind == after.kind else "replaced since"
 
 
 def _combine(draft: Draft, change: Change, before: State, after: State, now: State, options: Options) -> Verdict:
     """Content and attributes are taken back separately, each only where it is as the command left it."""
-    attributes: dict[str, object] = {}
-    for name in ("mode", "uid", "gid", "xattrs"):
-        old, new, current = getattr(before, name), getattr(after, name), getattr(now, name)
-        is_unknown = name == "xattrs" and not WITHOUT_XATTRS.isdisjoint((before.gap, after.gap))
-        is_taken_back = old != new and current == new and not is_unknown
-        attributes[name] = old if is_taken_back else current
-        if old != new and current not in (old, new) and not is_unknown and same_content(before, after):
-            return kept(f"its {'mode' if name == 'mode' else 'owner or attributes'} changed again since")
-    if same_content(before, after) and not (relinked(before, after) and same_inode(now, after)):
-        source = now
-    elif same_content(draft.state(change.path, before, after), after) or same_content(now, before):
+    if not WITHOUT_XATTRS.isdisjoint((before.gap, after.gap)):
+        before, after = before._replace(xattrs=now.xattrs), after._replace(xattrs=now.xattrs)
+    attributes = before._replace(
+        mode=_taken_back(before.mode, after.mode, now.mode),
+        uid=_taken_back(before.uid, after.uid, now.uid),
+        gid=_taken_back(before.gid, after.gid, now.gid),
+        xattrs=_taken_back(before.xattrs, after.xattrs, now.xattrs),
+    )
+    if same_content(before, after):
+        for name, word in _ATTRIBUTES.items():
+            if getattr(after, name) != getattr(before, name) != getattr(attributes, name):
+                return kept(f"its {word} changed again since")
+        source = before if _awaits_relink(change, now) and same_content(now, after) else now
+    elif same_content(now, after) or same_content(now, before):
         source = before
     elif now.kind == "file" and options.merge and (merged := _merge(draft, change.path, before, after, now)):
-        goal = merged._replace(**attributes)  # type: ignore[arg-type]
+        goal = _with_attributes(merged, attributes)
         return UNCHANGED if same(goal, now) else Verdict("merged", goal)
     else:
         return kept("edited since, in conflict" if options.merge and now.lines >= 0 else "edited since")
-    return _restore(draft, change, now, source._replace(**attributes))  # type: ignore[arg-type]
+    return _restore(draft, change, now, _with_attributes(source, attributes))
+
+
+def _taken_back(before: _Value, after: _Value, now: _Value) -> _Value:
+    return before if now == after else now
+
+
+def _with_attributes(state: State, source: State) -> State:
+    return state._replace(mode=source.mode, uid=source.uid, gid=source.gid, xattrs=source.xattrs)
 
 
 def _merge(draft: Draft, path: str, before: State, after: State, now: State) -> State | None:
@@ -126,20 +157,27 @@ def _merge(draft: Draft, path: str, before: State, after: State, now: State) -> 
     return None if merged is None else draft.make(now, merged)
 
 
+def _in_present_group(goal: State, now: State) -> State:
+    """New content keeps the hard links that the file has now. Names that come back may join them again."""
+    if same_inode(now, goal):
+        return goal._replace(links=max(now.links, goal.links))
+    if now.links == 1:
+        return goal._replace(links=1)
+    return goal._replace(device=now.device, inode=now.inode, links=now.links, mtime_ns=time.time_ns())
+
+
 def _restore(draft: Draft, change: Change, now: State | None, goal: State | None) -> Verdict:
     if goal is None:
         return Verdict("removed")
     if now and now.kind == goal.kind == "file":
         is_relink = relinked(change.before, change.after) and not same_inode(now, goal)
         if goal.gap or (same_content(now, goal) and not is_relink):
-            goal = now._replace(mode=goal.mode, uid=goal.uid, gid=goal.gid, xattrs=goal.xattrs)
+            goal = _with_attributes(now, goal._replace(xattrs=now.xattrs) if goal.gap in WITHOUT_XATTRS else goal)
             return UNCHANGED if same(goal, now) else Verdict("restored", goal)
         if not is_relink:
-            # It stays in whatever hard-link group it is in now, which names that come back may join again.
-            links = max(now.links, goal.links) if same_inode(now, goal) else now.links
-            goal = goal._replace(device=now.device, inode=now.inode, links=links)
+            goal = _in_present_group(goal, now)
     if goal.gap and goal.kind == "file":
-        return Verdict("unsaved", reason=GAP_REASONS.get(goal.gap, goal.gap))
-    if not draft.has_copy(goal):
+        return _never_saved(goal)
+    if not draft.has_copy(change.path, goal):
         return Verdict("unsaved", reason="its saved copy is missing or damaged (see shellguard check)")
     return UNCHANGED if now and now.kind != "file" and same(goal, now) else Verdict("restored", goal)

@@ -106,7 +106,9 @@ def same_content(one: State | None, other: State | None) -> bool:
         return False
     if one.kind != "file" or (one.content and one.content == other.content):
         return True
-    if one.content and other.content and not is_held(one.content) and not is_held(other.content):
+    # A held copy has no hash, so only the very file that it was taken from can be known to match it.
+    is_comparable = (is_held(one.content) or is_held(other.content)) and same_inode(one, other)
+    if one.content and other.content and not is_comparable:
         return False
     # Bytes that were never hashed can be told apart only by their size and time.
     return (one.size, one.mtime_ns) == (other.size, other.mtime_ns)

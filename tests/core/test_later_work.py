@@ -22,13 +22,13 @@ def results(report):
 
 @contextmanager
 def holding_open(path):
-    with open(path, "ab") as file:
+    with open(path, "ab", buffering=0) as file:
         process = subprocess.Popen(["sleep", "600"], stdout=file)
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
+        try:
+            yield file
+        finally:
+            process.kill()
+            process.wait()
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,10 @@ def test_what_another_checkpoint_names_is_never_claimed(project, guard):
 
 
 def test_a_servers_log_makes_no_checkpoint_and_an_open_file_is_kept(project, guard, either_snapshot):
-    with holding_open("out/server.log"):
-        assert guard.run(SCRIPT.format("1"), meanwhile="echo request >> out/server.log") is None
+    with holding_open("out/server.log") as log:
+        begun = guard.begin(SCRIPT.format("1"))
+        log.write(b"request\n")
+        assert guard.finish(begun) is None
         guard.run("echo > out/server.log")
         (entry,) = guard.undo().paths
     assert (entry.result, entry.reason.split()[0]) == ("kept", "sleep")
