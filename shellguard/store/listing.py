@@ -47,12 +47,11 @@ def _wanted(store: Store, first: int) -> bytes:
 
 
 def _replace(store: Store, path: str, lines: bytes) -> None:
-    try:
+    # On a full disk the file goes whole: a purge matters more than the listing.
+    with suppress(OSError):
         if lines:
-            return disk.publish(lines, path, store.objects.scratch_folder)
-    except OSError:
-        # On a full disk, a purge matters more than the listing.
-        pass
+            disk.publish(lines, path, store.objects.scratch_folder)
+            return
     disk.remove(path)
 
 
