@@ -76,7 +76,7 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         observed = observe_targets(context, batch, targets, saved) if targets else []
         changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
-        changes = _without_moved_gaps(dict(_real(changes.values(), skipped)))
+        changes = _without_moved_gaps(dict(_real(changes.values(), skipped)), skipped)
         changes = attribute(context, checkpoint, changes)
         batch.commit()
         changes = by_meaning(batch, changes)
@@ -105,7 +105,7 @@ def since_snapshot(context: Context, checkpoint: Checkpoint) -> tuple[list[Chang
         snapshots = context.store.journal.snapshots(checkpoint.id)
         comparisons = [_Comparison(context, batch, old, [], float("inf")) for old in snapshots]
         changes = dict(_real((change for comparison in comparisons for change in comparison.changes), {}))
-        changes = by_meaning(batch, _without_moved_gaps(changes))
+        changes = by_meaning(batch, _without_moved_gaps(changes, {}))
         for comparison in comparisons:
             changes |= behind_locks(changes, comparison.masked)
         batch.commit()
@@ -153,7 +153,7 @@ def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tu
             yield path, change
 
 
-def _without_moved_gaps(changes: dict[str, Change]) -> dict[str, Change]:
+def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved]) -> dict[str, Change]:
     """What was not saved cannot come back, so undo must not remove it from the place to which it was moved."""
 
     def identity(state: State) -> tuple[int, int, int]:
@@ -163,6 +163,8 @@ def _without_moved_gaps(changes: dict[str, Change]) -> dict[str, Change]:
     moved = {path for path, c in changes.items() if lost and c.before is None and c.after and identity(c.after) in lost}
     if not moved:
         return changes
+    files = (path for path in moved if not is_folder(changes[path].after))
+    skipped.update({path: Unsaved(path, "moved", changed=True) for path in files})
     return {path: change for path, change in changes.items() if path not in moved and moved.isdisjoint(parents(path))}
 
 

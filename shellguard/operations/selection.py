@@ -43,6 +43,9 @@ class Condition(NamedTuple):
         return Condition(f"({self.text}) AND ({other.text})", self.values + other.values)
 
 
+_ANY = Condition()
+
+
 def touching(paths: Sequence[str]) -> Condition:
     """Checkpoints that changed something at or below any of the paths."""
     parts = [within("path", path) for path in paths]
@@ -65,9 +68,9 @@ def absolute(paths: Sequence[str], cwd: str) -> list[str]:
     return list(dict.fromkeys([*names, *map(os.path.realpath, names)]))
 
 
-def labelled(context: Context, selection: Selection, scope: Condition) -> Condition:
+def labelled(context: Context, selection: Selection, scope: Condition, among: Condition = _ANY) -> Condition:
     """A session or a turn is unique by itself. An agent, and `last`, are looked for in the scope."""
-    condition = Condition("agent = ?", (selection.agent,)) if selection.agent else Condition()
+    condition = Condition("agent = ?", (selection.agent,)) if selection.agent else among
     for column, wanted in (("session", selection.session), ("turn", selection.turn)):
         if wanted:
             condition = condition.both(_match(context, column, wanted, condition, scope))
@@ -121,7 +124,7 @@ def finished(context: Context, checkpoint_id: int) -> Checkpoint:
 
 def callers_own(context: Context) -> Condition:
     """An agent that asks for no more than `undo` must not take back what others did."""
-    caller = find_labels(Labels(), context.env, os.getpid())
+    caller = Labels() if context.by_person else find_labels(Labels(), context.env, os.getpid())
     if caller.session:
         return Condition("session = ?", (caller.session,))
     return Condition("agent = ?", (caller.agent,)) if caller.agent else Condition()
@@ -137,7 +140,9 @@ def for_undo(context: Context, selection: Selection, cwd: str) -> list[Checkpoin
         return [finished(context, checkpoint_id) for checkpoint_id in sorted(ids, reverse=True)]
     condition = Condition(_IN_FORCE).both(touching(paths) if paths else Condition())
     if selection.has_labels:
-        found = journal.select(*condition.both(labelled(context, selection, Condition() if paths else scope)))
+        # To an agent, a turn means one of its own.
+        among = _ANY if selection.session else callers_own(context)
+        found = journal.select(*condition.both(labelled(context, selection, _ANY if paths else scope, among)))
     elif paths:
         candidates = journal.select(*condition.both(callers_own(context)))
         found = next(([c] for c in candidates if not _is_taken_back(context, c, paths)), [])

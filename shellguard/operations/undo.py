@@ -101,11 +101,15 @@ def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
     if len(report.undid) > _MANY_COMMANDS or not report.undid:
         return bool(report.undid)
     oldest = report.undid[-1]
+    if len(report.undid) == 1 and not (oldest.agent or oldest.session):
+        # The user's own command, named or newest, is the one meant, however many agents are about.
+        return False
     # Where the user named nothing, the work just before counts too: the newest command may not be the one meant.
     since = oldest.started - (0 if is_chosen else _RECENT_SECONDS)
     nearby = "ended >= ? AND workspace = ? AND kind IN ('command', 'edit') AND NOT undone AND listed"
     others = context.store.journal.select(nearby, [since, os.fsencode(oldest.workspace)])
-    return len({checkpoint.session for checkpoint in others} - {None}) > 1
+    sessions = {checkpoint.session for checkpoint in others}
+    return len(sessions - {None} if is_chosen else sessions) > 1
 
 
 def roll_back_failure(context: Context, checkpoint_id: int, cwd: str) -> Report:

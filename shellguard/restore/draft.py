@@ -18,7 +18,7 @@ from shellguard.store.state import State, is_folder, relinked, same, same_inode
 
 class Draft:
     def __init__(self, objects: Objects, modes: Mapping[str, int]) -> None:
-        """`modes` are the true ones of folders that have been opened for the while."""
+        """`modes` are the true ones of paths that have been opened for the while."""
         self.objects, self._modes = objects, modes
         # Content that is not in the store yet: merged text, and the values of packed refs.
         self.made: dict[str, bytes] = {}
@@ -33,7 +33,7 @@ class Draft:
             self._on_disk[path] = self._look(path)
         found = self._on_disk[path]
         if found and found.gap == "metadata" and any(like):
-            self._on_disk[path] = read = self._identify(path, found, like)
+            self._on_disk[path] = read = self._with_own_mode(path, self._identify(path, found, like))
             if read and (goal := self.goals.get(path)) and goal.gap == "metadata" and same_inode(goal, found):
                 self.goals[path] = goal._replace(content=read.content, lines=read.lines, gap=read.gap)
         return self.goals.get(path, self._on_disk[path])
@@ -105,11 +105,14 @@ class Draft:
             return State("unknown", gap="unreadable")
         if info:
             state = describe(path, stamp_of(info), "metadata" if stat.S_ISREG(info.st_mode) else "")
-            return state._replace(mode=self._modes[path]) if path in self._modes else state
+            return self._with_own_mode(path, state)
         inside = split_git_path(path)
         if inside and role_of(inside[1]) == "ref" and (value := self.packed_refs(inside[0]).get(inside[1])):
             return self.make(ref_state(None, inside[0], value), value)
         return None
+
+    def _with_own_mode(self, path: str, state: State | None) -> State | None:
+        return state._replace(mode=self._modes[path]) if state and path in self._modes else state
 
     def _identify(self, path: str, found: State, like: tuple[State | None, ...]) -> State | None:
         try:

@@ -1,4 +1,4 @@
-"""Folders that a command left unreadable, as `chmod 000` does. A restore opens them to see what happened inside."""
+"""Paths that a command left unreadable, as `chmod 000` does. A restore opens them, to see and save what they hold."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,23 +7,23 @@ from contextlib import suppress
 from shellguard.paths import parents
 from shellguard.restore.draft import Draft
 from shellguard.store.records import Author, Change
-from shellguard.store.state import is_folder
+from shellguard.store.state import State, is_folder, same_content
 
 
-class LockedFolders:
+class LockedPaths:
     def __init__(self) -> None:
-        # The mode that each opened folder had.
+        # The mode that each opened path had.
         self.modes: dict[str, int] = {}
 
     def open(self, draft: Draft, changes: Iterable[Change]) -> None:
         """Open those that are still as the command left them. The draft goes on showing their own modes."""
         for change in sorted(filter(_may_have_locked, changes)):
-            path, now = change.path, draft.state(change.path)
-            is_as_left = now and change.after and (change.after.kind == "unknown" or change.after.mode == now.mode)
-            if now and is_folder(now) and is_as_left and not os.access(path, os.R_OK | os.X_OK):
+            path, after, now = change.path, change.after, draft.state(change.path)
+            if now and after and _is_locked(now) and (after.kind == "unknown" or after.mode == now.mode):
                 with suppress(OSError):
-                    os.chmod(path, now.mode | 0o500)
-                    self.modes[path] = now.mode
+                    if not os.access(path, _needed(now) >> 6):
+                        os.chmod(path, now.mode | _needed(now))
+                        self.modes[path] = now.mode
 
     def close(self, settled: Iterable[str] = ()) -> None:
         """Lock them again, but for those that the restore has dealt with."""
@@ -33,17 +33,25 @@ class LockedFolders:
         self.modes.clear()
 
 
+def _needed(state: State) -> int:
+    return {"folder": 0o500, "file": 0o400}.get(state.kind, 0)
+
+
+def _is_locked(state: State) -> bool:
+    return state.mode & _needed(state) != _needed(state)
+
+
 def _may_have_locked(change: Change) -> bool:
     _, before, after, _ = change
     if after and after.kind == "unknown":
-        return before is not None and is_folder(before) and not before.gap
-    return after is not None and is_folder(after) and after.mode & 0o500 != 0o500
+        return before is not None and not before.gap and not _is_locked(before)
+    return after is not None and _is_locked(after) and (is_folder(after) or not same_content(before, after))
 
 
 def revealed(draft: Draft, changes: Iterable[Change], opened: Mapping[str, Author]) -> Iterator[Change]:
     """The changes, with the present standing in for each after-state that a locked folder hid.
 
-    `opened` holds the folders that stayed locked until now, each with the author of its lock.
+    `opened` holds the paths that stayed locked until now, each with the author of its lock.
     """
     for change in changes:
         path, before, after, _ = change

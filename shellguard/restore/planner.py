@@ -12,8 +12,8 @@ from shellguard.progress import Ticker
 from shellguard.restore import databases
 from shellguard.restore.draft import Draft
 from shellguard.restore.gitstate import judge_repository, unpack_removed_refs
-from shellguard.restore.locked import LockedFolders, revealed
-from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept
+from shellguard.restore.locked import LockedPaths, revealed
+from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder
 
@@ -24,9 +24,9 @@ class Planner:
         context: Context,
         options: Options,
         blocked: Mapping[str, str] | None = None,
-        locked: LockedFolders | None = None,
+        locked: LockedPaths | None = None,
     ) -> None:
-        """`blocked` paths, each with its reason, must stay as they are. Without `locked`, no folder is opened."""
+        """`blocked` paths, each with its reason, must stay as they are. Without `locked`, nothing is opened."""
         self.draft = Draft(context.store.objects, locked.modes if locked else {})
         # The last word on each path.
         self.verdicts: dict[str, Verdict] = {}
@@ -71,7 +71,7 @@ class Planner:
             # A folder that the command made stays without complaint once it holds other files.
             if verdicts[path].remedy == "inferred" and self._is_filled_folder(path) and not path.endswith("/.git"):
                 verdicts[path] = UNCHANGED
-        self._record(changes, verdicts)
+        self._record(changes, {path: with_stale_writer(v, path, self._writers) for path, v in verdicts.items()})
 
     def steps(self) -> list[Change]:
         """The end of the planning."""

@@ -11,7 +11,7 @@ from shellguard.errors import MissingCopy
 from shellguard.plan import Target
 from shellguard.restore.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
 from shellguard.restore.draft import Draft
-from shellguard.restore.locked import LockedFolders
+from shellguard.restore.locked import LockedPaths
 from shellguard.restore.planner import Planner
 from shellguard.restore.verdicts import Options, Verdict, kept
 from shellguard.store.journal import Journal
@@ -29,7 +29,7 @@ def restore(
 ) -> tuple[Checkpoint | None, dict[str, Verdict]]:
     """`record` is the checkpoint that the restore is to become. The caller holds RESTORE_LOCK."""
     journal, blocked = context.store.journal, dict[str, str]()
-    with context.store.in_use(), closing(LockedFolders()) as locked:
+    with context.store.in_use(), closing(LockedPaths()) as locked:
         for _ in range(_MAX_PLANS):
             plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
             steps = planner.steps()
@@ -72,15 +72,10 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
         for path, before, after, _ in steps:
             if path in saved and before:
                 copy = saved[path][0]
-                if (
-                    not copy
-                    or not same_inode(copy, before)
-                    or (copy.size, copy.mtime_ns) != (before.size, before.mtime_ns)
-                ):
-                    unsaved[path] = "it changed during the restore"
-                elif copy.gap:
-                    unsaved[path] = f"what it holds now cannot be saved first: {GAP_REASONS[copy.gap]}"
-                before = copy
+                if reason := _flaw(copy, before):
+                    unsaved[path] = reason
+                # A locked file has been opened for the while.
+                before = copy and copy._replace(mode=before.mode)
             elif before and after and before.kind == after.kind == "file" and before.inode:
                 before, after = (state._replace(content="", gap="metadata") for state in (before, after))
                 after = after._replace(mtime_ns=before.mtime_ns)
@@ -93,6 +88,12 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
                 ready.append(Change(path, before, after))
         batch.commit()
     return ready, unsaved
+
+
+def _flaw(copy: State | None, planned: State) -> str:
+    if not copy or not same_inode(copy, planned) or (copy.size, copy.mtime_ns) != (planned.size, planned.mtime_ns):
+        return "it changed during the restore"
+    return copy.gap and f"what it holds now cannot be saved first: {GAP_REASONS[copy.gap]}"
 
 
 def _complete(journal: Journal, record: Checkpoint) -> Checkpoint:

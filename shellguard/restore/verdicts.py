@@ -55,6 +55,7 @@ class Verdict(NamedTuple):
 
 
 UNCHANGED = Verdict("unchanged")
+IN_USE = "has it open for writing"
 
 
 def kept(reason: str, remedy: Remedy = "all") -> Verdict:
@@ -62,7 +63,14 @@ def kept(reason: str, remedy: Remedy = "all") -> Verdict:
 
 
 def in_use(writer: Writer) -> Verdict:
-    return kept(f"{writer} has it open for writing")
+    return kept(f"{writer} {IN_USE}")
+
+
+def with_stale_writer(verdict: Verdict, path: str, writers: Mapping[str, Writer]) -> Verdict:
+    """A process that had a file open when it was deleted does not notice its return."""
+    if verdict.result == "restored" and not verdict.reason and (writer := writers.get(f"{path} (deleted)")):
+        return verdict._replace(reason=f"restart {writer}, which still writes to the deleted file")
+    return verdict
 
 
 def _never_saved(state: State) -> Verdict:
@@ -157,11 +165,12 @@ def _merge(draft: Draft, path: str, before: State, after: State, now: State) -> 
     return None if merged is None else draft.make(now, merged)
 
 
-def _in_present_group(goal: State, now: State) -> State:
+def _in_present_group(goal: State, now: State, after: State | None) -> State:
     """New content keeps the hard links that the file has now. Names that come back may join them again."""
     if same_inode(now, goal):
         return goal._replace(links=max(now.links, goal.links))
-    if now.links == 1:
+    # A name that has been linked to some other file since must not carry the old content into that file.
+    if now.links == 1 or not (goal.links > 1 or same_inode(now, after) or same_content(now, after)):
         return goal._replace(links=1)
     return goal._replace(device=now.device, inode=now.inode, links=now.links, mtime_ns=time.time_ns())
 
@@ -175,7 +184,7 @@ def _restore(draft: Draft, change: Change, now: State | None, goal: State | None
             goal = _with_attributes(now, goal._replace(xattrs=now.xattrs) if goal.gap in WITHOUT_XATTRS else goal)
             return UNCHANGED if same(goal, now) else Verdict("restored", goal)
         if not is_relink:
-            goal = _in_present_group(goal, now)
+            goal = _in_present_group(goal, now, change.after)
     if goal.gap and goal.kind == "file":
         return _never_saved(goal)
     if not draft.has_copy(change.path, goal):

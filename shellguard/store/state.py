@@ -20,6 +20,7 @@ GAP_REASONS = {
     "large": "larger than max_file_size_mb",
     "late": "not reached within snapshot_seconds",
     "metadata": "only its mode and owner were saved",
+    "moved": "the command moved it here, and it stays, since there is no copy to put back",
     "pruned": "later commands here were dropped from history, so rollback cannot take those back",
     "rebuildable": "a rebuildable folder",
     "space": "there was no room for it in the store",

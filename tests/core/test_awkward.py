@@ -28,6 +28,8 @@ def as_a_user(*arguments):
         (":", "rm lib/main.txt; chmod -R a-w ."),
         (":", "rm lib/main.txt; echo x > lib/inner/helper.txt; echo x > lib/new; chmod 000 lib/inner lib"),
         (":", unreadable("rm lib/main.txt; echo x > lib/inner/helper.txt; chmod 000 lib/inner lib")),
+        (":", "echo x > draft.txt; touch made; chmod 000 draft.txt made"),
+        (":", "echo x > lib/main.txt; chmod 000 lib/main.txt lib"),
         (":", "find lib -depth -exec chmod 600 {} +"),
         (":", "rm draft.txt; mkdir draft.txt; touch draft.txt/x; chmod 555 draft.txt; mkdir -m 000 shut"),
     ],
@@ -72,6 +74,28 @@ def test_names_of_one_file_that_were_saved_with_different_content_stay_apart(pro
     guard.run("rm b draft.txt")
     guard.rollback(first)
     assert bash("cat a b draft.txt") == "draft\nmine\nmine\n"
+
+
+def test_all_does_not_write_into_a_file_that_the_name_was_linked_to_since(project, guard):
+    guard.run("echo x > draft.txt")
+    bash("ln -f HISTORY draft.txt")
+    guard.undo(all=True)
+    assert bash("cat draft.txt HISTORY") == "draft\ntwo\n"
+
+
+def test_the_report_says_where_an_unsaved_file_was_moved(project, guard, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_MAX_FILE_SIZE_MB", "1")
+    bash("head -c 2M /dev/zero > big")
+    guard.run(unreadable("mv big moved"))
+    assert results(guard.undo(all=True)) == {"big": "unsaved", "moved": "unsaved"}
+    assert os.path.exists("moved")
+
+
+def test_an_agents_last_turn_is_its_own(project, guard, monkeypatch):
+    own = guard.run("rm draft.txt", session="mine", turn="1")
+    guard.run("rm HISTORY", session="theirs", turn="1")
+    monkeypatch.setenv("SHELLGUARD_SESSION", "mine")
+    assert [checkpoint.id for checkpoint in guard.undo(Selection(turn="last")).undid] == [own]
 
 
 def test_a_big_file_replaced_by_one_of_its_size_and_time(project, guard):
