@@ -9,7 +9,7 @@ from shellguard.capture.watch import WATCHERS
 from shellguard.errors import MissingCopy
 from shellguard.paths import is_within
 from shellguard.plan import Target
-from shellguard.processes import carrying, open_writers
+from shellguard.processes import Writer, carrying, open_writers
 from shellguard.store.objects import LARGE_BYTES
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import SQLITE, same_inode
@@ -29,8 +29,9 @@ def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Chang
             result[path] = change._replace(author="named")
         elif path in theirs or (path in written_elsewhere and _only_grew(context, change)):
             continue
-        elif path in written_elsewhere:
-            result[path] = change._replace(author="shared")
+        elif writer := written_elsewhere.get(path):
+            if not _is_a_servers_own(context, checkpoint, change, writer):
+                result[path] = change._replace(author="shared")
         else:
             result[path] = change._replace(author="inferred" if is_trusted else "unsure")
     return result
@@ -64,7 +65,7 @@ def _share_a_workspace(one: Checkpoint, other: Checkpoint) -> bool:
     )
 
 
-def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> set[str]:
+def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> dict[str, Writer]:
     """The files changed in place that a process outside the command has open for writing."""
     in_place = {
         path
@@ -74,9 +75,19 @@ def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[s
     }
     writers = {path: writer for path, writer in open_writers().items() if path in in_place} if in_place else {}
     if not writers:
-        return set()
+        return {}
     own = {identity.partition(":")[0] for identity in carrying(checkpoint.token or "", None)}
-    return {path for path, writer in writers.items() if str(writer.pid) not in own}
+    return {path: writer for path, writer in writers.items() if str(writer.pid) not in own}
+
+
+def _is_a_servers_own(context: Context, checkpoint: Checkpoint, change: Change, writer: Writer) -> bool:
+    """A command that wrote to a database has closed it by now. If nobody has, the server that holds it wrote."""
+    path, before, after, _ = change
+    if not before or not after or before.mode != after.mode or not (before.lines == SQLITE or path.endswith("-wal")):
+        return False
+    # A program that guards a block of its own code keeps its connection open.
+    is_caller = any(identity.partition(":")[0] == str(writer.pid) for identity in checkpoint.processes)
+    return not is_caller and WATCHERS.had_no_visitor(context.store.home, checkpoint.compares, path, checkpoint.started)
 
 
 def _only_grew(context: Context, change: Change) -> bool:

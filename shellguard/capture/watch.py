@@ -26,7 +26,7 @@ _EVENT = struct.Struct("iIII")
 _MARKERS = tuple(map(os.fsencode, MARKERS))
 # Other filesystems (NFS, FUSE, shared folders of virtual machines) change without telling this kernel.
 _LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
-_MAX_WATCHERS = 16
+_MAX_WATCHERS, _MAX_REMEMBERED_CLOSES = 16, 20_000
 
 
 class Watcher:
@@ -49,6 +49,9 @@ class Watcher:
         self.walked_at = 0.0
         # The files whose last event, in the last drain, was their writer closing them.
         self.closed: set[bytes] = set()
+        # When a writer was last seen to close each file. Nothing is known of the time before `_seen_since`.
+        self._closed_at: dict[bytes, float] = {}
+        self._seen_since = time.time()
 
     def __del__(self) -> None:
         self._close()
@@ -62,6 +65,7 @@ class Watcher:
         """Forget everything, before a scan of the whole tree."""
         self._folders, self.always, self.late, self.unwalked = {}, set(), {}, []
         self.walked_at, self._mounts = time.monotonic(), self._read_mounts()
+        self._closed_at, self._seen_since = {}, time.time()
         if self._descriptor < 0:
             self._descriptor = _libc().inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._is_sound = self._descriptor >= 0 and set(self._mounts.split()[1::2]) <= _LOCAL
@@ -95,6 +99,8 @@ class Watcher:
         """The paths to look at, each with whether to look below it too. None means all of them."""
         dirty: dict[bytes, bool] = {}
         self.closed = set()
+        if len(self._closed_at) > _MAX_REMEMBERED_CLOSES:
+            self._closed_at, self._seen_since = {}, time.time()
         while self._descriptor >= 0:
             try:
                 data = os.read(self._descriptor, 1 << 16)
@@ -119,8 +125,13 @@ class Watcher:
         elif folder is not None:
             path = folder + b"/" + name if name else folder
             (self.closed.add if mask & _CLOSE_WRITE else self.closed.discard)(path)
+            if mask & _CLOSE_WRITE:
+                self._closed_at[path] = time.time()
             # A folder's new mode can show or hide what is in it.
             dirty[path] = dirty.get(path, False) or bool(mask & _ATTRIB)
+
+    def saw_no_close(self, path: bytes, since: float) -> bool:
+        return self._is_sound and max(self._seen_since, self._closed_at.get(path, 0)) < since
 
 
 @cache
@@ -153,6 +164,13 @@ class Watchers:
         """Whether the last writer of a file is known to have let go of it, which saves asking every process."""
         watchers = ((root, self.peek(home, root)) for root in roots if path.startswith(root))
         return any(watcher and os.fsencode(path[len(root) :]) in watcher.closed for root, watcher in watchers)
+
+    def had_no_visitor(self, home: str, roots: tuple[str, ...], path: str, since: float) -> bool:
+        """Whether it is known that, since that time, only processes that still have a file open wrote to it."""
+        watchers = ((root, self.peek(home, root)) for root in roots if path.startswith(root + "/"))
+        return any(
+            watcher and watcher.saw_no_close(os.fsencode(path[len(root) :]), since) for root, watcher in watchers
+        )
 
     def roots(self) -> list[str]:
         return [root for _, root in list(self._watchers)]
