@@ -5,15 +5,17 @@ import os
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.closing import Closed
 from shellguard.capture.context import Context
+from shellguard.capture.scope import rebuild_hint
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.request import Finished
 from shellguard.settings import MEGABYTE
 from shellguard.store.objects import is_held
-from shellguard.store.records import Checkpoint
+from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import same_content
-from shellguard.text import count, printable, size
+from shellguard.text import count, printable, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
+_LONGEST_NAME = 40
 
 
 def welcome(context: Context) -> tuple[str, ...]:
@@ -33,11 +35,15 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> Finished:
     seen = [effect for effect in checkpoint.effects if effect not in begun.effects]
     warnings += [f"cannot be undone: {describe_effect(effect)}" for effect in seen]
 
-    destroyed = [c for c in changes if c.before and not c.before.gap and c.author not in ("shared", "witness")]
-    files = [c.before for c in destroyed if c.before and c.before.kind != "folder" and not split_git_path(c.path)]
-    what = [count(len(files), "file")] if files else []
-    what += ["git state"] if any(split_git_path(change.path) for change in destroyed) else []
+    own = [change for change in changes if change.author not in ("shared", "witness")]
+    destroyed = [c for c in own if c.before and not c.before.gap]
+    what = _what_was_saved(own, checkpoint.cwd)
     notes = [f"saved {' and '.join(what)}; to take it back: shellguard undo {checkpoint.id}"] if what else []
+    gone = [c.path for c in own if c.before and c.before.gap == "rebuildable" and not c.after and c.path not in warned]
+    notes += [
+        f"{relative(path, checkpoint.cwd)} is gone and was not saved, because it can be rebuilt: {rebuild_hint(path)}"
+        for path in gone[:3]
+    ]
     held = sum(
         c.before.size
         for c in destroyed
@@ -49,3 +55,18 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> Finished:
         )
         (warnings if held > context.cap else notes).append(message)
     return Finished(checkpoint.id, tuple(warnings), tuple(notes))
+
+
+def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:
+    """A single file is named, so that an editor's save during the command is plain to see for what it is."""
+    saved = {change.path: change.before for change in changes if change.before}
+    plain = {path: state for path, state in saved.items() if not split_git_path(path)}
+    files = [relative(path, cwd) for path, state in plain.items() if not state.gap and state.kind != "folder"]
+    what = []
+    if files:
+        what.append(files[0] if len(files) == 1 and len(files[0]) <= _LONGEST_NAME else count(len(files), "file"))
+    if retouched := [c for c in changes if c.before and c.before.gap == "metadata" and same_content(c.before, c.after)]:
+        what.append(f"the attributes of {count(len(retouched), 'file')}")
+    if any(path not in plain and not state.gap for path, state in saved.items()):
+        what.append("git state")
+    return what

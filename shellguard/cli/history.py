@@ -118,7 +118,7 @@ def _marks(checkpoint: "Checkpoint") -> Iterator[str]:
         yield "undone"
     if checkpoint.kind == "snapshot":
         yield "snapshot"
-    if checkpoint.coverage != "complete" and (checkpoint.kind, checkpoint.coverage) != ("snapshot", "workspace"):
+    if checkpoint.coverage not in ("complete", "workspace"):
         yield "nothing saved" if checkpoint.coverage == "none" else checkpoint.coverage
     yield from dict.fromkeys(f"!{effect.kind}" for effect in checkpoint.effects)
     if checkpoint.pinned:
@@ -138,6 +138,8 @@ def show(checkpoint: Id, paths: Paths = None, stat: Stat = False) -> None:
     labels = (f"{name} {value}" for name in ("agent", "session", "turn") if (value := getattr(found, name)))
     facts = [time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(found.started)), *labels, *_marks(found)]
     heading = [f"checkpoint {found.id}: {', '.join(facts)}", f"in {found.cwd}", f"$ {found.command}"]
+    if found.kind == "command" and found.coverage == "workspace":
+        heading.append(f"not seen: what it may have changed outside {found.workspace} without naming it")
     heading += [f"cannot be undone: {describe_effect(effect)}" for effect in found.effects]
     heading += [f"not saved: {u.path} ({u.reason})" for u in found.unsaved if u.changed or u.gap != "rebuildable"]
     _print_patches([*map(printable, heading), ""], files, stat)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from shellguard.capture.scope import is_cache
 from shellguard.operations.forget import Purged
 from shellguard.operations.repair import Repaired, Report
 from shellguard.operations.status import Project, Status
@@ -19,8 +20,9 @@ def status_lines(status: Status) -> Iterator[str]:
     yield f"size      {size(usage.total)} of {cap}; {size(status.free)} free on its disk"
     yield f"keeps     {count(settings.max_snapshots, 'checkpoint')} a workspace, for {settings.retention_days:g} days"
     yield f"here      {_protection(status)}"
-    if status.left_out:
-        yield f"left out  {_some([f'{relative(e.path, status.workspace)} ({e.reason})' for e in status.left_out])}"
+    left_out = [entry for entry in status.left_out if not (entry.gap == "rebuildable" and is_cache(entry.path))]
+    if left_out:
+        yield f"left out  {_some([f'{relative(e.path, status.workspace)} ({e.reason})' for e in left_out])}"
     if settings.exclude:
         yield f"excluded  {printable(', '.join(settings.exclude))}"
     for checkpoint_id, held in list(status.held.items())[:_SHOWN]:
@@ -45,7 +47,9 @@ def _protection(status: Status) -> str:
         return "nothing is protected: `enabled` is false in the settings"
     if not status.is_snapshotted:
         return f"guarded commands save the paths that they name; {printable(status.workspace)} is never saved whole"
-    return f"guarded commands save the paths that they name, and opaque ones {printable(status.workspace)}"
+    return (
+        f"guarded commands save the paths that they name; scripts and builds save all of {printable(status.workspace)}"
+    )
 
 
 def _project_line(project: Project) -> str:

@@ -139,7 +139,7 @@ def _carry_out(
     if not selection.ids and needs_preview(
         context, preview, is_chosen=selection.id is not None or selection.has_labels
     ):
-        _print(preview)
+        _print(preview, brief=True)
         if not typer.confirm("Go ahead?"):
             raise NothingToDo("nothing was changed")
     unsure = [entry.path for entry in preview.paths if entry.remedy == "inferred"]
@@ -154,11 +154,11 @@ def _carry_out(
     return restore(options._replace(approved=frozenset(approved)))
 
 
-def _print(report: "Report") -> None:
+def _print(report: "Report", *, brief: bool = False) -> None:
     from shellguard.operations.wording import headline, rows
 
     print("\n".join(headline(report)))
-    lines = rows(report, current_folder())
+    lines = rows(report, current_folder(), brief=brief)
     width = max((len(label) for label, _ in lines), default=0)
     for label, text in lines:
         print(f"  {paint(label.ljust(width), _COLOURS.get(label, 'yellow'))}  {text}")
@@ -166,13 +166,16 @@ def _print(report: "Report") -> None:
 
 def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     """`again` is the command that repeats this restore by id, where there is one."""
+    from shellguard.restore.verdicts import IN_USE
+
     if as_json:
         print_json(report.json())
         raise typer.Exit(report.exit_status)
     _print(report)
     for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
-        if number := sum(entry.remedy == remedy for entry in report.paths):
-            print(f"{purpose} ({count(number, 'path')}): {_repeat(report, again)} --{remedy}")
+        if reasons := [entry.reason for entry in report.paths if entry.remedy == remedy]:
+            first = ", stop that program, then" if any(reason.endswith(IN_USE) for reason in reasons) else ""
+            print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(report, again)} --{remedy}")
     if report.id is not None and any(entry.result in ("restored", "merged", "removed") for entry in report.paths):
         print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
     raise typer.Exit(report.exit_status)

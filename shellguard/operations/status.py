@@ -57,7 +57,7 @@ def status(context: Context, cwd: str) -> Status:
             roots = {number: Snapshot(number, os.fsdecode(path), generation) for number, path, generation in rows}
             for key, _, _, owner, span in references(journal):
                 if span:
-                    keys[roots[span[0]].root].add(key)
+                    keys[roots[span[0]].root.removesuffix("/.git") or "/"].add(key)
                 elif owner in checkpoints:
                     keys[checkpoints[owner].workspace].add(key)
                     if is_held(key) and checkpoints[owner].token is None:

@@ -7,7 +7,7 @@ from shellguard.analysis.policy import describe_effect
 from shellguard.operations.undo import PathResult, Report
 from shellguard.text import count, printable, relative, shorten
 
-_SHOWN_ACTIONS, _SHOWN_SHORTFALLS, _SHOWN_COMMANDS = 12, 40, 10
+_SHOWN_ACTIONS, _SHOWN_GROUPS, _SHOWN_SHORTFALLS, _SHOWN_COMMANDS = 12, 20, 40, 10
 _LABELS = {"unsaved": "never saved"}
 _ACTIONS = ("restored", "merged", "removed")
 
@@ -47,10 +47,10 @@ def _folded(entries: list[PathResult], cwd: str) -> list[tuple[str, str]]:
         groups[entry.result, *entry.path.split("/")[: None if _stands_out(entry) else depth]].append(entry)
     ranked = list(groups.values())
     lines = []
-    for group in sorted(ranked[:_SHOWN_ACTIONS]):
+    for group in sorted(ranked[:_SHOWN_GROUPS]):
         folder = printable(relative(os.path.commonpath([entry.path for entry in group]), cwd))
         lines.append((group[0].result, f"{len(group):,} paths in {folder}/") if group[1:] else _row(group[0], cwd))
-    rest = Counter(entry.result for group in ranked[_SHOWN_ACTIONS:] for entry in group)
+    rest = Counter(entry.result for group in ranked[_SHOWN_GROUPS:] for entry in group)
     return lines + [(result, f"and {count(number, 'more path')}") for result, number in rest.items()]
 
 

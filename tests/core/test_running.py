@@ -88,7 +88,7 @@ def test_job_control_and_the_one_line_on_a_terminal(project):
         terminal.expect("got $x")
         terminal.send("typed\n")
         terminal.expect("got typed")
-        terminal.expect("saved 1 file; to take it back: shellguard undo 1")
+        terminal.expect("saved draft.txt; to take it back: shellguard undo 1")
 
 
 def test_verify_puts_everything_back(project, either_way):
