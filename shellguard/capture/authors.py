@@ -56,6 +56,9 @@ def claimed_by(context: Context, checkpoint: Checkpoint, others: list[Checkpoint
         claims += [Target(c.path, "write") for c in changes if c.author == "named" or is_closer]
         if other.state == "running":
             claims += journal.targets(other.id)
+        if other.state == "running" and other.started >= checkpoint.started:
+            # A git command that has yet to record its changes names the whole of its repository's state.
+            claims += [Target(git_dir, "write", recursive=True) for git_dir in other.git_dirs]
     return Names(claims)
 
 

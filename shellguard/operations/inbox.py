@@ -1,13 +1,15 @@
 """Tells each agent session, once, that files were restored behind its back."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from shellguard.analysis.policy import describe_effect
+from shellguard.capture.scope import is_rebuildable
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.guard import open_context
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
-from shellguard.paths import store_home
+from shellguard.paths import parents, store_home
 from shellguard.plan import Effect
 from shellguard.store import store_exists
 from shellguard.store.state import is_folder
@@ -76,10 +78,22 @@ def notice_text(notices: Sequence[Notice]) -> str:
     lines = ["shellguard: files were changed behind your back. Read them again before you rely on them or edit them."]
     if effects := dict.fromkeys(effect for notice in notices for effect in notice.effects):
         lines += ["These effects were not undone, and stay:", *(f"- {describe_effect(effect)}" for effect in effects)]
-    if paths := list(dict.fromkeys(path for notice in notices for path in notice.paths)):
+    paths = list(dict.fromkeys(path for notice in notices for path in notice.paths))
+    if paths := _folded(paths) if paths[_SHOWN_PATHS:] else paths:
         lines += ["Changed:", *(f"- {printable(path)}" for path in paths[:_SHOWN_PATHS])]
         lines += [f"- and {count(len(paths) - _SHOWN_PATHS, 'more file')}"] if paths[_SHOWN_PATHS:] else []
-    for notice in notices:
-        verb = "Put in force again" if notice.kind == "redo" else "Taken back"
-        lines += [f"{verb}: {shorten(printable(command), 120)}" for command in notice.commands[:_SHOWN_COMMANDS]]
-    return shorten("\n".join(lines), _MAX_CHARACTERS)
+    commands = [
+        f"{'Put in force again' if notice.kind == 'redo' else 'Taken back'}: {shorten(printable(command), 120)}"
+        for notice in notices
+        for command in notice.commands
+    ]
+    if earlier := commands[:-_SHOWN_COMMANDS]:
+        lines.append(f"After {count(len(earlier), 'other command')}:")
+    return shorten("\n".join(lines + commands[-_SHOWN_COMMANDS:]), _MAX_CHARACTERS)
+
+
+def _folded(paths: list[str]) -> list[str]:
+    """Installed packages and caches are named by their folder, so that they do not crowd out the sources."""
+    is_folded = cache(is_rebuildable)
+    folders = {path: next(filter(is_folded, reversed([*parents(path)])), None) for path in paths}
+    return list(dict.fromkeys(f"{folder}/" if folder else path for path, folder in folders.items()))

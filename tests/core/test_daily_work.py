@@ -135,3 +135,23 @@ def test_status_lists_neither_caches_nor_a_git_folder(project, guard):
     guard.run("perl -e 'unlink q(draft.txt)'")
     shown = shellguard("status").stdout
     assert "node_modules" in shown and "__pycache__" not in shown and "/.git" not in shown
+
+
+def test_a_test_run_does_not_claim_a_git_command_that_is_just_ending(project, guard):
+    tests = guard.begin("perl -e 1", agent="a", session="one")
+    branch = guard.begin("git branch -D side")
+    bash("git branch -D side")
+    assert guard.finish(tests) is None
+    assert guard.finish(branch)
+
+
+def test_an_agents_notice_is_not_crowded_by_packages_or_commands(project, guard):
+    bash("mkdir node_modules; touch node_modules/{1..50}")
+    guard.run("rm -r node_modules", session="s")
+    for number in range(11):
+        guard.run(f"touch z{number}", session="s")
+    for _ in range(12):
+        guard.undo()
+    notice = shellguard("inbox", "--session", "s").stdout
+    assert f"- {project}/node_modules/\n" in notice and "more file" not in notice
+    assert notice.count("Taken back") == 10 and "After 2 other commands:" in notice
