@@ -89,6 +89,8 @@ class RecentWriters:
     _CHEAP_SECONDS = 0.002
 
     def __init__(self) -> None:
+        # The last answer of `paths`.
+        self.latest: set[str] = set()
         self._paths: set[str] = set()
         self._asked: set[int] = set()
         self._cost = self._taken = 0.0
@@ -97,7 +99,8 @@ class RecentWriters:
         if self._cost < self._CHEAP_SECONDS:
             self._ask_everyone()
         new = [pid for pid in all_pids() if pid not in self._asked] if self._cost >= self._CHEAP_SECONDS else []
-        return self._paths | {path for path, _ in _proc_writers(new)}
+        self.latest = self._paths | {path for path, _ in _proc_writers(new)}
+        return self.latest
 
     def refresh(self) -> None:
         """For idle moments. It takes at most a hundredth of the time."""

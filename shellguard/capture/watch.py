@@ -53,12 +53,9 @@ class Watcher:
         self._closed_at: dict[bytes, float] = {}
         self._seen_since = time.time()
 
-    def __del__(self) -> None:
-        self._close()
-
     def _close(self) -> None:
         if self._descriptor >= 0:
-            os.close(self._descriptor)
+            self._release()
         self._descriptor, self._is_sound = -1, False
 
     def restart(self) -> None:
@@ -67,7 +64,12 @@ class Watcher:
         self.walked_at, self._mounts = time.monotonic(), self._read_mounts()
         self._closed_at, self._seen_since = {}, time.time()
         if self._descriptor < 0:
+            import weakref
+
             self._descriptor = _libc().inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+            if self._descriptor >= 0:
+                # A watcher that has made way for another may still be in use, so its last user closes it.
+                self._release = weakref.finalize(self, os.close, self._descriptor)
         self._is_sound = self._descriptor >= 0 and set(self._mounts.split()[1::2]) <= _LOCAL
 
     def _read_mounts(self) -> str:
@@ -161,7 +163,9 @@ class Watchers:
             return watcher
 
     def was_closed(self, home: str, roots: tuple[str, ...], path: str) -> bool:
-        """Whether the last writer of a file is known to have let go of it, which saves asking every process."""
+        """Whether a file's writers are known to have let go of it, which saves asking every process."""
+        if path in self.writers.latest:
+            return False
         watchers = ((root, self.peek(home, root)) for root in roots if path.startswith(root))
         return any(watcher and os.fsencode(path[len(root) :]) in watcher.closed for root, watcher in watchers)
 
