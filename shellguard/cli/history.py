@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Id = Annotated[int, typer.Argument(metavar="ID", help="A checkpoint, from `shellguard log`.")]
+Id = Annotated[int | None, typer.Argument(metavar="[ID]", help="A checkpoint, from `shellguard log`; else the newest.")]
 Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Only these paths.")]
 Stat = Annotated[bool, typer.Option("--stat", help="One line for each file, instead of a patch.")]
 _DEFAULT_LIMIT, _STAT_BAR = 20, 40
@@ -126,14 +126,14 @@ def _marks(checkpoint: "Checkpoint") -> Iterator[str]:
 
 
 @app.command()
-def show(checkpoint: Id, paths: Paths = None, stat: Stat = False) -> None:
+def show(checkpoint: Id = None, paths: Paths = None, stat: Stat = False) -> None:
     """Show what a checkpoint changed, as a patch."""
     from shellguard.analysis.policy import describe_effect
     from shellguard.operations import patch
-    from shellguard.operations.selection import absolute, by_id
+    from shellguard.operations.selection import absolute
 
     with opened() as context:
-        found = by_id(context, checkpoint)
+        found = _chosen(context, checkpoint)
         files = list(patch.show(context, found, absolute(paths or (), current_folder())))
     labels = (f"{name} {value}" for name in ("agent", "session", "turn") if (value := getattr(found, name)))
     facts = [time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(found.started)), *labels, *_marks(found)]
@@ -146,14 +146,25 @@ def show(checkpoint: Id, paths: Paths = None, stat: Stat = False) -> None:
 
 
 @app.command()
-def diff(checkpoint: Id, paths: Paths = None, stat: Stat = False) -> None:
+def diff(checkpoint: Id = None, paths: Paths = None, stat: Stat = False) -> None:
     """Show what has changed from before a checkpoint to now, as a patch."""
     from shellguard.operations import patch
-    from shellguard.operations.selection import absolute, by_id
+    from shellguard.operations.selection import absolute
 
     with opened() as context:
-        files = list(patch.diff(context, by_id(context, checkpoint), absolute(paths or (), current_folder())))
+        files = list(patch.diff(context, _chosen(context, checkpoint), absolute(paths or (), current_folder())))
     _print_patches([], files, stat)
+
+
+def _chosen(context: "Context", checkpoint_id: int | None) -> "Checkpoint":
+    from shellguard.operations import history
+    from shellguard.operations.selection import Selection, by_id
+
+    if checkpoint_id is not None:
+        return by_id(context, checkpoint_id)
+    if newest := history.log(context, Selection(), current_folder(), limit=1):
+        return newest[0]
+    raise NothingToDo("there are no checkpoints here", "shellguard log --everywhere")
 
 
 def _print_patches(heading: list[str], files: "list[FilePatch]", stat: bool) -> None:

@@ -155,3 +155,12 @@ def test_an_agents_notice_is_not_crowded_by_packages_or_commands(project, guard)
     notice = shellguard("inbox", "--session", "s").stdout
     assert f"- {project}/node_modules/\n" in notice and "more file" not in notice
     assert notice.count("Taken back") == 10 and "After 2 other commands:" in notice
+
+
+@pytest.mark.parametrize("command", ["show", "diff"])
+def test_the_newest_checkpoint_needs_no_id(project, guard, command):
+    assert "no checkpoints here" in shellguard(command, status=1).stderr
+    guard.run("rm HISTORY")
+    assert shellguard(command).stdout == shellguard(command, 1).stdout
+    guard.run("rm draft.txt")
+    assert shellguard(command).stdout == shellguard(command, 2).stdout
