@@ -125,7 +125,9 @@ class Saver:
         guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
         with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
             guesses = [Target(path, "write") for path in guessed]
-            context.store.journal.add_targets(checkpoint.id, [*before.targets, *guesses], saved | guessed)
+            # Marked at once, since an undo may come before the next batch does.
+            named = [target._replace(background=self.ledger.is_background) for target in before.targets]
+            context.store.journal.add_targets(checkpoint.id, [*named, *guesses], saved | guessed)
         for target in before.targets:
             self.ledger.add(target)
         self._guessed.update(guessed)
