@@ -27,36 +27,11 @@ def analyze(
     A `foreign` command runs in a container, so neither this disk nor `env` says anything about it.
     """
     # Imported here, so that masking secrets does not load the interpreter.
-    from shellguard.analysis.call import Call
-    from shellguard.analysis.findings import Findings, canonical
-    from shellguard.analysis.shell import programs
-    from shellguard.analysis.shell.interpreter import Shell
-    from shellguard.analysis.shell.limits import LimitReached, Limits
-    from shellguard.analysis.shell.state import INHERITED
+    from shellguard.analysis.findings import Findings
+    from shellguard.analysis.line import Line, add_guesses, read
 
-    findings, env = Findings(declared, remote=foreign), {} if foreign else env
-    interpreter = Shell(findings, env, Limits())
-    folder = None
-    try:
-        folder = cwd if foreign else canonical(cwd, follow=True) if cwd.startswith("/") else None
-        call = Call([shell], folder, env, None, findings, interpreter)
-        if not isinstance(command, str):
-            call.run(command)
-        elif shell in ("bash", "sh", "zsh", "fish"):
-            state = programs.start(interpreter, call, shell)
-            if not fresh:
-                state = state._replace(options=state.options | {INHERITED})
-            if facts:
-                from shellguard.analysis.shell.live import informed
-
-                state = informed(interpreter, facts, state)
-            programs.run_text(interpreter, command, state, outermost=True)
-        else:
-            call.doubt(f"lines of {shell} cannot be read")
-    except LimitReached as limit:
-        findings.doubt(str(limit), folder)
-    except RecursionError:
-        findings.doubt("its commands are nested too deeply", folder)
-    except Exception as error:
-        findings.doubt(f"a bug in shellguard stopped the reading ({type(error).__name__})", folder)
+    line = Line(command, cwd, {} if foreign else env, shell, fresh, facts)
+    findings = Findings(declared, remote=foreign)
+    if read(line, findings) and not foreign and (findings.worth_guessing or findings.guesses):
+        add_guesses(line, findings)
     return findings.plan()

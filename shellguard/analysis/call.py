@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
-from shellguard.plan import Action, EffectKind, Plan
+from shellguard.plan import Action, EffectKind, Plan, Target
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
 
@@ -87,6 +87,11 @@ class Call(NamedTuple):
     def metadata(self, word: str, *, recursive: bool = False, follow: bool = True) -> None:
         self._target(word, "metadata", recursive, follow)
 
+    def guess(self, word: str, action: Action = "write", *, recursive: bool = False) -> None:
+        """A path that a doubtful command will probably change. It is saved only if that is cheap."""
+        if (path := self.path(word)) and not is_virtual(real := canonical(path, follow=action != "delete")):
+            self.findings.guesses[Target(real, action, recursive)] = None
+
     def tree(self, word: str) -> None:
         if path := self._named(word):
             self.findings.tree(path)
@@ -106,12 +111,14 @@ class Call(NamedTuple):
 
     def _named(self, word: str) -> str | None:
         if isinstance(word, Unknown):
+            self.findings.worth_guessing = True
             self.doubt(f"the path {word[:80]} is not known until the command runs")
             return None
         if self.findings.remote:
             return os.path.join(self.cwd or "", word) if word else word
         path = self.path(word)
         if word and path is None:
+            self.findings.worth_guessing = True
             self.doubt(f"where {word[:80]} is cannot be known until the command runs")
         return path
 
@@ -163,6 +170,7 @@ class Call(NamedTuple):
 
     def run_line(self, text: str) -> None:
         if isinstance(text, Unknown):
+            self.findings.worth_guessing = True
             self.doubt(f"{self.program} runs text that is not known until then")
         else:
             self.interpreter.run_line(text, self)

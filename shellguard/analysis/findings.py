@@ -63,10 +63,15 @@ class Findings:
         self.parsed = True
         self.background = False
         self.privileged = False
+        # This is a second reading, which takes programs to print what they probably will.
+        self.guessing = False
+        # A word that such a reading may find out was missed.
+        self.worth_guessing = False
         self.looks_left = MAX_LOOKS
         self.looks_until = time.monotonic() + MAX_LOOKING_SECONDS
         # Dictionaries serve as ordered sets.
         self.targets: dict[str, Target] = {}
+        self.guesses: dict[Target, None] = {}
         self.trees: dict[str, None] = {}
         self.foreign: dict[Target, None] = {}
         self.effects: dict[Effect, None] = {}

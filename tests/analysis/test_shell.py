@@ -8,6 +8,7 @@ import pytest
 from shellguard.analysis import analyze
 
 EXACT = r"""
+v=(a b); for i in "${!v[@]}"; do rm "${v[i]}"; done
 cd d && rm x
 (cd d; rm x); rm a
 pushd d; rm x; popd; rm a

@@ -1,10 +1,15 @@
 """Migration tools and the frameworks that hold one. They run the project's code, so all of them are opaque."""
 
+import re
+
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.sql_clients import judge_sql, standard_input
 from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, tool
 
 MIGRATES = "changes the database"
+_RECORD_WRITE = re.compile(
+    r"(?<!File)\.(?:(?:delete|destroy|update|insert|upsert)(?:_all|_by)?|create|save|truncate)\b"
+)
 
 
 def migrations(changes: str, *, local: str = "", options: str = "", dry_run: str = "--dry-run") -> Verbs:
@@ -51,12 +56,16 @@ def django(call: Call) -> None:
     {
         "rake assets:clean db:migrate": "database",
         "rake release": "network",
+        "rails runner 'Cart.stale.delete_all'": "database",
+        "rails runner 'puts Cart.count'": "",
         "rails db:migrate:status": "",
         "rake -T db:drop": "",
     },
 )
 def rake(call: Call) -> None:
     RAKE.judge(call, [word for word in call.args if not word.startswith("db:migrate:status")])
+    if list(call.args[:1]) in (["runner"], ["r"]) and any(_RECORD_WRITE.search(word) for word in call.args):
+        report(call, "database", f"rails runner {MIGRATES}")
     if list(call.args) == ["release"]:
         report(call, "network", "rake release publishes the gem")
 

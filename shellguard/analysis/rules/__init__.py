@@ -33,6 +33,7 @@ INDEX = {
     "readers": f"""{ALWAYS_READ_ONLY} rg ag ack fd fdfind tree file less bat man base64 iconv shuf sort sdiff diff3 ss
         pv cloc date hostname node gcc g++ cc clang rustc java javac make cmake""",
     "remove": "rm unlink rmdir shred rimraf trash trash-put",
+    "rename": "rename prename file-rename perl-rename",
     "rsync": "rsync",
     "runners": """npx bunx pnpx uvx npm pnpm yarn bun uv pipx poetry pipenv pdm hatch conda mamba micromamba bundle
         dotenv cross-env xvfb-run python pypy php""",
@@ -41,7 +42,7 @@ INDEX = {
     "sqlite": "sqlite3",
     "tar": "tar bsdtar",
     "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace
-        env sudo doas sudoedit su runuser flock watch""",
+        prlimit faketime script env sudo doas sudoedit su runuser flock watch""",
     "xargs": "xargs parallel",
     "zips": "zip unzip",
 }
@@ -53,6 +54,7 @@ def apply(call: Call) -> None:
     """Record in `call.findings` what the program may do. Shell builtins and shells are the interpreter's."""
     word = call.argv[0]
     if isinstance(word, Unknown):
+        call.findings.worth_guessing = True
         call.doubt(f"the program {word[:80]} is not known until the command runs")
         return
     if _apply_declared(call):
@@ -71,7 +73,10 @@ def ask_effects(call: Call) -> bool:
 
     known = judge(call)
     if not known:
+        from shellguard.analysis.guesses.arguments import guess_outputs
+
         call.doubt(f"{call.argv[0][:80]} may change any file")
+        guess_outputs(call)
     return known
 
 

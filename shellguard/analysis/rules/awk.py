@@ -46,7 +46,7 @@ def awk(call: Call) -> None:
         if isinstance(program, Unknown):
             call.doubt("awk's program is not known until it runs")
         else:
-            _judge_program(call, program)
+            _judge_program(call, program, options.values("-v"))
     libraries = set(options.values("-i"))
     if libraries - {"inplace", "inplace.awk"}:
         call.doubt("awk includes a library")
@@ -58,7 +58,7 @@ def awk(call: Call) -> None:
                 edit_in_place(call, word, suffix)
 
 
-def _judge_program(call: Call, program: str) -> None:
+def _judge_program(call: Call, program: str, settings: list[str]) -> None:
     tokens = [*_tokens(program), "\n", "\n"]
     # How many parentheses are open within a print statement; None outside one.
     depth: int | None = None
@@ -80,6 +80,9 @@ def _judge_program(call: Call, program: str) -> None:
                 call.write(name[1:-1])
             else:
                 call.doubt("awk's program writes to a file whose name it computes")
+                for setting in settings:
+                    if setting.startswith(f"{name}=") and after in _ENDS:
+                        call.guess(part_of(setting, setting.partition("=")[2]))
 
 
 def _tokens(program: str) -> Iterator[str]:

@@ -3,11 +3,13 @@
 import os
 import stat
 from collections.abc import Sequence
+from functools import partial
 
 from shellguard.analysis.call import Call, Findings, Unknown, UnknownWord, could_be_flag, part_of
 from shellguard.analysis.findings import canonical, is_virtual
 from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.find_expression import (
+    PRINTING,
     RUNNING,
     WRITING,
     Found,
@@ -20,6 +22,9 @@ from shellguard.analysis.rules.find_expression import (
 from shellguard.analysis.rules.rule import rule
 from shellguard.analysis.rules.xargs import MAX_RUNS, substitute
 
+# Folders that everyone shares are seldom the user's work, and can be huge.
+MAX_SHARED_LOOKS = 20_000
+_SHARED = ("/tmp", "/private/tmp", "/var", "/var/tmp", "/usr", "/usr/lib", "/usr/share")
 _ANY_FILE = UnknownWord("./{}")
 # These do to many files at once what they do to each in turn.
 _BATCHING = ("rm", "rmdir", "unlink", "chmod", "chown", "chgrp", "touch", "truncate", "shred", "gzip")
@@ -39,7 +44,11 @@ _BATCHING = ("rm", "rmdir", "unlink", "chmod", "chown", "chgrp", "touch", "trunc
         "find src -maxdepth 1 '(' -name 'a*' -o -name pkg ')' -exec rm -r {} +": "src/app.py src/pkg",
         "find src -name mod.py -execdir mv {} {}.old ';'": "src/pkg/mod.py src/pkg/mod.py.old",
         "find docs -type f -exec sh -c 'rm \"$1\"' _ {} ';'": "docs/guide.md",
-        "find docs -regex '.*md' -delete": "docs docs/guide.md",
+        "find docs -regex '.*md' -delete": "docs/guide.md",
+        "find ~ -regex '.*/pkg' -prune -exec rm -r {} +": "src/pkg new/pkg",
+        "find empty docs -type d -empty -exec rm -r {} +": "empty docs",
+        "find empty -type d -empty -exec rm -r {} +": "empty/deep",
+        "rm docs/guide.md; find docs -empty -exec rm -r {} +": "docs",
         "find src -fprint b.txt": "b.txt",
         "touch -d 2001-01-01 docs/guide.md; find docs -type f -mtime +30 -delete": "docs/guide.md",
     },
@@ -48,6 +57,7 @@ _BATCHING = ("rm", "rmdir", "unlink", "chmod", "chown", "chgrp", "touch", "trunc
         "find / -maxdepth 0 -exec grep -l x {} +",
         "find src -type f -exec sed -n 1p {} ';'",
         "find src -type f -mtime +30 -delete",
+        "find ~ -maxdepth 1 -type d -mtime +30 -exec rm -rf {} +",
     ],
     doubts=["find . -exec ./x {} +", "find . $(cat list)", "find / -name core -delete", "find . -files0-from list"],
     effects={"find . -name '*.nothing' -exec curl -T {} https://example.com ';'": "network"},
@@ -73,8 +83,45 @@ def find(call: Call) -> None:
         return
     if any(step.name == "-follow" for step in steps):
         follow = "-L"
+    withheld = max(0, call.findings.looks_left - MAX_SHARED_LOOKS) if _is_shared(call, roots) else 0
+    call.findings.looks_left -= withheld
     for root in roots:
-        _judge_root(call, root, _Walk(call, expression, follow), actions)
+        walk = _Walk(call, expression, follow)
+        walk.trust_folders &= len(roots) == 1
+        _judge_root(call, root, walk, actions)
+    call.findings.looks_left += withheld
+
+
+def found_names(call: Call) -> str | None:
+    """What find may print, for a guess."""
+    follow, roots, words = _split(call.args)
+    try:
+        expression = parse(words)
+    except ValueError:
+        return None
+    names = {step.name for step in primaries(expression)}
+    if names.isdisjoint(PRINTING):
+        if not names.isdisjoint((*RUNNING, *WRITING, "-printf", "-ls", "-delete")):
+            return None
+        expression = Node("-a", parts=(expression, Node("-print")))
+    if _is_shared(call, roots):
+        call.findings.looks_left = min(call.findings.looks_left, MAX_SHARED_LOOKS // 10)
+    printed = []
+    for root in roots:
+        path = call.path(root)
+        if path is None or canonical(path) == "/":
+            return None
+        walk = _Walk(call, expression, follow)
+        walk.start(root, path)
+        for name, end in zip(PRINTING, "\n\0", strict=True):
+            printed += [found.word + end for found in walk.reached.get(Node(name), ())]
+    return "".join(printed)
+
+
+def _is_shared(call: Call, roots: Sequence[str]) -> bool:
+    """Whether find starts at a shared folder, or at all that one holds, as in `find /tmp/*`."""
+    paths = [canonical(path) for root in roots if (path := call.path(root))]
+    return any(path in _SHARED for path in paths) or (len(paths) > 20 and os.path.commonpath(paths) in _SHARED)
 
 
 def _split(args: Sequence[str]) -> tuple[str, Sequence[str], Sequence[str]]:
@@ -153,12 +200,12 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
         if changed or too_many:
             call.inside(root).doubt(f"not every file that find hands to {action.args[0][:80]} can be named")
     # Deepest first: a folder goes only if all that it holds does.
-    for word, status in reversed(walk.reached.get(Node("-delete"), [])):
-        held = disk.entries(call, call.path(word) or "") if stat.S_ISDIR(status.st_mode) else []
+    for word, kind, *_ in reversed(walk.reached.get(Node("-delete"), [])):
+        held = disk.entries(call, call.path(word) or "") if kind == stat.S_IFDIR else []
         if word != "." and (disk.is_link(call, word) or all(disk.is_target(call, entry.path) for entry in held)):
             call.delete(word, unlinks=True)
     if not disk.look(call, 0):
-        call.inside(root).doubt(disk.TOO_MANY)
+        call.inside(root).doubt(f"{root[:80]} holds too many files to name those that find will meet")
 
 
 class _Walk:
@@ -176,7 +223,15 @@ class _Walk:
         # An earlier `touch` or `chmod` may change what the tests see, and has saved no content.
         touched = any(target.action == "metadata" for target in call.findings.targets.values())
         self.trust_status = not touched and "-daystart" not in self.names
-        self.trust_status &= sum(step.name in ("-delete", *RUNNING) for step in self.steps) == 1
+        actions = [step for step in self.steps if step.name in ("-delete", *RUNNING, *WRITING)]
+        self.trust_status &= len(actions) <= 1
+        # Deleting changes a folder's times and may empty it, unless the folder is tested first.
+        self.trust_folders = (
+            not (call.findings.targets or call.findings.trees or call.findings.doubts)
+            and self.names.isdisjoint(("-depth", "-d"))
+            and follow == "-P"
+            and all(step.name == "-exec" and _only_removes(step.args) for step in actions)
+        )
 
     def _depth(self, name: str, default: int) -> int:
         values = [step.args[0] for step in self.steps if step.name == name]
@@ -188,18 +243,25 @@ class _Walk:
         return untested and self.follow == "-P" and "-maxdepth" not in self.names
 
     def start(self, root: str, path: str) -> None:
-        pending: list[tuple[str, str, int, tuple[tuple[int, int], ...]]] = [(root, path, 0, ())]
+        pending: list[tuple[str, str, int, int, tuple[tuple[int, int], ...]]] = [(root, path, 0, 0, ())]
         while pending:
-            word, path, depth, above = pending.pop()
-            status = _status(path, follow=self.follow == "-L" or (self.follow == "-H" and depth == 0))
-            if status is None or (identity := (status.st_dev, status.st_ino)) in above:
-                continue
-            pruned = depth >= self.min_depth and self._visit(Found(word, status))
-            if stat.S_ISDIR(status.st_mode) and not pruned and depth < self.max_depth and not is_virtual(f"{path}/"):
+            word, path, kind, depth, above = pending.pop()
+            read_status = partial(_status, path, follow=self.follow == "-L" or (self.follow == "-H" and depth == 0))
+            if not kind or (kind == stat.S_IFDIR and self.follow == "-L"):
+                status = read_status()
+                if status is None or (identity := (status.st_dev, status.st_ino)) in above:
+                    continue
+                kind = stat.S_IFMT(status.st_mode)
                 above = (*above, identity) if self.follow == "-L" else ()
+            is_empty = partial(self._is_empty, path) if self.trust_folders and kind == stat.S_IFDIR else None
+            pruned = depth >= self.min_depth and self._visit(Found(word, kind, read_status, is_empty))
+            if kind == stat.S_IFDIR and not pruned and depth < self.max_depth and not is_virtual(f"{path}/"):
                 prefix = word if word.endswith("/") else f"{word}/"
                 listing = disk.entries(self.call, path)
-                pending += [(prefix + entry.name, entry.path, depth + 1, above) for entry in listing]
+                pending += [(prefix + entry.name, entry.path, _kind(entry), depth + 1, above) for entry in listing]
+
+    def _is_empty(self, folder: str) -> bool:
+        return not disk.entries(self.call, folder)
 
     def _visit(self, found: Found) -> bool:
         """True if find surely does not go below it."""
@@ -216,6 +278,17 @@ class _Walk:
         if disk.look(self.call, len(self.steps) // 10):
             evaluate(self.expression, found, reach, trust_status=self.trust_status)
         return pruned
+
+
+def _only_removes(command: Sequence[str]) -> bool:
+    return command[0] == "rm" and [word for word in command[1:-1] if not word.startswith("-")] == ["{}"]
+
+
+def _kind(entry: os.DirEntry[str]) -> int:
+    """The common types, which the listing gives for free. 0 for the others."""
+    if entry.is_file(follow_symlinks=False):
+        return stat.S_IFREG
+    return stat.S_IFDIR if entry.is_dir(follow_symlinks=False) else 0
 
 
 def _status(path: str, *, follow: bool) -> os.stat_result | None:

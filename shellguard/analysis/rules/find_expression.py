@@ -17,6 +17,8 @@ CLOCK_MARGIN_SECONDS = 3600
 
 RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
 WRITING = ("-fprint", "-fprint0", "-fls", "-fprintf")
+PRINTING = ("-print", "-print0")
+_ACTIONS = frozenset(("-delete", "-prune", *RUNNING, *PRINTING))
 _ALWAYS_TRUE = """-print -print0 -ls -true -depth -d -xdev -mount -noleaf -follow -daystart -warn -nowarn -prune -quit
     -ignore_readdir_race -noignore_readdir_race --help --version -help -version"""
 _BARE = "-delete -false -empty -readable -writable -executable -nouser -nogroup"
@@ -34,6 +36,8 @@ _ARITY = {
 # From the loosest binding to the tightest.
 _OPERATORS = ((",",), ("-o", "-or"), ("-a", "-and"))
 _TYPES = {"f": stat.S_IFREG, "d": stat.S_IFDIR, "l": stat.S_IFLNK, "p": stat.S_IFIFO, "s": stat.S_IFSOCK}
+_LITERAL = "/_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_BY_STATUS = ("-empty", "-size", "-mtime", "-mmin")
 _SIZE_UNITS = {"": 512, "b": 512, "c": 1, "w": 2, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 
 
@@ -47,7 +51,12 @@ class Node(NamedTuple):
 class Found(NamedTuple):
     # As find prints it.
     word: str
-    status: os.stat_result
+    # The type bits of its mode.
+    kind: int
+    # Asked for only by the tests that need it, since it costs more than all the others.
+    status: Callable[[], os.stat_result | None]
+    # Whether a folder is empty. None when that, or its times, may change before find tests it.
+    is_empty: Callable[[], bool] | None = None
 
 
 def parse(words: Sequence[str]) -> Node:
@@ -125,7 +134,7 @@ def evaluate(
             elif result is None:
                 overall, surely = None, False
         return overall
-    if node.name in ("-delete", "-prune", *RUNNING):
+    if node.name in _ACTIONS:
         reach(node, surely)
     if node.name in _TRUE or node.name == "-false":
         return node.name != "-false"
@@ -133,7 +142,7 @@ def evaluate(
 
 
 def _test(node: Node, found: Found, trust_status: bool) -> bool | None:
-    name, status = node.name, found.status
+    name = node.name
     value = node.args[0] if node.args else ""
     if isinstance(value, Unknown):
         return None
@@ -143,9 +152,17 @@ def _test(node: Node, found: Found, trust_status: bool) -> bool | None:
         return _matches(found.word, value, fold=name.startswith("-i"))
     if name == "-type":
         kinds = [_TYPES.get(letter) for letter in value.split(",")]
-        return None if None in kinds else stat.S_IFMT(status.st_mode) in kinds
-    # Deleting changes a folder's size and times while find is still at work.
-    if not trust_status or stat.S_ISDIR(status.st_mode):
+        return None if None in kinds else found.kind in kinds
+    if name == "-regex":
+        return None if found.word.endswith(_literal_ending(value)) else False
+    if not trust_status or name not in _BY_STATUS:
+        return None
+    if found.kind == stat.S_IFDIR:
+        if found.is_empty is None or name == "-size":
+            return None
+        if name == "-empty":
+            return found.is_empty()
+    if not (status := found.status()):
         return None
     if name == "-empty":
         return stat.S_ISREG(status.st_mode) and status.st_size == 0
@@ -156,6 +173,14 @@ def _test(node: Node, found: Found, trust_status: bool) -> bool | None:
     if number and not number[3] and name in ("-mtime", "-mmin"):
         return _has_age(time.time() - status.st_mtime, number[1], int(number[2]), 86400 if name == "-mtime" else 60)
     return None
+
+
+def _literal_ending(regex: str) -> str:
+    """What every match ends with, in any dialect."""
+    if "|" in regex or "\n" in regex:
+        return ""
+    head = regex.rstrip(_LITERAL)
+    return regex[len(head) + head.endswith("\\") :]
 
 
 def _has_age(age: float, sign: str, count: int, unit: int) -> bool | None:

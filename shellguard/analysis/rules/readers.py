@@ -1,6 +1,7 @@
 """Programs that change no file, and the options by which some of them can."""
 
 from shellguard.analysis.call import Call, could_be_flag
+from shellguard.analysis.guesses.arguments import guess_outputs
 from shellguard.analysis.options import Options, read_options
 from shellguard.analysis.rules import ALWAYS_READ_ONLY
 from shellguard.analysis.rules.rule import rule
@@ -98,10 +99,16 @@ def hostname(call: Call) -> None:
     "node gcc g++ cc clang rustc java javac make cmake",
     reads=["make --version"],
     doubts=["make clean", "node build.js", "gcc -o tool tool.c"],
+    effects={"node ace migration:fresh": "database", "node ace list": ""},
 )
 def toolchain(call: Call) -> None:
     if list(call.args) in (["--version"], ["-version"] if "java" in call.program else ["-v"]):
         return
     call.doubt(f"{call.program} may change any file")
+    guess_outputs(call)
+    if call.program == "make" and (folder := read_options(call, "-C|--directory=", lenient=True).value("-C")):
+        call.inside(folder).doubt("make may change any file")
+    if call.program == "node" and list(call.args[:1]) in (["ace"], ["ace.js"]):
+        call.run(["ace", *call.args[1:]])
     if call.program in ("gcc", "g++", "cc", "clang", "rustc") and "-o" in call.args[:-1]:
         call.write(call.args[call.args.index("-o") + 1])

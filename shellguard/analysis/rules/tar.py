@@ -99,7 +99,10 @@ def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
     names = tar_members(call, archive) if strip.isdecimal() and len(strip) < 9 else None
     if options.has("-g"):
         call.inside(folder).doubt("an incremental archive also removes files")
+    if options.strange:
+        call.inside(folder).doubt("tar may change more than the archive's members")
     if names is None or options.has("--transform"):
+        call.findings.worth_guessing = True
         if options.has("-P"):
             call.doubt("tar -P may write anywhere")
         disk.unseen_in(call, folder, "what the archive holds could not be listed beforehand")

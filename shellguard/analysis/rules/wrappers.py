@@ -21,6 +21,8 @@ _PLAIN = {
     "caffeinate": ("-d -i -m -s -u -t= -w=", 0),
     "chronic": ("-e -v", 0),
     "unbuffer": ("-p", 0),
+    "prlimit": ("-n|--nofile=? -v|--as=? -t|--cpu=? -u|--nproc=? -c|--core=? -s|--stack=? -f|--fsize=?", 0),
+    "faketime": ("-f -m", 1),
 }
 _MEASURING = {
     "time": "-o|--output= -a|--append -f|--format= -p|--portability -q|--quiet -v|--verbose -l -h",
@@ -41,10 +43,11 @@ _STEERING = ("PATH=", "LD_", "DYLD_", "BASH_ENV=", "ENV=", "BASH_FUNC_")
 
 
 @rule(
-    "nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer",
+    "nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer prlimit faketime",
     changes={
         "nice -n 5 timeout -s KILL 10 stdbuf -oL rm a.txt": "a.txt",
         "nice -10 setsid -w rm -r src": "src",
+        "prlimit --nofile=100 rm a.txt": "a.txt",
         "nohup rm a.txt": "a.txt nohup.out",
     },
     reads=["timeout 5 cat a.txt", "nice"],
@@ -171,6 +174,18 @@ def flock(call: Call) -> None:
         call.run_line(words[2])
     else:
         call.run(words[1:])
+
+
+@rule("script", doubts=["script", "script -qc ls log"], effects={"script -qc 'git push'": "network", "script": ""})
+def script(call: Call) -> None:
+    options = read_options(call, "-c|--command= -O|--log-out= -T|--log-timing=", lenient=True)
+    call.doubt("script starts the user's own shell")
+    for word in (*options.operands[:1], *options.values("-O", "-T")):
+        call.write(word)
+    if line := options.value("-c"):
+        call.run_line(line)
+    # BSD's takes a command after the file.
+    call.run(options.operands[1:])
 
 
 @rule("watch", doubts=["watch make"], effects={"watch -n 5 git push": "network", "watch 'ls | wc -l'": ""})

@@ -7,6 +7,7 @@ from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import assignments, folders, options, output
 from shellguard.analysis.shell.commands import BUILTINS, invoke, run_program
 from shellguard.analysis.shell.conditions import single_brackets
+from shellguard.analysis.shell.reading import read_input
 from shellguard.analysis.shell.state import INHERITED, SOME_TEXT, OwnProcess, State, is_many, is_number
 from shellguard.analysis.shell.words import Expander
 
@@ -57,6 +58,8 @@ def run_builtin(shell: "Shell", argv: Sequence[str], state: State) -> list[State
             return shell.source(" ".join(args), state.ending(None))
         case "source" | ".":
             return [_unseen(shell, f"the script {''.join(args[:1])[:60]} may change any file", state)]
+        case "read" | "mapfile" | "readarray" if shell.findings.guessing and (after := read_input(expander, argv)):
+            return [after]
         case "coproc":
             shell.findings.background = True
             expander.doubt("a coprocess takes commands that cannot be seen")
@@ -112,6 +115,8 @@ def _change_state(expander: Expander, argv: Sequence[str]) -> None:
             flags = "".join(arg for arg in args if arg.startswith("-"))
             if name not in _QUIET or any(letter in flags for letter in _QUIET[name]):
                 expander.doubt(f"{name} may change files, or what later commands do")
+            if name == "history" and len(args) == 2 and args[0] in ("-w", "-a"):
+                shell.call(argv, state).guess(args[1])
             expander.state = state.printing(SOME_TEXT)
 
 
@@ -143,7 +148,8 @@ def _run_another(shell: "Shell", name: str, args: Sequence[str], state: State) -
         if flag == "--":
             break
         if name == "command" and "v" in flag.lower():
-            return [state.printing(SOME_TEXT).ending(None)]
+            is_guessed = shell.findings.guessing and len(args) == 1
+            return [state.printing(args[0] if is_guessed else SOME_TEXT).ending(None)]
         if name == "exec":
             shell.doubt(f"exec {flag[:20]} changes how a program starts", state)
             args = args[1:] if flag.endswith("a") else args

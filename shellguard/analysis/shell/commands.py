@@ -44,7 +44,7 @@ def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[Stat
         expander.doubt(f"the order of {command.words[-1].source[:60]} is not known until the command runs")
     if not argv:
         _assign(expander, command.assignments)
-        return redirected(expander, command.redirects, lambda inner: [inner.ending(None)])
+        return redirected(expander, command.redirects, lambda inner: [_without_words(shell, command, inner)])
 
     def run(inner: State) -> list[State]:
         if not command.assignments:
@@ -58,9 +58,18 @@ def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[Stat
         return [_restored(end, {name: inner.variable(name) for name in names}) for end in ends]
 
     ends = redirected(expander, command.redirects, run)
+    if shell.findings.guessing:
+        ends = [end.declare("_", Variable(argv[-1])) for end in ends]
     if argv == ["exec"]:
         ends = [end._replace(stdin=SOME_TEXT).printing(SOME_TEXT) for end in ends]
     return ends
+
+
+def _without_words(shell: "Shell", command: nodes.Simple, state: State) -> State:
+    """`$(< file)` prints the file."""
+    if any(redirect.operator.startswith("<") for redirect in command.redirects):
+        state = state.printing(_output(shell, ["cat"], state) if shell.findings.guessing else SOME_TEXT)
+    return state.ending(None)
 
 
 def _assign(expander: Expander, words: Sequence[nodes.Word], export: bool = False) -> list[str]:
@@ -86,6 +95,7 @@ def _restored(state: State, variables: dict[str, Variable]) -> State:
 def invoke(shell: "Shell", argv: Sequence[str], state: State, *, functions: bool = True) -> list[State]:
     name = argv[0]
     if isinstance(name, Unknown):
+        shell.findings.worth_guessing = True
         shell.doubt(f"the program {name[:80]} is not known until the command runs", state)
         return [state.printing(SOME_TEXT).ending(None)]
     if functions and name in state.functions:
@@ -108,9 +118,19 @@ def run_program(shell: "Shell", argv: Sequence[str], state: State) -> State:
     shell.run_traps(state)
     if state.output is None:
         return state.ending(None)
+    return state.printing(_output(shell, argv, state)).ending(None)
+
+
+def _output(shell: "Shell", argv: Sequence[str], state: State) -> str:
     from shellguard.analysis.shell.output import program_output
 
-    return state.printing(program_output(argv, state)).ending(None)
+    output = program_output(argv, state)
+    if shell.findings.guessing and isinstance(output, Unknown):
+        from shellguard.analysis.guesses.printed import printed
+
+        guess = printed(shell.call(argv, state))
+        return output if guess is None else guess
+    return output
 
 
 def define(shell: "Shell", function: nodes.Function, state: State) -> State:

@@ -14,6 +14,7 @@ from shellguard.syntax import nodes
 
 # A loop whose condition is known is followed round by round this far. After that its variables are unknown.
 MAX_EXACT_ROUNDS = 100
+MAX_GUESSED_ROUNDS = 5000
 
 # One round of a loop: the states that go round again, and those that leave.
 Round = Callable[[list[State]], tuple[list[State], list[State]]]
@@ -110,17 +111,18 @@ def _repeat(shell: Shell, one_round: Round, states: list[State]) -> list[State]:
     """Go round until neither the states nor the targets change, as one round's files are there for the next."""
     ends: list[State] = []
     states = [state.ending(None) for state in states]
+    most = MAX_GUESSED_ROUNDS if shell.findings.guessing and states and states[0].stdin else MAX_EXACT_ROUNDS
     for count in itertools.count(1):
         targets = len(shell.findings.targets)
         again, leaving = one_round(states)
         again = distinct([state.ending(None) for state in again])
         ends = distinct(ends + leaving)
-        if again and (count > MAX_EXACT_ROUNDS or (ends and count > 1)):
+        if again and (count > most or (ends and count > 1)):
             again = [functools.reduce(merge, states + again)]
         settled = all(any(same(new, old) for old in states) for new in again)
         if settled and (not again or targets == len(shell.findings.targets)):
             break
-        if settled and count > MAX_EXACT_ROUNDS:
+        if settled and count > most:
             shell.doubt("a loop keeps making new files", states[0])
             break
         states = again

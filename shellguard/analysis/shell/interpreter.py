@@ -21,6 +21,8 @@ class Shell:
         self.disk = Disk(findings)
         # Files opened by `<`, which a write to /dev/stdin or /dev/fd/N would reach.
         self.opened: dict[str, None] = {}
+        # What the latest `<(…)` prints.
+        self.substituted: str = SOME_TEXT
         # The functions that are running, and the loops around the current command.
         self.calling: list[str] = []
         self.loops = 0
@@ -71,7 +73,8 @@ class Shell:
         if isinstance(command, nodes.Block) and len(command.commands) == 1:
             return self.step(command.commands[0], state)
         stdin = state.stdin
-        if stdin and not isinstance(command, nodes.Simple | nodes.Pipeline | nodes.Subshell | nodes.Redirected):
+        is_one = isinstance(command, nodes.Simple | nodes.Pipeline | nodes.Subshell | nodes.Redirected)
+        if stdin and not is_one and not self.findings.guessing:
             # Several commands share the input, and each takes some of it.
             state = state._replace(stdin=Unknown(stdin))
         try:
@@ -104,6 +107,9 @@ class Shell:
         outputs = [end.output or "" for end in self.subshell(command, start)]
         if all(same(outputs[0], output) for output in outputs):
             return outputs[0]
+        if self.findings.guessing:
+            # The path on which nothing failed prints the most.
+            return max(outputs, key=lambda output: 1 if isinstance(output, Unknown) else len(output))
         return Number(SOME_TEXT) if all(not output or isinstance(output, Number) for output in outputs) else SOME_TEXT
 
     def _dispatch(self, command: nodes.Command, state: State) -> list[State]:

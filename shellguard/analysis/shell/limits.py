@@ -21,11 +21,11 @@ class LimitReached(Exception):
 class Limits:
     """As a context manager, it counts one level of nesting."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float | None = None) -> None:
         self.commands_left = MAX_COMMANDS
         self.entries_left = MAX_GLOB_ENTRIES
         self._characters_left = MAX_CHARACTERS
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._deadline = time.monotonic() + (seconds or MAX_SECONDS)
         self._depth = 0
 
     def command(self) -> None:

@@ -46,6 +46,10 @@ def expand_parameter(expander: Expander, part: Parameter) -> list[Piece]:
     return pieces[1:]
 
 
+def _is_indexed(state: State, name: str, items: Sequence[str]) -> bool:
+    return not state.variable(name).attributes and not any(map(is_many, items))
+
+
 def _values(expander: Expander, part: Parameter) -> Sequence[str]:
     """No value when it is unset, one, or all of a list."""
     state = expander.state
@@ -93,6 +97,10 @@ def _unusual(expander: Expander, part: Parameter) -> list[Piece]:
         names = _values(expander, part)
         if len(names) == 1 and not isinstance(names[0], Unknown) and names[0].isidentifier():
             return expand_parameter(expander, part._replace(name=names[0], prefix=""))
+    if lists_keys and part.subscript and part.subscript.source == "@" and not part.operator:
+        items = expander.state.variable(part.name).value
+        if isinstance(items, tuple) and _is_indexed(expander.state, part.name, items):
+            return [piece for index in range(len(items)) for piece in ((" ", BREAK), (str(index), LOOSE))][1:]
     transforms = not part.prefix and part.operator == "@" and part.operand and part.operand.source in "QEAKakUuL"
     if not (lists_keys or transforms):
         expander.doubt(f"{part.source[:60]} can run commands")

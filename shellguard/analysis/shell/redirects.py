@@ -69,5 +69,7 @@ def _open(expander: Expander, operator: str, names: Sequence[str]) -> str:
                     call.write(opened)
     if list(names) == ["/dev/null"]:
         return ""
+    if list(names) == ["/dev/fd/63"] and shell.findings.guessing:
+        return shell.substituted
     path = call.path(names[0]) if len(names) == 1 else None
     return FileText(path) if path else SOME_TEXT

@@ -116,7 +116,8 @@ class Expander:
                 return [(Number(part.source) if value is None else str(value), BARE)]
             case Process():
                 self.shell.findings.background = True
-                self.shell.output_of(part.body, self.state._replace(stdin=Unknown(part.source)))
+                inner = self.state._replace(stdin=Unknown(part.source))
+                self.shell.substituted = self.shell.output_of(part.body, inner)
                 return [("/dev/fd/63", QUOTED)]
             case Array():
                 for item in part.items:
