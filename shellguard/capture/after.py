@@ -10,6 +10,7 @@ from shellguard.capture.authors import attribute
 from shellguard.capture.before import SQLITE_SUFFIXES, listed
 from shellguard.capture.context import Context
 from shellguard.capture.gitstate import by_meaning
+from shellguard.capture.links import through_lost_names
 from shellguard.capture.masked import behind_locks, looked_at_directly
 from shellguard.capture.reader import describe, look, read_file, stamp_of
 from shellguard.capture.scope import is_cache
@@ -77,6 +78,7 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
         changes = _without_moved_gaps(dict(_real(changes.values(), skipped)), skipped)
+        changes |= through_lost_names(batch, changes, {target.path for target in targets})
         changes = attribute(context, checkpoint, changes)
         batch.commit()
         changes = by_meaning(batch, changes)

@@ -58,7 +58,10 @@ class Applier:
         self._first_names: dict[tuple[object, ...], str] = {}
         # The time and size that we gave to files rewritten in place, which their other names now show too.
         self._rewritten: dict[tuple[int, int], tuple[int, int]] = {}
-        self._names = Counter(_group(step.after) for step in steps if step.after and step.after.links > 1)
+        # The last name of a file to go had one link, and still belongs with those that went before it.
+        goals = [step.after for step in steps if step.after]
+        groups = {_group(goal) for goal in goals if goal.links > 1}
+        self._names = Counter(group for group in map(_group, goals if groups else ()) if group in groups)
         changing = {step.path for step in steps if changes_content(step)}
         self._finder = LinkFinder(store, min(record.undid, default=record.id), changing)
         # Steps that were not carried out, and steps that were but for a detail, each with the reason.
@@ -86,7 +89,13 @@ class Applier:
 
     def carried_out(self) -> list[Change]:
         """The steps that succeeded. Where hard links matter, each has the inode that it really got."""
-        return [_as_linked(step) for step in self._steps if step.path not in self.failures]
+        done = (step for step in self._steps if step.path not in self.failures)
+        return [_as_linked(step) if self._has_links(step) else step for step in done]
+
+    def _has_links(self, step: Change) -> bool:
+        path, before, after, _ = step
+        is_linked = after and (_group(after) in self._names or (before and before.links > 1))
+        return bool(is_linked) and not is_object(os.fsencode(path))
 
     def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
         folder = step.path.rpartition("/")[0]
@@ -141,7 +150,7 @@ class Applier:
             self._overwrite(path, before, goal)
         else:
             self._replace(path, before, goal)
-        if goal.links > 1:
+        if _group(goal) in self._names:
             self._first_names.setdefault(_group(goal), path)
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
@@ -187,7 +196,7 @@ class Applier:
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
         if is_held(goal.content) and is_object(os.fsencode(path)):
             yield self._objects.path(goal.content)
-        elif goal.links > 1 and _group(goal) in self._first_names:
+        elif _group(goal) in self._first_names:
             yield self._first_names[_group(goal)]
         elif goal.links > self._names[_group(goal)] > 0 and (survivor := self._finder.find(path, goal)):
             yield survivor
@@ -246,10 +255,9 @@ class Applier:
 
 
 def _as_linked(step: Change) -> Change:
-    path, before, after, _ = step
-    if after and max(after.links, before.links if before else 1) > 1 and not is_object(os.fsencode(path)):
-        with suppress(OSError):
-            info = os.lstat(path)
+    with suppress(OSError):
+        info, after = os.lstat(step.path), step.after
+        if after and after.kind == "file":
             return step._replace(after=after._replace(device=info.st_dev, inode=info.st_ino, links=info.st_nlink))
     return step
 

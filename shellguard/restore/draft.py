@@ -25,6 +25,9 @@ class Draft:
         self.goals: dict[str, State | None] = {}
         self._on_disk: dict[str, State | None] = {"": State("folder")}
         self._planned_children: dict[str, set[str]] = defaultdict(set)
+        # What is to be written into files with several names, which all of them will show, and through which names.
+        self._shared: dict[tuple[int, int], State] = {}
+        self._names: dict[tuple[int, int], set[str]] = defaultdict(set)
         self._packed: dict[str, dict[str, bytes]] = {}
 
     def state(self, path: str, *like: State | None) -> State | None:
@@ -36,12 +39,31 @@ class Draft:
             self._on_disk[path] = read = self._with_own_mode(path, self._identify(path, found, like))
             if read and (goal := self.goals.get(path)) and goal.gap == "metadata" and same_inode(goal, found):
                 self.goals[path] = goal._replace(content=read.content, lines=read.lines, gap=read.gap)
-        return self.goals.get(path, self._on_disk[path])
+        shared = self._shared.get((found.device, found.inode)) if found and self._shared else None
+        return self.goals.get(path, shared or self._on_disk[path])
 
     def plan(self, path: str, state: State | None) -> None:
         self.state(path)
         self.goals[path] = state
         self._planned_children[path.rpartition("/")[0]].add(path)
+        if (found := self._on_disk[path]) and found.links > 1 and not split_git_path(path):
+            self._share(path, found, state)
+
+    def _share(self, path: str, found: State, goal: State | None) -> None:
+        inode = found.device, found.inode
+        self._names[inode].add(path)
+        if goal and goal.kind == "file" and not goal.gap and same_inode(goal, found):
+            self._shared[inode] = goal
+            self.goals.update({name: goal for name in self._names[inode] if same_inode(self.goals[name], found)})
+
+    def stranded(self) -> Iterator[tuple[str, State]]:
+        """Content meant for a file with several names, when every name that the plan knows is to leave that file."""
+        for inode, goal in list(self._shared.items()):
+            names = self._names[inode]
+            found = self._on_disk[min(names)]
+            is_reached = any(same_inode(self.goals[name], goal) for name in names)
+            if found and found.links > len(names) and not is_reached and not same(found, goal):
+                yield min(names), goal
 
     def steps(self) -> list[Change]:
         """From what is there to what should be, in path order."""

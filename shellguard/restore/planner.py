@@ -6,16 +6,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from shellguard.capture.context import Context
+from shellguard.capture.links import NameSearch
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.processes import open_writers
 from shellguard.progress import Ticker
 from shellguard.restore import databases
 from shellguard.restore.draft import Draft
 from shellguard.restore.gitstate import judge_repository, unpack_removed_refs
+from shellguard.restore.links import SEARCH_SECONDS
 from shellguard.restore.locked import LockedPaths, revealed
 from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
 from shellguard.store.records import Change
-from shellguard.store.state import State, is_folder
+from shellguard.store.state import State, is_folder, same_inode
 
 
 class Planner:
@@ -76,12 +78,24 @@ class Planner:
     def steps(self) -> list[Change]:
         """The end of the planning."""
         unpack_removed_refs(self.draft)
+        self._reach_other_names()
         steps = self.draft.steps()
         # One checkpoint may cancel another, as when a file was made and then deleted.
         for path in self.verdicts.keys() - {step.path for step in steps}:
             if self.verdicts[path].acts:
                 self.verdicts[path] = UNCHANGED
         return steps
+
+    def _reach_other_names(self) -> None:
+        search = NameSearch(self.draft.objects.home, SEARCH_SECONDS, self.draft.goals)
+        for path, goal in self.draft.stranded():
+            other = search.find(path, goal)
+            if other and other not in self._blocked and same_inode(self.draft.state(other, goal), goal):
+                self.draft.plan(other, goal)
+                self.verdicts[other] = Verdict("restored", goal)
+            else:
+                remark = "the file that it was linked to could not be reached, and stays changed"
+                self.verdicts[path] = self.verdicts[path]._replace(reason=remark)
 
     def _reveal(self, changes: Sequence[Change]) -> list[Change]:
         if self._locked:

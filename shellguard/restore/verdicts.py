@@ -80,7 +80,8 @@ def _never_saved(state: State) -> Verdict:
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
     path, before, after, author = change
     changed_content = not same_content(before, after)
-    needs_bytes = changed_content or author == "witness" or options.all or relinked(before, after)
+    is_linked = any(state and state.links > 1 for state in (before, after))
+    needs_bytes = changed_content or author == "witness" or options.all or is_linked
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
     if now and now.kind == "unknown":
         return kept("it cannot be read", "")
@@ -179,7 +180,11 @@ def _restore(draft: Draft, change: Change, now: State | None, goal: State | None
     if goal is None:
         return Verdict("removed")
     if now and now.kind == goal.kind == "file":
-        is_relink = relinked(change.before, change.after) and not same_inode(now, goal)
+        was_relinked = relinked(change.before, change.after)
+        if was_relinked and goal.links == 1 < now.links:
+            # It is to stand alone, even if the group that it leaves has been given its old inode number.
+            goal = goal._replace(inode=0)
+        is_relink = was_relinked and not same_inode(now, goal)
         if goal.gap or (same_content(now, goal) and not is_relink):
             goal = _with_attributes(now, goal._replace(xattrs=now.xattrs) if goal.gap in WITHOUT_XATTRS else goal)
             return UNCHANGED if same(goal, now) else Verdict("restored", goal)

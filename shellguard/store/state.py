@@ -125,7 +125,8 @@ def same(one: State | None, other: State | None) -> bool:
 
 
 def same_inode(one: State | None, other: State | None) -> bool:
-    return one is not None and other is not None and (one.device, one.inode) == (other.device, other.inode)
+    # Numbers are reused at once, so the kind counts too.
+    return bool(one and other and (one.device, one.inode, one.kind) == (other.device, other.inode, other.kind))
 
 
 def relinked(one: State | None, other: State | None) -> bool:

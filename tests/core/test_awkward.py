@@ -67,6 +67,28 @@ def test_hard_links_survive_several_undos(project, guard, setup, lines):
     assert fingerprint(project) == before
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ln -f draft.txt HISTORY", "echo more >> HISTORY"],
+        ["echo one > draft.txt", "echo two > twin"],
+        ["rm draft.txt", "rm twin"],
+        ["echo one > draft.txt; rm draft.txt"],
+        [unreadable("echo one > twin"), "chmod 600 draft.txt"],
+        ["truncate -s 3 draft.txt", unreadable("chmod g+w twin")],
+    ],
+)
+def test_a_rollback_follows_content_through_every_name(project, guard, lines):
+    bash("ln draft.txt twin")
+    before = fingerprint(project)
+    first, *_ = [guard.run(line) for line in lines]
+    after = fingerprint(project)
+    assert guard.rollback(first).exit_status == 0
+    assert fingerprint(project) == before
+    assert guard.redo().exit_status == 0
+    assert fingerprint(project) == after
+
+
 def test_names_of_one_file_that_were_saved_with_different_content_stay_apart(project, guard):
     bash("ln draft.txt a; ln draft.txt b")
     first = guard.run("rm a")
@@ -83,12 +105,14 @@ def test_all_does_not_write_into_a_file_that_the_name_was_linked_to_since(projec
     assert bash("cat draft.txt HISTORY") == "draft\ntwo\n"
 
 
-def test_the_report_says_where_an_unsaved_file_was_moved(project, guard, monkeypatch):
-    monkeypatch.setenv("SHELLGUARD_MAX_FILE_SIZE_MB", "1")
-    bash("head -c 2M /dev/zero > big")
-    guard.run(unreadable("mv big moved"))
-    assert results(guard.undo(all=True)) == {"big": "unsaved", "moved": "unsaved"}
-    assert os.path.exists("moved")
+def test_a_reused_inode_number_does_not_send_content_into_another_name(project, guard):
+    lines = ["ln -f draft.txt HISTORY", "echo more >> draft.txt", "sed -i s/draft/final/ draft.txt"]
+    history = [(guard.run(line), fingerprint(project)) for line in lines]
+    for _ in history:
+        guard.undo()
+    for _, after in history:
+        assert guard.redo().exit_status == 0
+        assert fingerprint(project) == after
 
 
 def test_an_agents_last_turn_is_its_own(project, guard, monkeypatch):

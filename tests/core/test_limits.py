@@ -48,7 +48,10 @@ def test_a_large_file_is_unknown_to_the_snapshot(project, guard, monkeypatch, ei
     guard.run(REMOVE.format("draft.txt"))
     assert guard.undo().exit_status == 0
     guard.run("perl -e 'rename qw(big moved)'")
-    assert [(entry.result, os.path.basename(entry.path)) for entry in guard.undo().paths] == [("unsaved", "big")]
+    assert [(entry.result, os.path.basename(entry.path)) for entry in guard.undo().paths] == [
+        ("unsaved", "big"),
+        ("unsaved", "moved"),
+    ]
     assert os.path.getsize("moved") == 2 << 20
 
 
