@@ -23,7 +23,7 @@ from shellguard.analysis.rules.rule import rule
 from shellguard.analysis.rules.xargs import MAX_RUNS, substitute
 
 # Folders that everyone shares are seldom the user's work, and can be huge.
-MAX_SHARED_LOOKS = 20_000
+MAX_SHARED_LOOKS = 10_000
 _SHARED = ("/tmp", "/private/tmp", "/var", "/var/tmp", "/usr", "/usr/lib", "/usr/share")
 _ANY_FILE = UnknownWord("./{}")
 # These do to many files at once what they do to each in turn.
@@ -105,7 +105,7 @@ def found_names(call: Call) -> str | None:
             return None
         expression = Node("-a", parts=(expression, Node("-print")))
     if _is_shared(call, roots):
-        call.findings.looks_left = min(call.findings.looks_left, MAX_SHARED_LOOKS // 10)
+        call.findings.looks_left = min(call.findings.looks_left, MAX_SHARED_LOOKS // 5)
     printed = []
     for root in roots:
         path = call.path(root)
