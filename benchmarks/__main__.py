@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -126,21 +127,26 @@ def in_process(options: argparse.Namespace) -> None:
         )
 
 
+def around(line: str) -> float:
+    """The guard's share of one run. A large `rm` varies too much for a second, bare run to be subtracted."""
+    environment, started = {**os.environ, "TIMEFORMAT": "%R", "LC_ALL": "C"}, time.perf_counter()
+    done = subprocess.run([PROGRAM, "run", "-c", f"time {line}"], check=True, capture_output=True, env=environment)
+    return (time.perf_counter() - started - float(done.stderr)) * 1000
+
+
 def bulk(home: Path, _: argparse.Namespace) -> None:
     (home / "bulk").mkdir()
     os.chdir(home / "bulk")
     start_resident()
-    copying, bare, removing, undoing = Times(), Times(), Times(), Times()
-    for number in range(3):
+    copying, saving, undoing = Times(), Times(), Times()
+    for number in range(5):
         make_tree(Path(f"tree{number}"), 10_000)
         copying.append(milliseconds(partial(call, "cp", "-a", f"tree{number}", f"copy{number}")))
         os.sync()
-        bare.append(milliseconds(partial(call, "bash", "-c", f"rm -r copy{number}")))
-        os.sync()
-        removing.append(milliseconds(guarded(f"rm -r tree{number}")))
+        saving.append(around(f"rm -r tree{number}"))
         os.sync()
         undoing.append(milliseconds(partial(call, PROGRAM, "undo")))
-    for what, cost, multiple in (("`rm -r` of", removing.p50 - bare.p50, 2), ("undoing `rm -r` of", undoing.p50, 3)):
+    for what, cost, multiple in (("`rm -r` of", saving.p50, 2), ("undoing `rm -r` of", undoing.p50, 3)):
         measured = f"{cost:,.0f} ms; `cp -a` {copying.p50:,.0f} ms"
         row(f"{what} 10,000 files", measured, cost, multiple * copying.p50, f"{multiple} times `cp -a`")
 
@@ -161,6 +167,8 @@ def memory(home: Path, _: argparse.Namespace) -> None:
         pid = start_resident()
         os.chdir(make_tree(home / f"many{files}", files, size=200))
         Path("change.sh").write_text(NAMED)
+        # By now the oldest files may have left the page cache, and the disk is not what is measured.
+        call("grep", "-rc", "", ".")
         first = milliseconds(guarded(OPAQUE, SHELLGUARD_SNAPSHOT_SECONDS="600"))
         warm = interleaved(11, new_content, ours=guarded(OPAQUE))["ours"].p50
         peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024

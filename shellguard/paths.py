@@ -4,7 +4,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
 
 
 def user_home(env: "Mapping[str, str]") -> str:
@@ -38,6 +38,12 @@ def parents(path: str) -> "Iterator[str]":
     """The folders above an absolute path, nearest first, without `/`."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def common_path(paths: "Iterable[str]") -> str:
+    """`os.path.commonpath` for normal absolute paths, without splitting each of them."""
+    folders = [path + "/" for path in paths]
+    return os.path.commonpath([min(folders), max(folders)])
 
 
 def resolve(path: str, cwd: str) -> str:

@@ -1,10 +1,10 @@
 """How a restore is reported to people. Every entrance says the same."""
 
-import os
 from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.operations.undo import PathResult, Report
+from shellguard.paths import common_path
 from shellguard.text import count, printable, relative, shorten
 
 _SHOWN_ACTIONS, _SHOWN_GROUPS, _SHOWN_SHORTFALLS, _SHOWN_COMMANDS = 12, 20, 40, 10
@@ -41,14 +41,14 @@ def rows(report: Report, cwd: str, *, brief: bool = False) -> list[tuple[str, st
 
 def _folded(entries: list[PathResult], cwd: str) -> list[tuple[str, str]]:
     """One line for each folder's worth, so that a thousand installed files do not hide the one that matters."""
-    depth = os.path.commonpath([entry.path for entry in entries]).rstrip("/").count("/") + 2
+    depth = common_path(entry.path for entry in entries).rstrip("/").count("/") + 2
     groups: dict[tuple[str, ...], list[PathResult]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: not _stands_out(entry)):
         groups[entry.result, *entry.path.split("/")[: None if _stands_out(entry) else depth]].append(entry)
     ranked = list(groups.values())
     lines = []
     for group in sorted(ranked[:_SHOWN_GROUPS]):
-        folder = printable(relative(os.path.commonpath([entry.path for entry in group]), cwd))
+        folder = printable(relative(common_path(entry.path for entry in group), cwd))
         lines.append((group[0].result, f"{len(group):,} paths in {folder}/") if group[1:] else _row(group[0], cwd))
     rest = Counter(entry.result for group in ranked[_SHOWN_GROUPS:] for entry in group)
     return lines + [(result, f"and {count(number, 'more path')}") for result, number in rest.items()]

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,14 +11,13 @@ from shellguard.capture.reader import look, read_xattrs
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import is_object
 from shellguard.progress import Progress, Ticker
+from shellguard.restore.durable import are_few, synced
 from shellguard.restore.links import LinkFinder
 from shellguard.store import Store, disk
 from shellguard.store.objects import is_blob, is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, is_folder, relinked, same_content, same_inode
 
-# Up to this many steps are synced one by one. More are synced together, at the end.
-_FEW = 32
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
@@ -51,7 +49,7 @@ class Applier:
     def __init__(self, store: Store, record: Checkpoint, steps: Sequence[Change], progress: Progress) -> None:
         self._objects, self._steps, self._scratch = store.objects, steps, scratch_name(record.id)
         self._tick = Ticker(progress, "restoring", len(steps))
-        self._syncs_each = len(steps) <= _FEW
+        self._syncs_each = are_few(steps)
         # Folders that had to be made writable, with the mode to give back.
         self._opened: dict[str, int] = {}
         # The first name that was put in place, of each group of hard links.
@@ -69,6 +67,13 @@ class Applier:
         self.remarks: dict[str, str] = {}
 
     def run(self) -> None:
+        with synced(self._steps):
+            self._remove_and_put()
+            for step in reversed(self._steps):
+                if is_folder(step.after):
+                    self._attempt(self._finish_folder, step)
+
+    def _remove_and_put(self) -> None:
         try:
             for step in reversed(self._steps):
                 if step.before and (step.after is None or is_folder(step.before) != is_folder(step.after)):
@@ -82,10 +87,6 @@ class Applier:
             for folder, mode in self._opened.items():
                 with suppress(OSError):
                     os.chmod(folder, mode)
-        for step in reversed(self._steps):
-            if is_folder(step.after):
-                self._attempt(self._finish_folder, step)
-        self._sync()
 
     def carried_out(self) -> list[Change]:
         """The steps that succeeded. Where hard links matter, each has the inode that it really got."""
@@ -150,7 +151,7 @@ class Applier:
             self._overwrite(path, before, goal)
         else:
             self._replace(path, before, goal)
-        if _group(goal) in self._names:
+        if self._names and _group(goal) in self._names:
             self._first_names.setdefault(_group(goal), path)
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
@@ -196,6 +197,8 @@ class Applier:
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
         if is_held(goal.content) and is_object(os.fsencode(path)):
             yield self._objects.path(goal.content)
+        elif not self._names:
+            return
         elif _group(goal) in self._first_names:
             yield self._first_names[_group(goal)]
         elif goal.links > self._names[_group(goal)] > 0 and (survivor := self._finder.find(path, goal)):
@@ -240,18 +243,6 @@ class Applier:
     def _set_attributes(self, file: str | int, path: str, goal: State) -> None:
         if remark := set_attributes(file, goal):
             self.remarks[path] = remark
-
-    def _sync(self) -> None:
-        folders = {step.path.rpartition("/")[0] or "/": step for step in self._steps}
-        if not self._syncs_each:
-            by_device = {(step.after or step.before or State("unknown")).device: f for f, step in folders.items()}
-            for folder in by_device.values():
-                _sync_filesystem(folder)
-            return
-        for folder in folders:
-            with suppress(PermissionError, FileNotFoundError, NotADirectoryError):
-                if not os.path.islink(folder) and os.path.isdir(folder):
-                    disk.sync_path(folder)
 
 
 def _as_linked(step: Change) -> Change:
@@ -304,19 +295,6 @@ def set_attributes(file: str | int, goal: State) -> str:
     if goal.kind != "symlink" and (info.st_mode & 0o7777 != goal.mode or present != goal.xattrs or goal.mode & 0o6000):
         os.chmod(file, goal.mode)
     return remark
-
-
-def _sync_filesystem(folder: str) -> None:
-    if sys.platform != "linux":
-        os.sync()
-        return
-    import ctypes
-
-    while not (os.path.isdir(folder) and os.access(folder, os.R_OK)):
-        folder = os.path.dirname(folder)
-    descriptor = os.open(folder, os.O_RDONLY)
-    ctypes.CDLL(None).syncfs(descriptor)
-    os.close(descriptor)
 
 
 def _expect(path: str, state: State | None) -> bool:

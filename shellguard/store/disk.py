@@ -56,6 +56,13 @@ def clone(source: int, destination: int) -> bool:
     return True
 
 
+def start_writing_back(descriptor: int, start: int) -> None:
+    """Have the disk begin on what was just written, so that a later sync has little to wait for."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError):
+            os.posix_fadvise(descriptor, start, 0, os.POSIX_FADV_DONTNEED)
+
+
 def sync(descriptor: int) -> None:
     # On macOS, fsync stops at the drive's cache.
     if hasattr(fcntl, "F_FULLFSYNC"):

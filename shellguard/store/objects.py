@@ -19,7 +19,6 @@ from shellguard.store.packs import Pack, PackWriter
 LARGE_BYTES = 16 << 20
 # Up to this many small blobs are written loose. More go into one pack, which needs fewer syncs.
 _FEW = 4
-_MAX_FETCHED_BYTES = 48 << 20
 _BLOCK = 4096
 
 
@@ -53,8 +52,6 @@ class Objects:
         self.folder = os.path.join(home, "store", "objects")
         self.pack_folder = os.path.join(self.folder, "pack")
         self._packs: dict[str, Pack] = {}
-        self._fetched: dict[str, bytes] = {}
-        self._fetched_bytes = 0
 
     def path(self, key: str) -> str:
         """Where the content is when it has a file of its own."""
@@ -73,23 +70,10 @@ class Objects:
 
     def close(self) -> None:
         """Let go of the packs, so that the space of one that is collected later is really freed."""
-        self._packs, self._fetched, self._fetched_bytes = {}, {}, 0
-
-    def fetch(self, key: str) -> bool:
-        """Like `is_intact`, for content that is about to be read: some of it is kept until then."""
-        if not is_blob(key) or self._fetched_bytes > _MAX_FETCHED_BYTES:
-            return self.is_intact(key)
-        try:
-            self._fetched[key] = data = self.read(key)
-        except MissingCopy:
-            return False
-        self._fetched_bytes += len(data)
-        return True
+        self._packs = {}
 
     def read(self, key: str) -> bytes:
         """The whole content, verified where it has a hash. Raises MissingCopy."""
-        if key in self._fetched:
-            return self._fetched.pop(key)
         if not is_blob(key):
             return b"".join(self.chunks(key))
         for data in self._copies(key):

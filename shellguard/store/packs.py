@@ -1,20 +1,24 @@
-"""Streams git packs in and out. dulwich holds a whole blob in memory and is slow to import, so the plain entries
-of the hot path are handled here; indexes are written, and deltas applied, by dulwich."""
+"""Streams git packs in and out. dulwich holds a whole blob in memory and is slow to import, so what a command waits
+for is handled here, and only deltas by dulwich."""
 
 import hashlib
 import mmap
 import os
 import struct
 import zlib
+from bisect import bisect
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 
 from shellguard.store import disk
 
 _BLOB, _OFFSET_DELTA, _ID_DELTA = 3, 6, 7
+_INDEX_START = b"\xfftOc\0\0\0\2"
 _IDS_START = 8 + 256 * 4
 _LARGE_OFFSET = 1 << 31
 _WORTH_MAPPING = 1 << 15
+_BLOCK_LIMIT = 1 << 16
 
 
 class Pack:
@@ -23,7 +27,7 @@ class Pack:
     def __init__(self, stem: str) -> None:
         self.stem = stem
         self._index = _map(stem + ".idx")
-        if self._index[:8] != b"\xfftOc\0\0\0\2" or len(self._index) < _IDS_START:
+        if self._index[:8] != _INDEX_START or len(self._index) < _IDS_START:
             raise ValueError("not a pack index")
         self._fanout: tuple[int, ...] = (0, *struct.unpack_from(">256I", self._index, 8))
         if len(self._index) < _IDS_START + 28 * len(self):
@@ -89,8 +93,11 @@ class Pack:
             base, position = start - distance, position + 1
         elif kind == _ID_DELTA:
             base, position = self._offset(data[position : position + 20]), position + 20
-        # No deflate stream is much longer than what it holds.
-        body = zlib.decompressobj().decompress(data[position : position + size + size // 8 + 128], size + 1)
+        if size < _BLOCK_LIMIT and data[position : position + 7] == _stored_block(size):
+            body = data[position + 7 : position + 7 + size]
+        else:
+            # No deflate stream is much longer than what it holds.
+            body = zlib.decompressobj().decompress(data[position : position + size + size // 8 + 128], size + 1)
         self._release(position, size)
         if base is None:
             return body
@@ -106,6 +113,11 @@ class Pack:
         """Unmap pages that were read, now and then, or a long restore would count the whole pack as memory."""
         if position // disk.CHUNK != (position + size) // disk.CHUNK and isinstance(self._data, mmap.mmap):
             self._data.madvise(mmap.MADV_DONTNEED)
+
+
+def _stored_block(size: int) -> bytes:
+    """The start of a zlib stream of one uncompressed block. Setting up zlib costs more than saving a small file."""
+    return struct.pack("<3sHH", b"\x78\x01\x01", size, size ^ 0xFFFF)
 
 
 def _map(path: str) -> bytes | mmap.mmap:
@@ -128,10 +140,8 @@ class PackWriter:
 
     def add(self, object_id: bytes, data: bytes) -> None:
         size = len(data)
-        if size < 0x10000:
-            # One stored deflate block. Setting up zlib would cost more than the rest of saving a small file.
-            block = struct.pack("<3sHH", b"\x78\x01\x01", size, size ^ 0xFFFF)
-            self.add_deflated(object_id, size, b"".join((block, data, zlib.adler32(data).to_bytes(4))))
+        if size < _BLOCK_LIMIT:
+            self.add_deflated(object_id, size, b"".join((_stored_block(size), data, zlib.adler32(data).to_bytes(4))))
         else:
             self.add_deflated(object_id, size, zlib.compress(data, 0))
 
@@ -151,14 +161,11 @@ class PackWriter:
 
     def _flush(self) -> None:
         disk.write(self._descriptor, self._buffer)
+        disk.start_writing_back(self._descriptor, self._length - len(self._buffer))
         self._buffer.clear()
 
     def finish(self, pack_folder: str, suffix: str = "") -> str:
         """Put the pack and then its index in place. They are durable once the caller has synced the folder."""
-        import io
-
-        from dulwich.pack import write_pack_index_v2
-
         self._flush()
         os.lseek(self._descriptor, 0, os.SEEK_SET)
         disk.write(self._descriptor, struct.pack(">4sII", b"PACK", 2, len(self.entries)))
@@ -168,13 +175,24 @@ class PackWriter:
         os.lseek(self._descriptor, 0, os.SEEK_END)
         disk.write(self._descriptor, digest.digest())
         disk.sync(self._descriptor)
-        index = io.BytesIO()
-        write_pack_index_v2(index, sorted(self.entries), digest.digest())
         stem = os.path.join(pack_folder, f"pack-{digest.hexdigest()}{suffix}")
         disk.rename(self._path, stem + ".pack")
-        disk.publish(index.getvalue(), stem + ".idx", self._scratch_folder)
+        disk.publish(_index(self.entries, digest.digest()), stem + ".idx", self._scratch_folder)
         return stem
 
     def close(self) -> None:
         os.close(self._descriptor)
         disk.remove(self._path)
+
+
+def _index(entries: list[tuple[bytes, int, int]], checksum: bytes) -> bytes:
+    """Version 2 of git's pack index, from each object's id, offset and CRC."""
+    entries = sorted(entries)
+    ids = [object_id for object_id, _, _ in entries]
+    fanout = [bisect(ids, bytes([first]) + b"\xff" * 19) for first in range(256)]
+    large = [offset for _, offset, _ in entries if offset >= _LARGE_OFFSET]
+    references = count(_LARGE_OFFSET)
+    offsets = [offset if offset < _LARGE_OFFSET else next(references) for _, offset, _ in entries]
+    tables = struct.pack(f">{2 * len(ids)}I{len(large)}Q", *(crc for _, _, crc in entries), *offsets, *large)
+    index = b"".join((_INDEX_START, struct.pack(">256I", *fanout), *ids, tables, checksum))
+    return index + hashlib.sha1(index).digest()

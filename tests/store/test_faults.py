@@ -17,7 +17,7 @@ from shellguard.operations.repair import check
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import redo, undo
 from shellguard.request import Outcome, Request
-from shellguard.restore import apply
+from shellguard.restore import durable
 from shellguard.restore.verdicts import Options
 from shellguard.store import disk
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
@@ -123,7 +123,7 @@ def test_creating_the_store(world, fault):
 def test_undoing(world, fault, syncs, monkeypatch):
     """Invariants 3 and 5. The edit that `--all` overwrites is in no checkpoint but the undo's own."""
     if syncs == "the filesystem":
-        monkeypatch.setattr(apply, "_FEW", 0)
+        monkeypatch.setattr(durable, "_FEW", 0)
     shutil.rmtree(world.work / "lib")
     bash("mkdir lib; echo one > lib/one; ln -s one lib/link", cwd=world.work)
     before = fingerprint(world.work)
@@ -132,7 +132,8 @@ def test_undoing(world, fault, syncs, monkeypatch):
     edited = fingerprint(world.work)
 
     def operation(injector):
-        apply._sync_filesystem = injector.sync_filesystem
+        durable._sync_filesystem = injector.sync_filesystem
+        durable._WRITE_BACK_SECONDS = 3600
         with world.history() as context:
             if undo(context, Selection(1), str(world.work), Options(all=True)).exit_status == 0:
                 injector.note("finished")
