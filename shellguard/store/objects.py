@@ -51,7 +51,7 @@ class Objects:
         self.scratch_folder = os.path.join(home, "tmp")
         self.folder = os.path.join(home, "store", "objects")
         self.pack_folder = os.path.join(self.folder, "pack")
-        self._packs: dict[str, Pack] = {}
+        self._packs: list[Pack] = []
 
     def path(self, key: str) -> str:
         """Where the content is when it has a file of its own."""
@@ -61,16 +61,18 @@ class Objects:
 
     def packs(self) -> list[Pack]:
         """The sound packs that are on disk now."""
-        known, self._packs = self._packs, {}
+        known, packs = {pack.stem: pack for pack in self._packs}, []
         names = set(os.listdir(self.pack_folder)) if os.path.isdir(self.pack_folder) else set()
-        for stem in (name[:-4] for name in names if name.endswith(".idx") and name[:-4] + ".pack" in names):
+        for name in (name[:-4] for name in names if name.endswith(".idx") and name[:-4] + ".pack" in names):
+            stem = os.path.join(self.pack_folder, name)
             with suppress(OSError, ValueError):
-                self._packs[stem] = known.get(stem) or Pack(os.path.join(self.pack_folder, stem))
-        return list(self._packs.values())
+                packs.append(known.get(stem) or Pack(stem))
+        self._packs = packs
+        return packs.copy()
 
     def close(self) -> None:
         """Let go of the packs, so that the space of one that is collected later is really freed."""
-        self._packs = {}
+        self._packs = []
 
     def read(self, key: str) -> bytes:
         """The whole content, verified where it has a hash. Raises MissingCopy."""
@@ -83,7 +85,7 @@ class Objects:
 
     def _copies(self, key: str) -> Iterator[bytes]:
         object_id = bytes.fromhex(key)
-        yield from _packed_copies(self._packs.values(), object_id)
+        yield from _packed_copies(self._packs, object_id)
         with suppress(OSError, zlib.error), open(self.path(key), "rb") as file:
             yield zlib.decompress(file.read()).partition(b"\0")[2]
         yield from _packed_copies(self.packs(), object_id)
@@ -114,7 +116,7 @@ class Objects:
         def is_in(packs: Iterable[Pack]) -> bool:
             return any(pack.position(bytes.fromhex(key)) is not None for pack in packs)
 
-        return is_blob(key) and (is_in(self._packs.values()) or is_in(self.packs()))
+        return is_blob(key) and (is_in(self._packs) or is_in(self.packs()))
 
     def is_intact(self, key: str) -> bool:
         try:
@@ -125,13 +127,15 @@ class Objects:
         return True
 
 
-def _packed_copies(packs: Iterable[Pack], object_id: bytes) -> Iterator[bytes]:
-    for pack in packs:
+def _packed_copies(packs: list[Pack], object_id: bytes) -> Iterator[bytes]:
+    """A pack that has the object moves to the front: files that were saved together are read together."""
+    for place, pack in enumerate(packs):
         try:
             data = pack.read(object_id)
         except (OSError, ValueError):
             continue
         if data is not None:
+            packs.insert(0, packs.pop(place))
             yield data
 
 

@@ -1,6 +1,7 @@
 """Packs are written and read by hand on the hot path, so they are compared with dulwich and with git."""
 
 import io
+import os
 import random
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 from dulwich.pack import write_pack_index_v2
 
 from shellguard.store import packs
-from shellguard.store.objects import blob_key
+from shellguard.store.objects import Objects, blob_key
 
 
 @pytest.mark.parametrize("count", [1, 3, 700])
@@ -30,3 +31,16 @@ def test_blobs_around_the_size_of_one_block_read_back_and_git_accepts_them(tmp_p
     writer.close()
     assert [packs.Pack(stem).read(bytes.fromhex(blob_key(blob))) for blob in blobs] == blobs
     assert subprocess.call(["git", "verify-pack", stem + ".idx"], cwd=tmp_path) == 0
+
+
+def test_a_damaged_copy_in_the_likeliest_pack_does_not_hide_a_sound_one(tmp_path):
+    objects, wanted = Objects(str(tmp_path)), b"wanted"
+    os.makedirs(objects.pack_folder)
+    for neighbour, copy in ((b"one", b"damage"), (b"two", wanted), (b"three", b"broken")):
+        writer = packs.PackWriter(str(tmp_path))
+        writer.add(bytes.fromhex(blob_key(neighbour)), neighbour)
+        writer.add(bytes.fromhex(blob_key(wanted)), copy)
+        writer.finish(objects.pack_folder)
+        writer.close()
+    blobs = [b"one", wanted, b"three", wanted, b"two", wanted]
+    assert [objects.read(blob_key(blob)) for blob in blobs] == blobs
