@@ -11,6 +11,8 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import psutil
+
 from benchmarks.scratch import (
     PROGRAM,
     Times,
@@ -167,12 +169,13 @@ def memory(home: Path, _: argparse.Namespace) -> None:
         pid = start_resident()
         os.chdir(make_tree(home / f"many{files}", files, size=200))
         Path("change.sh").write_text(NAMED)
-        # By now the oldest files may have left the page cache, and the disk is not what is measured.
-        call("grep", "-rc", "", ".")
         first = milliseconds(guarded(OPAQUE, SHELLGUARD_SNAPSHOT_SECONDS="600"))
+        # A large tree may have left the page cache, so the work is told apart from the wait for the disk.
+        resident = psutil.Process(pid)
+        work = f"{resident.cpu_times().user:.1f} s of user time, {resident.io_counters().read_bytes >> 20} MB from disk"
         warm = interleaved(11, new_content, ours=guarded(OPAQUE))["ours"].p50
         peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-        measured = f"{peak:.0f} MB; first snapshot {first / 1000:.1f} s, then {warm:.0f} ms"
+        measured = f"{peak:.0f} MB; first snapshot {first / 1000:.1f} s ({work}), then {warm:.0f} ms"
         row(f"resident memory, {files:,} small files", measured, peak, 200, "200 MB")
         os.chdir(home)
         shutil.rmtree(f"many{files}")
