@@ -139,6 +139,9 @@ def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tu
     """Drop what is no change, and note skipped folders that were touched."""
     for change in changes:
         path, before, after, _ = change
+        if after is None and before and before.kind == "file":
+            yield path, change
+            continue
         gap = next((state.gap for state in (before, after) if state and is_folder(state) and state.gap), "")
         is_touched = before is None or after is None or before.mtime_ns != after.mtime_ns
         if gap and is_touched and not (gap == "rebuildable" and is_cache(path)):
@@ -172,13 +175,14 @@ def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved])
 
 def sqlite_database(change: Change) -> str | None:
     """The database file of the SQLite unit that a change belongs to."""
-    states = [state for state in (change.before, change.after) if state and state.kind != "unknown"]
-    if any(state.lines == SQLITE for state in states):
-        return change.path
+    path, before, after, _ = change
+    if (before and before.lines == SQLITE) or (after and after.lines == SQLITE):
+        return path
+    if not path.endswith(SQLITE_SUFFIXES):
+        return None
     # Text or a folder, such as `travel-journal`, only has a name like a log's.
-    if change.path.endswith(SQLITE_SUFFIXES) and all(state.kind == "file" and state.lines <= 0 for state in states):
-        return change.path.rpartition("-")[0]
-    return None
+    states = (state for state in (before, after) if state and state.kind != "unknown")
+    return path.rpartition("-")[0] if all(state.kind == "file" and state.lines <= 0 for state in states) else None
 
 
 def _sqlite_witnesses(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:

@@ -61,10 +61,11 @@ def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:
     """A single file is named, so that an editor's save during the command is plain to see for what it is."""
     saved = {change.path: change.before for change in changes if change.before}
     plain = {path: state for path, state in saved.items() if not split_git_path(path)}
-    files = [relative(path, cwd) for path, state in plain.items() if not state.gap and state.kind != "folder"]
+    files = [path for path, state in plain.items() if not state.gap and state.kind != "folder"]
     what = []
     if files:
-        what.append(files[0] if len(files) == 1 and len(files[0]) <= _LONGEST_NAME else count(len(files), "file"))
+        name = relative(files[0], cwd)
+        what.append(name if len(files) == 1 and len(name) <= _LONGEST_NAME else count(len(files), "file"))
     if retouched := [c for c in changes if c.before and c.before.gap == "metadata" and same_content(c.before, c.after)]:
         what.append(f"the attributes of {count(len(retouched), 'file')}")
     if any(path not in plain and not state.gap for path, state in saved.items()):

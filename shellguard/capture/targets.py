@@ -153,7 +153,8 @@ def _walk(target: Target, excluded: Callable[[str], object] | None) -> Iterator[
         else:
             try:
                 if target.recursive and stat.S_ISDIR(info.st_mode):
-                    pending += [f"{path}/{name}" for name in os.listdir(path)]
+                    # The journal takes rows fastest in path order.
+                    pending += [f"{path}/{name}" for name in sorted(os.listdir(path), reverse=True)]
                 yield path, Found(stamp)
             except OSError:
                 yield path, Found(stamp, "unreadable", wanted)
@@ -175,7 +176,7 @@ def _hold(batch: Batch, found: dict[str, Found], room: float, may_link: bool) ->
             continue
         if "/objects/" in path and is_object(name := os.fsencode(path)):
             key = batch.hold(path, object_key(name, stamp))
-        elif may_link and unpack(stamp).size >= worthwhile and unpack(stamp).links == 1 and os.access(path, os.R_OK):
+        elif may_link and (info := unpack(stamp)).size >= worthwhile and info.links == 1 and os.access(path, os.R_OK):
             writers = open_writers() if writers is None else writers
             key = None if path in writers else batch.hold(path)
         else:
@@ -220,7 +221,7 @@ def observe_targets(context: Context, batch: Batch, targets: list[Target], saved
     hidden.update(path for path, entry in found.items() if entry.gap and entry.gap != "metadata" and not entry.cost)
     room = min(context.room_for_extras(), _AFTER_STATE_BYTES)
     tick, changes = Ticker(context.progress, "checking"), []
-    for path in saved.keys() | found.keys():
+    for path in saved | found:
         tick()
         before, old_stamp = saved.get(path, (None, None))
         stamp, gap, cost, _ = found.get(path, _ABSENT)

@@ -80,8 +80,7 @@ def _never_saved(state: State) -> Verdict:
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
     path, before, after, author = change
     changed_content = not same_content(before, after)
-    is_linked = any(state and state.links > 1 for state in (before, after))
-    needs_bytes = changed_content or author == "witness" or options.all or is_linked
+    needs_bytes = changed_content or author == "witness" or options.all or _is_linked(change)
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
     if now and now.kind == "unknown":
         return kept("it cannot be read", "")
@@ -104,6 +103,10 @@ def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, 
     if before and after and now and before.kind == after.kind == now.kind:
         return _combine(draft, change, before, after, now, options)
     return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))
+
+
+def _is_linked(change: Change) -> bool:
+    return any(state and state.links > 1 for state in (change.before, change.after))
 
 
 def _awaits_relink(change: Change, now: State | None) -> bool:
