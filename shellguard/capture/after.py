@@ -139,9 +139,6 @@ def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tu
     """Drop what is no change, and note skipped folders that were touched."""
     for change in changes:
         path, before, after, _ = change
-        if after is None and before and before.kind == "file":
-            yield path, change
-            continue
         gap = next((state.gap for state in (before, after) if state and is_folder(state) and state.gap), "")
         is_touched = before is None or after is None or before.mtime_ns != after.mtime_ns
         if gap and is_touched and not (gap == "rebuildable" and is_cache(path)):

@@ -10,7 +10,7 @@ from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.targets import save_targets
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.locate import find_repository, open_git_dir
-from shellguard.paths import is_within, parents
+from shellguard.paths import common_path, is_within, parents
 from shellguard.plan import Effect, Plan, Target
 from shellguard.processes import open_writers
 from shellguard.store import trees
@@ -92,7 +92,7 @@ def listed(unsaved: list[Unsaved]) -> list[Unsaved]:
     """The entries that matter most, up to a limit. One more entry, for their common folder, stands for the rest."""
     ranked = sorted(unsaved, key=lambda u: (not u.changed, u.gap == "rebuildable", is_cache(u.path), u.path))
     if rest := [entry for entry in ranked[MAX_LISTED:] if entry.gap != "rebuildable"]:
-        folder = os.path.commonpath([entry.path for entry in rest])
+        folder = common_path(entry.path for entry in rest)
         summary = Unsaved(folder, f"{count(len(rest), 'more path')} in it", any(entry.changed for entry in rest))
         return [*ranked[:MAX_LISTED], summary]
     return ranked[:MAX_LISTED]

@@ -151,7 +151,7 @@ class Applier:
             self._overwrite(path, before, goal)
         else:
             self._replace(path, before, goal)
-        if self._names and _group(goal) in self._names:
+        if _group(goal) in self._names:
             self._first_names.setdefault(_group(goal), path)
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
@@ -197,8 +197,6 @@ class Applier:
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
         if is_held(goal.content) and is_object(os.fsencode(path)):
             yield self._objects.path(goal.content)
-        elif not self._names:
-            return
         elif _group(goal) in self._first_names:
             yield self._first_names[_group(goal)]
         elif goal.links > self._names[_group(goal)] > 0 and (survivor := self._finder.find(path, goal)):

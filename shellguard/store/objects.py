@@ -63,8 +63,8 @@ class Objects:
         """The sound packs that are on disk now."""
         known, packs = {pack.stem: pack for pack in self._packs}, []
         names = set(os.listdir(self.pack_folder)) if os.path.isdir(self.pack_folder) else set()
-        for name in (name[:-4] for name in names if name.endswith(".idx") and name[:-4] + ".pack" in names):
-            stem = os.path.join(self.pack_folder, name)
+        for index in (name for name in names if name.endswith(".idx") and name[:-4] + ".pack" in names):
+            stem = os.path.join(self.pack_folder, index[:-4])
             with suppress(OSError, ValueError):
                 packs.append(known.get(stem) or Pack(stem))
         self._packs = packs

@@ -50,10 +50,9 @@ class Pack:
         return None if found < 0 else (found - _IDS_START) // 20
 
     def read(self, object_id: bytes) -> bytes | None:
-        if (position := self.position(object_id)) is None:
-            return None
         try:
-            return self._read_at(self._offset_at(position))
+            offset = self._offset(object_id)
+            return None if offset is None else self._read_at(offset)
         except (zlib.error, struct.error, IndexError, RecursionError, OverflowError) as error:
             raise ValueError("damaged pack") from error
 

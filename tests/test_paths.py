@@ -1,0 +1,13 @@
+import os
+import random
+
+from shellguard.paths import common_path
+
+
+def test_common_path_agrees_with_the_standard_library():
+    chance = random.Random(1)
+    # A space, a dash and a dot sort before the slash, so `a-b` can come between `a` and `a/b`.
+    names = ["a", "a b", "a-b", "a.b", "ab", "b"]
+    for _ in range(2000):
+        paths = ["/" + "/".join(chance.choices(names, k=chance.randrange(4))) for _ in range(chance.randint(1, 4))]
+        assert common_path(paths) == os.path.commonpath(paths)
