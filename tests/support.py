@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from shellguard.processes import identify
 from shellguard.runner.client import ask_resident
 
@@ -78,11 +80,19 @@ def start_resident():
     return wait_until(resident_pid)
 
 
+def _serves(pid, store):
+    """One in a sandbox reports the pid that it has there, which is another process's here. It ends with its sandbox."""
+    try:
+        return psutil.Process(pid).cmdline()[-1:] == [os.path.realpath(store)]
+    except psutil.Error:
+        return False
+
+
 def stop_resident(store):
     # One that is still starting would otherwise appear after the test has gone.
     with suppress(AssertionError):
         wait_until(lambda: not os.path.exists(f"{store}/run/starting"), seconds=5)
-    if pid := resident_pid(store):
+    if (pid := resident_pid(store)) and _serves(pid, store):
         os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not identify(pid))
 
