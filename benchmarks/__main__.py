@@ -25,7 +25,7 @@ from benchmarks.scratch import (
     start_resident,
 )
 from shellguard import guard
-from shellguard.request import Outcome, Request
+from shellguard.model.request import Outcome, Request
 
 SERIAL = count()
 NAMED = "echo changed > target.txt"

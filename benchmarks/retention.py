@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shellguard import guard
-from shellguard.capture.context import Context
+from shellguard.model.request import Outcome, Request
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
 from shellguard.operations.status import status
-from shellguard.request import Outcome, Request
+from shellguard.resources.context import Context
 from shellguard.store import locks
-from shellguard.store.inventory import measure
-from shellguard.text import size
+from shellguard.store.content.inventory import measure
+from shellguard.system.text import size
 
 EDITS, FILES = 1000, 20_000
 

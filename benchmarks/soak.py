@@ -23,16 +23,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from shellguard.analysis import analyze
-from shellguard.capture.context import Context
 from shellguard.operations import open_history
 from shellguard.operations.maintenance import prune, set_pinned
 from shellguard.operations.repair import check
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import undo
 from shellguard.resident.launch import ATTEMPT_MARKER
-from shellguard.restore.verdicts import Options
+from shellguard.resources.context import Context
+from shellguard.resources.files.verdicts import Options
 from shellguard.runner import client
-from shellguard.store.inventory import measure
+from shellguard.store.content.inventory import measure
 from shellguard.store.records import Checkpoint
 
 LAG, UNDO_EVERY, PIN_EVERY = 10, 10, 203

@@ -6,23 +6,23 @@ from contextlib import contextmanager, suppress
 from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import plan_for, storable
 from shellguard.capture.closing import Ending, close, close_abandoned
-from shellguard.capture.context import Context
 from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors, is_hooked_command
 from shellguard.capture.opening import checkpoint_to_join, open_checkpoint
 from shellguard.capture.summary import summarise
 from shellguard.errors import WAY_OUT, JournalDamaged, Refused, StoreError
-from shellguard.labels import find_labels
-from shellguard.paths import store_home
-from shellguard.plan import Plan
-from shellguard.processes import carrying, identify
-from shellguard.progress import Progress, silent
-from shellguard.request import Begun, Finished, Outcome, Request
+from shellguard.model.labels import find_labels
+from shellguard.model.plan import Plan
+from shellguard.model.request import Begun, Finished, Outcome, Request
+from shellguard.resources.context import Context
 from shellguard.settings import Settings, load_settings
 from shellguard.store import open_store, store_error, store_exists
 from shellguard.store.activity import take_notices
 from shellguard.store.records import Checkpoint, CheckpointState
 from shellguard.store.upkeep import start_if_due
-from shellguard.traced import is_traced
+from shellguard.system.paths import store_home
+from shellguard.system.processes import carrying, identify
+from shellguard.system.progress import Progress, silent
+from shellguard.system.traced import is_traced
 
 _PART_OF_TRACED = "this runs inside a --deep command, so it can be undone only together with that command"
 
@@ -97,7 +97,7 @@ def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progr
     try:
         return attempt()
     except JournalDamaged:
-        from shellguard.store.recovery import recover_journal
+        from shellguard.store.journal.recovery import recover_journal
 
         recover_journal(store_home(request.env, request.cwd))
         return attempt()

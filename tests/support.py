@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from shellguard.processes import identify
 from shellguard.runner.client import ask_resident
+from shellguard.system.processes import identify
 
 PROGRAM = Path(sys.executable).parent / "shellguard"
 PROJECT = """

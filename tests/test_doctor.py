@@ -7,7 +7,7 @@ import pytest
 
 from shellguard.doctor import checks
 from shellguard.doctor.drills import drill
-from shellguard.runner.deep import unavailable_reason
+from shellguard.runner.launchers.deep import unavailable_reason
 from tests.support import fingerprint, guarded, log, resident_pid, shellguard
 
 

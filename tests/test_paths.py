@@ -1,7 +1,7 @@
 import os
 import random
 
-from shellguard.paths import common_path
+from shellguard.system.paths import common_path
 
 
 def test_common_path_agrees_with_the_standard_library():

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.paths import config_file
 from shellguard.settings import Settings, load_settings
 from shellguard.store.upkeep import limits_in_doubt
+from shellguard.system.paths import config_file
 
 SAMPLE = """\
 max_total_size_mb = 4096

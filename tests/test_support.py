@@ -1,6 +1,6 @@
 import subprocess
 
-from shellguard.processes import identify
+from shellguard.system.processes import identify
 from tests import support
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from shellguard.agents.payloads import MOMENTS, TIMEOUT_SECONDS, TOOLS
 from shellguard.errors import UsageError
-from shellguard.paths import user_home
+from shellguard.system.paths import user_home
 
 
 class Agent(NamedTuple):

@@ -7,9 +7,9 @@ from shellguard.agents.events import Event, absolute
 from shellguard.agents.folders import folders_after
 from shellguard.agents.ledger import Ledger, digest, drop_old_sessions
 from shellguard.agents.saving import save
-from shellguard.ancestry import HOOK_PREFIX, announce, nearest_agent
 from shellguard.errors import NeedsApproval, Refused, StoreError
 from shellguard.runner import client
+from shellguard.system.ancestry import HOOK_PREFIX, announce, nearest_agent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from shellguard.agents.catalog import Agent, hook_entries, own_hooks, own_progra
 from shellguard.agents.documents import Document, read_bytes, unusable, write_bytes
 from shellguard.agents.payloads import TIMEOUT_SECONDS, TOOLS
 from shellguard.agents.shells import shims_line, usable_shims
-from shellguard.capture.context import Context
 from shellguard.capture.snapshot import take_snapshot
+from shellguard.resources.context import Context
 from shellguard.settings import load_settings
-from shellguard.text import to_bytes
+from shellguard.system.text import to_bytes
 
 PLUGIN_MARK = b"// Written by `shellguard install opencode`"
 DROP_IN_SHELL = "shellguard-bash"

@@ -6,7 +6,7 @@ import os
 import time
 from _blake2 import blake2b
 
-from shellguard.ancestry import sessions_folder
+from shellguard.system.ancestry import sessions_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

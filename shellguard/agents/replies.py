@@ -3,7 +3,7 @@
 from _json import encode_basestring_ascii
 
 from shellguard.agents.events import Event
-from shellguard.text import shorten
+from shellguard.system.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

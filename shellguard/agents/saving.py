@@ -6,9 +6,9 @@ import os
 from shellguard.agents.events import Event, absolute
 from shellguard.agents.replies import can_ask
 from shellguard.errors import NeedsApproval, Refused
-from shellguard.paths import resolve
 from shellguard.runner import client
-from shellguard.text import relative
+from shellguard.system.paths import resolve
+from shellguard.system.text import relative
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 """Puts the shims under an agent's commands, so that what scripts do outside the workspace is saved too."""
 
-from shellguard.paths import store_home
 from shellguard.runner.shims import ensure_shims
 from shellguard.settings import load_settings
-from shellguard.text import to_bytes
+from shellguard.system.paths import store_home
+from shellguard.system.text import to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

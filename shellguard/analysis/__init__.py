@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from shellguard.plan import Declared, Plan
+from shellguard.model.plan import Declared, Plan
 
 __all__ = ["analyze"]
 

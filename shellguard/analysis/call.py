@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
-from shellguard.plan import Action, EffectKind, Plan, Target
+from shellguard.model.plan import Action, EffectKind, Plan, Target
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from shellguard.paths import is_within, resolve
-from shellguard.plan import Plan, Target
+from shellguard.model.plan import Plan, Target
+from shellguard.system.paths import is_within, resolve
 
 PathMap = Sequence[tuple[str, str]]
 

@@ -3,8 +3,8 @@
 import os
 import time
 
-from shellguard.paths import parents
-from shellguard.plan import Action, Declared, Effect, EffectKind, Plan, Target
+from shellguard.model.plan import Action, Declared, Effect, EffectKind, Plan, Target
+from shellguard.system.paths import parents
 
 MAX_TARGETS = 100_000
 MAX_REMARKS = 100

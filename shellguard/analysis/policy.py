@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from shellguard.errors import NeedsApproval, Refused
-from shellguard.plan import Effect
+from shellguard.model.plan import Effect
 from shellguard.settings import Settings
-from shellguard.text import printable
+from shellguard.system.text import printable
 
 
 def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[str]:

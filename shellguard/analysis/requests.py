@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from shellguard.analysis import analyze
 from shellguard.analysis.containers import from_container, is_foreign_folder, on_host
 from shellguard.analysis.secrets import mask
-from shellguard.ancestry import HOOK_PREFIX
-from shellguard.plan import Effect, Plan
-from shellguard.request import Request
+from shellguard.model.plan import Effect, Plan
+from shellguard.model.request import Request
 from shellguard.settings import Settings
+from shellguard.system.ancestry import HOOK_PREFIX
 
 
 def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:

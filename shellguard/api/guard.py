@@ -14,7 +14,7 @@ from shellguard.api.running import Command, Completed, Job, Path, RunOptions, pl
 from shellguard.api.threads import in_thread
 from shellguard.api.work import Span, Work, targets_of
 from shellguard.errors import NothingToDo, UsageError
-from shellguard.paths import config_file, current_folder, store_home
+from shellguard.system.paths import config_file, current_folder, store_home
 
 Paths = Path | Iterable[Path]
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from shellguard import errors
 from shellguard.errors import ResidentError
-from shellguard.progress import silent
 from shellguard.resident.launch import ATTEMPT_MARKER, launch
-from shellguard.resident.protocol import Message, run_folder, to_message
 from shellguard.runner.client import ask_resident
 from shellguard.settings import load_settings
+from shellguard.system.progress import silent
+from shellguard.wire.protocol import Message, run_folder, to_message
 
 _START_SECONDS, _POLL_SECONDS = 15, 0.02
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from shellguard.plan import Action, EffectKind, Verdict
+from shellguard.model.plan import Action, EffectKind, Verdict
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from typing import IO, Any, Generic, TypedDict, TypeVar
 
 from shellguard.api.work import Span
 from shellguard.errors import ShellguardError, UsageError
-from shellguard.processes import CHECKPOINT_VARIABLE, carrying, identify
 from shellguard.runner.process import argv_of, shell_status
+from shellguard.system.processes import CHECKPOINT_VARIABLE, carrying, identify
 
 Output = TypeVar("Output", str, bytes)
 Path = str | os.PathLike[str]

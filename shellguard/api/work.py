@@ -8,11 +8,11 @@ from typing import Any, Self
 from shellguard.api.link import Link
 from shellguard.api.threads import in_thread
 from shellguard.errors import ShellguardError, UsageError
-from shellguard.paths import parents, resolve
-from shellguard.plan import Target
+from shellguard.model.plan import Target
 from shellguard.runner.client import Reply, new_token
 from shellguard.runner.run import child_environment
-from shellguard.traced import is_traced
+from shellguard.system.paths import parents, resolve
+from shellguard.system.traced import is_traced
 
 _NOT_TRACED = "the deep setting does not apply to the Python API, so this is covered by its workspace snapshot"
 

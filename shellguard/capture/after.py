@@ -7,22 +7,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 from shellguard.capture.authors import attribute
-from shellguard.capture.before import SQLITE_SUFFIXES, listed
-from shellguard.capture.context import Context
-from shellguard.capture.gitstate import by_meaning
-from shellguard.capture.links import through_lost_names
-from shellguard.capture.masked import behind_locks, looked_at_directly
-from shellguard.capture.reader import describe, look, read_file, stamp_of
-from shellguard.capture.scope import is_cache
+from shellguard.capture.before import listed
 from shellguard.capture.snapshot import take_snapshot
-from shellguard.capture.targets import Names, observe_targets
-from shellguard.paths import is_within, parents
-from shellguard.plan import Target
-from shellguard.store import trees
-from shellguard.store.journal import Stamped
-from shellguard.store.objects import LARGE_BYTES, Batch
+from shellguard.model.plan import Target
+from shellguard.resources.context import Context
+from shellguard.resources.files.masked import behind_locks, looked_at_directly
+from shellguard.resources.files.other_names import through_lost_names
+from shellguard.resources.files.reader import describe, look, read_file, stamp_of
+from shellguard.resources.files.scope import is_cache
+from shellguard.resources.files.targets import Names, observe_targets
+from shellguard.resources.git.meaning import by_meaning
+from shellguard.resources.sqlite import SQLITE_SUFFIXES, sqlite_database
+from shellguard.store.content.objects import LARGE_BYTES, Batch
+from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
-from shellguard.store.state import SQLITE, State, is_folder, relinked, same, same_content
+from shellguard.store.state import State, is_folder, relinked, same, same_content
+from shellguard.system.paths import is_within, parents
 
 
 class After(NamedTuple):
@@ -168,18 +168,6 @@ def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved])
     files = (path for path in moved if not is_folder(changes[path].after))
     skipped.update({path: Unsaved(path, "moved", changed=True) for path in files})
     return {path: change for path, change in changes.items() if path not in moved and moved.isdisjoint(parents(path))}
-
-
-def sqlite_database(change: Change) -> str | None:
-    """The database file of the SQLite unit that a change belongs to."""
-    path, before, after, _ = change
-    if (before and before.lines == SQLITE) or (after and after.lines == SQLITE):
-        return path
-    if not path.endswith(SQLITE_SUFFIXES):
-        return None
-    # Text or a folder, such as `travel-journal`, only has a name like a log's.
-    states = (state for state in (before, after) if state and state.kind != "unknown")
-    return path.rpartition("-")[0] if all(state.kind == "file" and state.lines <= 0 for state in states) else None
 
 
 def _sqlite_witnesses(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:

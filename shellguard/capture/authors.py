@@ -3,16 +3,16 @@
 import time
 from contextlib import suppress
 
-from shellguard.capture.context import Context
-from shellguard.capture.targets import Names
 from shellguard.capture.watch import WATCHERS
 from shellguard.errors import MissingCopy
-from shellguard.paths import is_within
-from shellguard.plan import Target
-from shellguard.processes import Writer, carrying, open_writers
-from shellguard.store.objects import LARGE_BYTES
+from shellguard.model.plan import Target
+from shellguard.resources.context import Context
+from shellguard.resources.files.targets import Names
+from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import SQLITE, same_inode
+from shellguard.system.paths import is_within
+from shellguard.system.processes import Writer, carrying, open_writers
 
 
 def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> dict[str, Change]:

@@ -4,22 +4,21 @@ import os
 import time
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
 from shellguard.capture.snapshot import take_snapshot
-from shellguard.capture.targets import save_targets
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.locate import find_repository, open_git_dir
-from shellguard.paths import common_path, is_within, parents
-from shellguard.plan import Effect, Plan, Target
-from shellguard.processes import open_writers
-from shellguard.store import trees
-from shellguard.store.journal import Stamped
+from shellguard.model.plan import Effect, Plan, Target
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
+from shellguard.resources.files.targets import save_targets
+from shellguard.resources.sqlite import SQLITE_SUFFIXES
+from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Coverage, Snapshot, Unsaved
 from shellguard.store.state import SQLITE, State
-from shellguard.text import count, printable
+from shellguard.system.paths import common_path, is_within, parents
+from shellguard.system.processes import open_writers
+from shellguard.system.text import count, printable
 
-SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
 MAX_LISTED = 100
 
 

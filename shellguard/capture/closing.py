@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
-from shellguard.capture.context import Context
 from shellguard.capture.cover import remove_cover
-from shellguard.capture.reader import look
-from shellguard.capture.targets import Names
 from shellguard.gitrepo.layout import is_object
-from shellguard.plan import Effect
-from shellguard.processes import carrying, is_alive
+from shellguard.model.plan import Effect
+from shellguard.resources.context import Context
+from shellguard.resources.files.reader import look
+from shellguard.resources.files.targets import Names
 from shellguard.store import disk
+from shellguard.store.content.objects import Batch, is_held
 from shellguard.store.listing import add_to_listing
-from shellguard.store.objects import Batch, is_held
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
 from shellguard.store.state import State, same
+from shellguard.system.processes import carrying, is_alive
 
 _FINISH_LOCKS = 64
 # An open checkpoint with no process to watch is given up after this long.

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 
-from shellguard.ancestry import HOOK_PREFIX
-from shellguard.capture.context import Context
-from shellguard.paths import is_within, parents, user_home
-from shellguard.plan import Plan
-from shellguard.store import disk, trees
+from shellguard.model.plan import Plan
+from shellguard.resources.context import Context
+from shellguard.store import disk
+from shellguard.store.journal import trees
 from shellguard.store.records import Checkpoint, Snapshot
+from shellguard.system.ancestry import HOOK_PREFIX
+from shellguard.system.paths import is_within, parents, user_home
 
 # A shim reads these lists on every call. Past this length they would cost more than they spare.
 _MAX_ENTRIES = 5000

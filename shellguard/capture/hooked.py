@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from shellguard.analysis import analyze
 from shellguard.analysis.secrets import MASK
-from shellguard.ancestry import HOOK_PREFIX, Process, all_pids, arguments, bare, lineage, look_up, ticks_at
-from shellguard.capture.context import Context
-from shellguard.labels import Labels, find_labels
-from shellguard.processes import identify
-from shellguard.request import Begun, Outcome, Request
+from shellguard.model.labels import Labels, find_labels
+from shellguard.model.request import Begun, Outcome, Request
+from shellguard.resources.context import Context
 from shellguard.store.journal import Journal
 from shellguard.store.records import Checkpoint
+from shellguard.system.ancestry import HOOK_PREFIX, Process, all_pids, arguments, bare, lineage, look_up, ticks_at
+from shellguard.system.processes import identify
 
 
 def _is_hooked(checkpoint: Checkpoint) -> bool:

@@ -14,7 +14,7 @@ from ipaddress import ip_address
 import psutil
 
 from shellguard.analysis import analyze, effects
-from shellguard.plan import Effect
+from shellguard.model.plan import Effect
 
 DATABASE_PORTS = {
     port: name

@@ -8,18 +8,18 @@ from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
 from shellguard.capture.before import Before, listed, save_before
-from shellguard.capture.context import Context
 from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.hooked import hooked_checkpoint
-from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
 from shellguard.errors import WAY_OUT, Refused
-from shellguard.labels import Labels, find_labels
-from shellguard.plan import Effect, Plan
-from shellguard.processes import CHECKPOINT_VARIABLE, identify
-from shellguard.request import Begun, Request
+from shellguard.model.labels import Labels, find_labels
+from shellguard.model.plan import Effect, Plan
+from shellguard.model.request import Begun, Request
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.records import Checkpoint, Snapshot
+from shellguard.system.processes import CHECKPOINT_VARIABLE, identify
 
 
 def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool) -> Begun:

@@ -6,19 +6,19 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.reader import STAMP_SIZE, describe, read_file, settled, stamp_of, unpack, without_links
-from shellguard.capture.scope import is_cache, is_kernel_path, is_rebuildable
-from shellguard.capture.targets import object_key
 from shellguard.capture.watch import Watcher
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.layout import is_object
 from shellguard.gitrepo.locate import open_git_dir
-from shellguard.progress import Ticker
+from shellguard.resources.context import Context
+from shellguard.resources.files.reader import STAMP_SIZE, describe, read_file, settled, stamp_of, unpack, without_links
+from shellguard.resources.files.scope import is_cache, is_kernel_path, is_rebuildable
+from shellguard.resources.files.targets import object_key
 from shellguard.settings import MEGABYTE
-from shellguard.store.objects import Batch, is_held
+from shellguard.store.content.objects import Batch, is_held
+from shellguard.store.journal.trees import Row, Tree
 from shellguard.store.state import State, decode, encode
-from shellguard.store.trees import Row, Tree
+from shellguard.system.progress import Ticker
 
 # Rows are written in parts, which bounds memory and lets other writers in.
 _ROWS_PER_WRITE = 25_000

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from shellguard.capture.context import Context
 from shellguard.capture.scan import Scan
 from shellguard.capture.watch import WATCHERS, Watcher
-from shellguard.paths import is_within
-from shellguard.plan import Target
+from shellguard.model.plan import Target
+from shellguard.resources.context import Context
 from shellguard.store.activity import leave_notice
-from shellguard.store.objects import Batch
+from shellguard.store.content.objects import Batch
+from shellguard.store.journal.trees import Tree
 from shellguard.store.records import Snapshot
-from shellguard.store.trees import Tree
+from shellguard.system.paths import is_within
 
 _WALK_EVERY_SECONDS = 120
 _FOLDERS_PER_SLICE, _FILES_PER_SLICE = 50, 1000

@@ -4,15 +4,15 @@ import os
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.closing import Closed
-from shellguard.capture.context import Context
-from shellguard.capture.scope import rebuild_hint
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.request import Finished
+from shellguard.model.request import Finished
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import rebuild_hint
 from shellguard.settings import MEGABYTE
-from shellguard.store.objects import is_held
+from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import same_content
-from shellguard.text import count, printable, relative, size
+from shellguard.system.text import count, printable, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
 _LONGEST_NAME = 40

@@ -14,8 +14,8 @@ import time
 from functools import cache
 from typing import Any
 
-from shellguard.capture.scope import MARKERS
-from shellguard.processes import RecentWriters
+from shellguard.resources.files.scope import MARKERS
+from shellguard.system.processes import RecentWriters
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
 _NAME_CHANGED = 0x40 | 0x80 | 0x100 | 0x200

@@ -8,9 +8,9 @@ import typer
 
 from shellguard.agents.payloads import MOMENTS, TIMEOUT_SECONDS
 from shellguard.errors import StoreError
-from shellguard.paths import current_folder
 from shellguard.runner.voice import Voice
-from shellguard.text import printable
+from shellguard.system.paths import current_folder
+from shellguard.system.text import printable
 
 app = typer.Typer()
 
@@ -24,8 +24,8 @@ def install(name: Name, project: Project = False) -> None:
     from shellguard.agents import install as hooks
     from shellguard.agents.catalog import find_agent
     from shellguard.agents.status import agent_status
-    from shellguard.capture.scope import can_snapshot, workspace_of
     from shellguard.guard import open_context
+    from shellguard.resources.files.scope import can_snapshot, workspace_of
 
     agent, env, cwd, voice = find_agent(name), dict(os.environ), current_folder(), Voice()
     workspace = workspace_of(cwd, env)
@@ -58,7 +58,7 @@ def uninstall(name: Name, project: Project = False) -> None:
     from shellguard.agents import install as hooks
     from shellguard.agents.catalog import find_agent
     from shellguard.agents.status import agent_status
-    from shellguard.capture.scope import workspace_of
+    from shellguard.resources.files.scope import workspace_of
 
     agent, env, cwd = find_agent(name), dict(os.environ), current_folder()
     path, changed = hooks.uninstall(agent, env, workspace_of(cwd, env) if project else None)

@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
-from shellguard.bugs import record_bug
 from shellguard.cli import (
     agents,
     daemon,
     doctor,
     editing,
     exchange,
-    history,
+    log,
     mcp,
     running,
     shells,
@@ -24,6 +23,7 @@ from shellguard.cli import (
 )
 from shellguard.errors import ShellguardError
 from shellguard.runner.voice import Voice
+from shellguard.system.bugs import record_bug
 
 app = typer.Typer(
     name="shellguard",
@@ -36,7 +36,7 @@ app = typer.Typer(
 # In the order of the help. Each module imports what it needs inside its commands, so that all of them start quickly.
 app.add_typer(running.app)
 app.add_typer(undoing.app)
-app.add_typer(history.app)
+app.add_typer(log.app)
 app.add_typer(ui.app)
 app.add_typer(editing.app)
 app.add_typer(shells.app)

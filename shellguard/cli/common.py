@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.paths import current_folder
 from shellguard.runner.voice import Voice
+from shellguard.system.paths import current_folder
 
 if TYPE_CHECKING:
-    from shellguard.capture.context import Context
+    from shellguard.resources.context import Context
 
 Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent's commands.")]
 Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Only this session: a prefix, or `last`.")]

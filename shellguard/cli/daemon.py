@@ -6,11 +6,11 @@ import time
 import typer
 
 from shellguard.errors import NothingToDo
-from shellguard.paths import store_home
-from shellguard.processes import identify
-from shellguard.resident.protocol import Message
 from shellguard.runner.client import ask_resident
-from shellguard.text import count, printable
+from shellguard.system.paths import store_home
+from shellguard.system.processes import identify
+from shellguard.system.text import count, printable
+from shellguard.wire.protocol import Message
 
 app = typer.Typer(help="Look at or stop the resident process, which starts by itself and only saves time.")
 

@@ -4,9 +4,9 @@ import typer
 
 from shellguard.cli.common import AsJson, print_json
 from shellguard.cli.screen import paint
-from shellguard.paths import current_folder
 from shellguard.runner.process import caller_environment
-from shellguard.text import count, printable
+from shellguard.system.paths import current_folder
+from shellguard.system.text import count, printable
 
 app = typer.Typer()
 

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from shellguard.ancestry import is_hooked_agent
-from shellguard.paths import current_folder
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.runner.shims import with_shims
+from shellguard.system.ancestry import is_hooked_agent
+from shellguard.system.paths import current_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

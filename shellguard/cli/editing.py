@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.paths import current_folder
 from shellguard.runner.process import caller_environment
 from shellguard.runner.voice import Voice
+from shellguard.system.paths import current_folder
 
 if TYPE_CHECKING:
     from shellguard.operations.edit import Caller

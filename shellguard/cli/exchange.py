@@ -7,9 +7,9 @@ import typer
 
 from shellguard.cli.common import AsJson, Session, opened, print_json
 from shellguard.errors import ShellguardError
-from shellguard.paths import current_folder
 from shellguard.runner.voice import Voice
-from shellguard.text import count, printable, quoted, shorten
+from shellguard.system.paths import current_folder
+from shellguard.system.text import count, printable, quoted, shorten
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def export(
     """Copy this workspace's history, secrets included, to a git bundle or remote."""
     from shellguard.operations.exchange import export_checkpoints
     from shellguard.operations.jsonform import path_json, readable
-    from shellguard.store.exchange_remote import find_place
+    from shellguard.store.exchange.remote import find_place
 
     voice, cwd = Voice(), current_folder()
     place = find_place(where, cwd)
@@ -75,7 +75,7 @@ def import_(
     """Add exported checkpoints to a folder's history. No file changes until you undo one."""
     from shellguard.operations.exchange import import_checkpoints
     from shellguard.operations.jsonform import readable
-    from shellguard.store.exchange_remote import find_place
+    from shellguard.store.exchange.remote import find_place
 
     place = find_place(where, current_folder())
     with opened() as context:

@@ -8,8 +8,8 @@ from shellguard.agents.hook import handle
 from shellguard.agents.payloads import MOMENTS, TIMEOUT_SECONDS, read_event
 from shellguard.agents.replies import is_heard, tell
 from shellguard.errors import ShellguardError, UsageError
-from shellguard.paths import current_folder
-from shellguard.text import printable
+from shellguard.system.paths import current_folder
+from shellguard.system.text import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> "NoReturn":
         # The rest of the time is for starting up and for answering.
         reply = handle(event, env, seconds=timeout * 0.75)
     except Exception as error:
-        from shellguard.bugs import record_bug
+        from shellguard.system.bugs import record_bug
 
         problem = error.message if isinstance(error, ShellguardError) else record_bug(error, os.environ)
         print(f"shellguard: {printable(problem)}", file=sys.stderr, flush=True)

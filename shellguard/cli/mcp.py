@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from shellguard.errors import ShellguardError
-from shellguard.text import quoted
+from shellguard.system.text import quoted
 
 app = typer.Typer()
 
@@ -18,10 +18,10 @@ def mcp(
     session: Annotated[str | None, typer.Option(metavar="ID", help="Label its calls with a session.")] = None,
 ) -> None:
     """Serve run, edit, write, log, diff and undo to an MCP client, on standard input and output."""
-    from shellguard.labels import Labels
+    from shellguard.model.labels import Labels
 
     try:
-        from shellguard.agents.mcp import serve
+        from shellguard.mcp.server import serve
     except ImportError as error:
         if (error.name or "").startswith("shellguard"):
             raise

@@ -2,12 +2,12 @@
 
 import typer
 
-from shellguard.capture.context import Context
-from shellguard.cli.history import log_lines
+from shellguard.cli.log import log_lines
 from shellguard.errors import NothingToDo
 from shellguard.operations import history
 from shellguard.operations.selection import Selection, by_id
-from shellguard.text import printable, relative
+from shellguard.resources.context import Context
+from shellguard.system.text import printable, relative
 
 _OFFERED = 20
 

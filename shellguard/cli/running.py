@@ -9,8 +9,8 @@ import typer
 
 from shellguard.cli.common import AsJson, print_json
 from shellguard.errors import UsageError
-from shellguard.paths import current_folder
 from shellguard.runner.voice import Voice
+from shellguard.system.paths import current_folder
 
 app = typer.Typer()
 
@@ -54,8 +54,8 @@ def explain(
     batch: Annotated[bool, typer.Option("--batch", help='Read lines of {"command": ...} and answer each.')] = False,
 ) -> None:
     """Say what would be saved and flagged. Runs none of it."""
+    from shellguard.model.plan import Plan
     from shellguard.operations.explain import explain, plan_json, plan_lines
-    from shellguard.plan import Plan
     from shellguard.settings import load_settings
 
     env, cwd = dict(os.environ), current_folder()

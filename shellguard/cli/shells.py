@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from shellguard.paths import current_folder, store_home
 from shellguard.runner.shell_scripts import completion_script, init_script
-from shellguard.text import printable, shorten
+from shellguard.system.paths import current_folder, store_home
+from shellguard.system.text import printable, shorten
 
 app = typer.Typer()
 
@@ -53,7 +53,7 @@ def completions(shell: ShellName) -> None:
 @app.command(hidden=True)
 def candidates(kind: Candidates) -> None:
     """Print the newest values of this workspace, each with a tab and a description."""
-    from shellguard.capture.scope import workspace_of
+    from shellguard.resources.files.scope import workspace_of
     from shellguard.store import open_store, store_exists
     from shellguard.store.journal import within
 

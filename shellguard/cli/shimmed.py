@@ -2,10 +2,10 @@
 
 import os
 
-from shellguard.paths import current_folder, store_home
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.runner.shims import is_shim
+from shellguard.system.paths import current_folder, store_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import sys
 import typer
 
 from shellguard.errors import ShellguardError
-from shellguard.paths import current_folder
 from shellguard.runner.shims import PROGRAMS, ensure_shims, remove_shims, shims_folder
 from shellguard.runner.voice import Voice
-from shellguard.text import printable, quoted
+from shellguard.system.paths import current_folder
+from shellguard.system.text import printable, quoted
 
 app = typer.Typer(help="Guard rm, mv, cp, sed, git and the like wherever PATH finds them.", no_args_is_help=True)
 

@@ -8,9 +8,9 @@ import typer
 
 from shellguard.cli.common import AsJson, opened, print_json
 from shellguard.errors import JournalDamaged, ShellguardError, UsageError
-from shellguard.paths import current_folder, resolve, store_home
 from shellguard.runner.voice import Voice
-from shellguard.text import count, printable, shorten, size
+from shellguard.system.paths import current_folder, resolve, store_home
+from shellguard.system.text import count, printable, shorten, size
 
 app = typer.Typer()
 Id = Annotated[int, typer.Argument(metavar="ID", min=0, help="A checkpoint, as `shellguard log` numbers them.")]
@@ -78,7 +78,7 @@ def _repair(as_json: bool) -> None:
 def _mend_journal() -> bool:
     from shellguard.store import store_exists
     from shellguard.store.activity import take_notices
-    from shellguard.store.recovery import recover_journal
+    from shellguard.store.journal.recovery import recover_journal
 
     home = store_home(os.environ, current_folder())
     was_damaged = store_exists(home) and recover_journal(home)

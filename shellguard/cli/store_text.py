@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from shellguard.capture.scope import is_cache
 from shellguard.operations.forget import Purged
 from shellguard.operations.repair import Repaired, Report
 from shellguard.operations.status import Project, Status
+from shellguard.resources.files.scope import is_cache
 from shellguard.settings import MEGABYTE
-from shellguard.text import count, printable, quoted, relative, size
+from shellguard.system.text import count, printable, quoted, relative, size
 
 _SHOWN, _PROJECTS_SHOWN = 5, 20
 

@@ -9,8 +9,8 @@ import typer
 
 from shellguard.cli.common import opened
 from shellguard.errors import ShellguardError
-from shellguard.paths import current_folder
-from shellguard.text import quoted
+from shellguard.system.paths import current_folder
+from shellguard.system.text import quoted
 
 app = typer.Typer()
 

@@ -8,14 +8,14 @@ import typer
 from shellguard.cli.common import Agent, AsJson, Session, Turn, opened, print_json
 from shellguard.cli.screen import is_interactive, paint
 from shellguard.errors import NothingToDo, UsageError
-from shellguard.paths import current_folder
-from shellguard.text import count, printable, quoted, relative
+from shellguard.system.paths import current_folder
+from shellguard.system.text import count, printable, quoted, relative
 
 if TYPE_CHECKING:
-    from shellguard.capture.context import Context
     from shellguard.operations.selection import Selection
     from shellguard.operations.undo import Report
-    from shellguard.restore.verdicts import Options
+    from shellguard.resources.context import Context
+    from shellguard.resources.files.verdicts import Options
 
 app = typer.Typer()
 
@@ -48,7 +48,7 @@ def undo(
     """
     from shellguard.operations import undo as operations
     from shellguard.operations.selection import Selection
-    from shellguard.restore.verdicts import Options
+    from shellguard.resources.files.verdicts import Options
 
     words, cwd = what or [], current_folder()
     has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
@@ -84,7 +84,7 @@ def rollback(
     """Take back a checkpoint and every later command in its workspace."""
     from shellguard.operations import undo as operations
     from shellguard.operations.selection import Selection
-    from shellguard.restore.verdicts import Options
+    from shellguard.resources.files.verdicts import Options
 
     selection, cwd = Selection(checkpoint, tuple(paths or ()), agent, session, turn), current_folder()
     options = Options(everything, inferred, not no_merge, dry_run)
@@ -99,7 +99,7 @@ def rollback(
 def redo(everything: All = False, no_merge: NoMerge = False, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Take back the latest undo or rollback."""
     from shellguard.operations import undo as operations
-    from shellguard.restore.verdicts import Options
+    from shellguard.resources.files.verdicts import Options
 
     with opened() as context:
         report = operations.redo(context, current_folder(), Options(everything, False, not no_merge, dry_run))
@@ -166,7 +166,7 @@ def _print(report: "Report", *, brief: bool = False) -> None:
 
 def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     """`again` is the command that repeats this restore by id, where there is one."""
-    from shellguard.restore.verdicts import IN_USE
+    from shellguard.resources.files.verdicts import IN_USE
 
     if as_json:
         print_json(report.json())

@@ -8,24 +8,24 @@ from collections.abc import Callable, Iterator, Mapping
 
 from shellguard.agents.status import agent_statuses
 from shellguard.api import Guard
-from shellguard.bugs import record_bug
 from shellguard.doctor.drills import drill
 from shellguard.doctor.finding import Finding
-from shellguard.doctor.shells import check_shells
+from shellguard.doctor.integration import check_shells
 from shellguard.errors import ResidentError, ShellguardError
 from shellguard.guard import open_context
 from shellguard.operations.repair import check
-from shellguard.paths import config_file, store_home
-from shellguard.processes import CHECKPOINT_VARIABLE
-from shellguard.resident.protocol import open_private, run_folder
 from shellguard.runner.client import ask_resident
-from shellguard.runner.deep import unavailable_reason
+from shellguard.runner.launchers.deep import unavailable_reason
 from shellguard.runner.shims import MARKER, is_shim, shims_folder
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
-from shellguard.store.inventory import measure
-from shellguard.text import count, quoted, size
-from shellguard.traced import is_traced
+from shellguard.store.content.inventory import measure
+from shellguard.system.bugs import record_bug
+from shellguard.system.paths import config_file, store_home
+from shellguard.system.processes import CHECKPOINT_VARIABLE
+from shellguard.system.text import count, quoted, size
+from shellguard.system.traced import is_traced
+from shellguard.wire.protocol import open_private, run_folder
 
 Env = Mapping[str, str]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from shellguard.capture.closing import close_abandoned
-from shellguard.capture.context import Context
 from shellguard.guard import open_context
-from shellguard.progress import Progress, silent
+from shellguard.resources.context import Context
 from shellguard.restore.session import finish_cut_off
+from shellguard.system.progress import Progress, silent
 
 
 @contextmanager

@@ -4,15 +4,15 @@ import os
 import sys
 from contextlib import suppress
 
-from shellguard.bugs import record_bug
-from shellguard.capture.context import Context
 from shellguard.errors import JournalDamaged, ShellguardError
 from shellguard.operations.maintenance import prune
+from shellguard.resources.context import Context
 from shellguard.settings import Settings
 from shellguard.store import disk, open_store, store_exists
 from shellguard.store.activity import leave_notice
-from shellguard.store.recovery import recover_journal
+from shellguard.store.journal.recovery import recover_journal
 from shellguard.store.upkeep import make_room
+from shellguard.system.bugs import record_bug
 
 # Not the lowest priority: commands wait while this holds the journal or the content lock.
 _NICENESS = 10

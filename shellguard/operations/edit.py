@@ -9,18 +9,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shellguard import guard
-from shellguard.capture.reader import describe, look, stamp_of
-from shellguard.capture.scope import workspace_of
 from shellguard.errors import EditFailed, ShellguardError
-from shellguard.labels import Labels
+from shellguard.model.labels import Labels
+from shellguard.model.plan import Target
+from shellguard.model.request import Outcome, Request
 from shellguard.operations.undo import new_record, roll_back_failure
 from shellguard.operations.wording import shortfalls
-from shellguard.paths import parents
-from shellguard.plan import Target
-from shellguard.request import Outcome, Request
-from shellguard.restore.apply import set_attributes
+from shellguard.resources.files.apply import set_attributes
+from shellguard.resources.files.reader import describe, look, stamp_of
+from shellguard.resources.files.scope import workspace_of
 from shellguard.store import disk
-from shellguard.text import printable, quoted, shorten
+from shellguard.system.paths import parents
+from shellguard.system.text import printable, quoted, shorten
 
 MAX_BYTES = 256 << 20
 _BOMS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"": "utf-8"}

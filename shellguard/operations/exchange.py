@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.capture.snapshot import root_lock
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
 from shellguard.gitrepo.layout import role_of, split_git_path
-from shellguard.paths import is_within, parents
-from shellguard.progress import Ticker
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.settings import MEGABYTE
-from shellguard.store import trees
-from shellguard.store.exchange import Packer, Reader, open_parcel, store_content
-from shellguard.store.exchange_manifest import Parcel, has_copy, identity
-from shellguard.store.exchange_remote import Place, receive, send
+from shellguard.store.content.objects import Batch
+from shellguard.store.exchange.commits import Packer, Reader, open_parcel, store_content
+from shellguard.store.exchange.manifest import Parcel, has_copy, identity
+from shellguard.store.exchange.remote import Place, receive, send
+from shellguard.store.journal import trees
 from shellguard.store.listing import add_to_listing
-from shellguard.store.objects import Batch
 from shellguard.store.records import Checkpoint, Snapshot, Unsaved
 from shellguard.store.state import State, encode, is_folder
-from shellguard.text import count, printable, quoted, size
+from shellguard.system.paths import is_within, parents
+from shellguard.system.progress import Ticker
+from shellguard.system.text import count, printable, quoted, size
 
 _DAY = 24 * 3600
 

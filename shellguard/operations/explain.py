@@ -7,13 +7,13 @@ from shellguard.analysis import analyze
 from shellguard.analysis.containers import on_host
 from shellguard.analysis.policy import describe_effect
 from shellguard.analysis.secrets import mask
-from shellguard.capture.scope import can_snapshot, workspace_of
-from shellguard.capture.targets import endangers_store
+from shellguard.model.plan import Plan
 from shellguard.operations.jsonform import effect_json, path_json
-from shellguard.paths import store_home
-from shellguard.plan import Plan
+from shellguard.resources.files.scope import can_snapshot, workspace_of
+from shellguard.resources.files.targets import endangers_store
 from shellguard.settings import Settings
-from shellguard.text import count, printable, relative
+from shellguard.system.paths import store_home
+from shellguard.system.text import count, printable, relative
 
 _SHOWN_TARGETS = 40
 _HEADLINES = {

@@ -3,21 +3,21 @@
 import os
 from typing import NamedTuple
 
-from shellguard.capture.before import SQLITE_SUFFIXES
-from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo, ShellguardError
 from shellguard.operations.maintenance import find, maintaining, note_size
 from shellguard.operations.repair import mend
-from shellguard.paths import is_within
+from shellguard.resources.context import Context
+from shellguard.resources.sqlite import SQLITE_SUFFIXES
 from shellguard.store import quarantine
-from shellguard.store.collect import collect
-from shellguard.store.history import drop_content, remove_checkpoints, scrub_journal, trim_snapshots
-from shellguard.store.inventory import measure
+from shellguard.store.content.collect import collect
+from shellguard.store.content.inventory import measure
+from shellguard.store.content.objects import blob_key
+from shellguard.store.journal.references import Reference, holders, references
+from shellguard.store.journal.removal import drop_content, remove_checkpoints, scrub_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
-from shellguard.store.objects import blob_key
-from shellguard.store.references import Reference, holders, references
 from shellguard.store.state import NOT_COUNTED, State
-from shellguard.text import printable, quoted
+from shellguard.system.paths import is_within
+from shellguard.system.text import printable, quoted
 
 _RETRIES = 2
 _EMPTY = blob_key(b"")

@@ -5,14 +5,14 @@ import sqlite3
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.scope import workspace_of
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.operations.selection import Condition, Selection
-from shellguard.restore.lines import MAX_TEXT_BYTES, count_changes
+from shellguard.resources.context import Context
+from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
+from shellguard.resources.files.scope import workspace_of
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import BINARY, SQLITE, State, decode, same_content
 

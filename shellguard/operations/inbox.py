@@ -5,15 +5,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from shellguard.analysis.policy import describe_effect
-from shellguard.capture.scope import is_rebuildable
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.guard import open_context
+from shellguard.model.plan import Effect
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
-from shellguard.paths import parents, store_home
-from shellguard.plan import Effect
+from shellguard.resources.files.scope import is_rebuildable
 from shellguard.store import store_exists
 from shellguard.store.state import is_folder
-from shellguard.text import count, printable, shorten
+from shellguard.system.paths import parents, store_home
+from shellguard.system.text import count, printable, shorten
 
 # Agents cut added context at about 10,000 characters.
 _SHOWN_PATHS, _SHOWN_COMMANDS, _MAX_CHARACTERS = 40, 10, 9000

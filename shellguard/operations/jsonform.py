@@ -4,8 +4,8 @@ import base64
 from datetime import datetime
 from typing import Any
 
-from shellguard.plan import Effect
-from shellguard.text import to_bytes
+from shellguard.model.plan import Effect
+from shellguard.system.text import to_bytes
 
 
 def readable(text: str) -> str:

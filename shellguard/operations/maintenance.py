@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
 from shellguard.capture.snapshot import root_lock
 from shellguard.errors import JournalDamaged, NothingToDo, StoreError
 from shellguard.operations import retention
+from shellguard.resources.context import Context
 from shellguard.store import quarantine
 from shellguard.store.activity import read_activity, write_activity
-from shellguard.store.collect import collect
-from shellguard.store.held import tend_held
-from shellguard.store.history import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
-from shellguard.store.inventory import measure
+from shellguard.store.content.collect import collect
+from shellguard.store.content.held import tend_held
+from shellguard.store.content.inventory import measure
+from shellguard.store.journal.recovery import journal_faults
+from shellguard.store.journal.removal import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
+from shellguard.store.journal.trees import Tree
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint
-from shellguard.store.recovery import journal_faults
-from shellguard.store.trees import Tree
 from shellguard.store.upkeep import limits_in_doubt
-from shellguard.text import count
+from shellguard.system.text import count
 
 # Sizes are estimates until the content is really gone, so shedding may take a few goes.
 _MOST_ROUNDS = 8

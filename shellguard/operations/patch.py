@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.reader import count_lines
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import role_of, split_git_path
 from shellguard.operations import selection as select
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import plan_back
-from shellguard.restore.lines import MAX_TEXT_BYTES, hunks, split
+from shellguard.resources.context import Context
+from shellguard.resources.files.lines import MAX_TEXT_BYTES, hunks, split
+from shellguard.resources.files.reader import count_lines
+from shellguard.resources.files.verdicts import Options
 from shellguard.restore.planner import Planner
-from shellguard.restore.verdicts import Options
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, same_content
 

@@ -4,18 +4,18 @@ import os
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.reader import look, read_file, stamp_of
-from shellguard.capture.targets import object_key
 from shellguard.operations.jsonform import path_json
 from shellguard.operations.maintenance import maintaining
+from shellguard.resources.context import Context
+from shellguard.resources.files.reader import look, read_file, stamp_of
+from shellguard.resources.files.targets import object_key
 from shellguard.store import quarantine
 from shellguard.store.check import Damage, Findings, examine
-from shellguard.store.history import drop_content
+from shellguard.store.content.mend import mend_skeleton, salvage_pack
+from shellguard.store.content.objects import Batch, is_held
+from shellguard.store.journal.references import Reference, holders, references
+from shellguard.store.journal.removal import drop_content
 from shellguard.store.listing import rewrite_listing
-from shellguard.store.mend import mend_skeleton, salvage_pack
-from shellguard.store.objects import Batch, is_held
-from shellguard.store.references import Reference, holders, references
 
 
 class Report(NamedTuple):

@@ -7,20 +7,20 @@ from collections import Counter, defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.reader import look
-from shellguard.capture.scope import MARKERS, has_rebuildable_name
-from shellguard.paths import parents
+from shellguard.resources.context import Context
+from shellguard.resources.files.reader import look
+from shellguard.resources.files.scope import MARKERS, has_rebuildable_name
 from shellguard.settings import MEGABYTE
 from shellguard.store import disk
-from shellguard.store.held import GRACE_SECONDS
-from shellguard.store.inventory import measure, take_inventory
+from shellguard.store.content.held import GRACE_SECONDS
+from shellguard.store.content.inventory import measure, take_inventory
+from shellguard.store.content.objects import is_held
 from shellguard.store.journal import Journal
-from shellguard.store.objects import is_held
+from shellguard.store.journal.references import Reference, reading, references
+from shellguard.store.journal.trees import CURRENT
 from shellguard.store.quarantine import kept_keys
 from shellguard.store.records import Checkpoint
-from shellguard.store.references import Reference, reading, references
-from shellguard.store.trees import CURRENT
+from shellguard.system.paths import parents
 
 DAY = 24 * 3600
 _LAST_COPY_SECONDS = 7 * DAY

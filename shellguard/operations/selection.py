@@ -4,16 +4,16 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.scope import workspace_of
 from shellguard.errors import NothingToDo, UsageError
-from shellguard.labels import Labels, find_labels
-from shellguard.paths import is_within, resolve
-from shellguard.restore.databases import units
+from shellguard.model.labels import Labels, find_labels
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import workspace_of
+from shellguard.resources.sqlite import units
 from shellguard.store.journal import within
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder
-from shellguard.text import printable
+from shellguard.system.paths import is_within, resolve
+from shellguard.system.text import printable
 
 _IN_FORCE = "kind IN ('command', 'edit') AND state != 'running' AND listed AND NOT undone"
 

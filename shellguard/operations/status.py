@@ -4,15 +4,16 @@ import os
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.capture.scope import can_snapshot, workspace_of
 from shellguard.operations.jsonform import path_json, time_json
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.settings import MEGABYTE, Settings
-from shellguard.store import disk, trees
-from shellguard.store.inventory import Usage, measure, take_inventory
-from shellguard.store.objects import is_held
+from shellguard.store import disk
+from shellguard.store.content.inventory import Usage, measure, take_inventory
+from shellguard.store.content.objects import is_held
+from shellguard.store.journal import trees
+from shellguard.store.journal.references import reading, references
 from shellguard.store.records import Checkpoint, Snapshot, Unsaved
-from shellguard.store.references import reading, references
 
 
 class Project(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
-from shellguard.labels import Labels
+from shellguard.model.labels import Labels
 from shellguard.operations.selection import Condition, in_workspace
-from shellguard.processes import is_alive
+from shellguard.resources.context import Context
 from shellguard.store.journal import within
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import decode, is_folder, relinked, same
-from shellguard.text import to_bytes
+from shellguard.system.processes import is_alive
+from shellguard.system.text import to_bytes
 
 GIT_DIR = "/.git/"
 _BATCH_ROWS = 64

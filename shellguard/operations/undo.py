@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 
 from shellguard.capture.after import since_snapshot
 from shellguard.capture.before import save_before
-from shellguard.capture.context import Context
-from shellguard.capture.scope import can_snapshot, rebuild_hint, workspace_of
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.labels import Labels, find_labels
+from shellguard.model.labels import Labels, find_labels
+from shellguard.model.plan import Effect, Plan
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable
 from shellguard.operations.selection import Selection
-from shellguard.paths import is_within
-from shellguard.plan import Effect, Plan
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspace_of
+from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict
 from shellguard.restore.planner import Planner
 from shellguard.restore.session import RESTORE_LOCK, originals, restore
-from shellguard.restore.verdicts import Options, Remedy, Result, Verdict
-from shellguard.store import trees
+from shellguard.store.journal import trees
 from shellguard.store.records import Change, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS, State
-from shellguard.text import printable
+from shellguard.system.paths import is_within
+from shellguard.system.text import printable
 
 _DEFAULTS = Options()
 _MANY_COMMANDS, _RECENT_SECONDS = 5, 600

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.operations.undo import PathResult, Report
-from shellguard.paths import common_path
-from shellguard.text import count, printable, relative, shorten
+from shellguard.system.paths import common_path
+from shellguard.system.text import count, printable, relative, shorten
 
 _SHOWN_ACTIONS, _SHOWN_GROUPS, _SHOWN_SHORTFALLS, _SHOWN_COMMANDS = 12, 20, 40, 10
 _LABELS = {"unsaved": "never saved"}

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from shellguard.bugs import record_bug
 from shellguard.capture.closing import close_abandoned
-from shellguard.capture.context import Context
 from shellguard.capture.snapshot import keep_warm
 from shellguard.capture.watch import WATCHERS
 from shellguard.errors import StoreError
+from shellguard.resources.context import Context
 from shellguard.settings import load_settings
 from shellguard.store import open_store, store_exists
+from shellguard.system.bugs import record_bug
 
 _PAUSE_SECONDS = 0.3
 _QUIET_SECONDS = 1

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from shellguard import guard
-from shellguard.bugs import record_bug
 from shellguard.errors import WAY_OUT, Refused, ShellguardError
-from shellguard.labels import Labels
-from shellguard.plan import Action, Effect, EffectKind, Target
-from shellguard.progress import Progress
-from shellguard.request import Begun, Finished, Outcome, Request
-from shellguard.resident.protocol import Message, to_message
+from shellguard.model.labels import Labels
+from shellguard.model.plan import Action, Effect, EffectKind, Target
+from shellguard.model.request import Begun, Finished, Outcome, Request
 from shellguard.settings import load_settings
+from shellguard.system.bugs import record_bug
+from shellguard.system.progress import Progress
+from shellguard.wire.protocol import Message, to_message
 
 
 def handle(message: Message, progress: Progress) -> Message:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from shellguard.errors import StoreError
-from shellguard.processes import CHECKPOINT_VARIABLE
-from shellguard.resident.protocol import run_folder
 from shellguard.settings import load_settings
 from shellguard.store import check_format
+from shellguard.system.processes import CHECKPOINT_VARIABLE
+from shellguard.wire.protocol import run_folder
 
 # Left in place by a start that fails, so that a sandbox that forbids sockets is not tried on every command.
 ATTEMPT_MARKER = "starting"
@@ -30,6 +30,6 @@ def launch(home: str, env: Mapping[str, str]) -> None:
         for folder in (home, run_folder(home)):
             os.makedirs(folder, 0o700, exist_ok=True)
         open(marker, "w").close()
-        from shellguard.detach import start_detached
+        from shellguard.system.detach import start_detached
 
         start_detached("shellguard.resident.server", home)

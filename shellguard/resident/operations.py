@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from shellguard.bugs import record_bug
-from shellguard.capture.context import Context
-from shellguard.capture.scope import workspace_of
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
 from shellguard.guard import open_context
-from shellguard.labels import Labels, find_labels
+from shellguard.model.labels import Labels, find_labels
 from shellguard.operations import edit, history, inbox, open_history, patch, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
 from shellguard.operations.selection import Condition, Selection
-from shellguard.processes import identify
-from shellguard.progress import Progress
-from shellguard.resident.protocol import Message, to_message
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import workspace_of
+from shellguard.resources.files.verdicts import Options
 from shellguard.restore.session import originals
-from shellguard.restore.verdicts import Options
 from shellguard.settings import load_settings
 from shellguard.store.records import Checkpoint
-from shellguard.text import printable
+from shellguard.system.bugs import record_bug
+from shellguard.system.processes import identify
+from shellguard.system.progress import Progress
+from shellguard.system.text import printable
+from shellguard.wire.protocol import Message, to_message
 
 Json = dict[str, Any]
 

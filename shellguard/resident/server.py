@@ -12,15 +12,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from shellguard.bugs import record_bug
 from shellguard.capture.watch import WATCHERS
-from shellguard.resident import protocol
 from shellguard.resident.chores import Chores
 from shellguard.resident.handlers import environment, handle
 from shellguard.resident.launch import ATTEMPT_MARKER
-from shellguard.resident.protocol import Message, to_message
 from shellguard.settings import load_settings
 from shellguard.store import disk
+from shellguard.system.bugs import record_bug
+from shellguard.wire import protocol
+from shellguard.wire.protocol import Message, to_message
 
 _TICK_SECONDS = 0.4
 _IDLE_SECONDS = 1800

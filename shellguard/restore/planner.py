@@ -5,19 +5,19 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from shellguard.capture.context import Context
-from shellguard.capture.links import NameSearch
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.processes import open_writers
-from shellguard.progress import Ticker
-from shellguard.restore import databases
-from shellguard.restore.draft import Draft
-from shellguard.restore.gitstate import judge_repository, unpack_removed_refs
-from shellguard.restore.links import SEARCH_SECONDS
-from shellguard.restore.locked import LockedPaths, revealed
-from shellguard.restore.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
+from shellguard.resources import sqlite
+from shellguard.resources.context import Context
+from shellguard.resources.files.draft import Draft
+from shellguard.resources.files.locked import LockedPaths, revealed
+from shellguard.resources.files.other_names import NameSearch
+from shellguard.resources.files.relinking import SEARCH_SECONDS
+from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
+from shellguard.resources.git.judging import judge_repository, unpack_removed_refs
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_inode
+from shellguard.system.processes import open_writers
+from shellguard.system.progress import Ticker
 
 
 class Planner:
@@ -65,8 +65,8 @@ class Planner:
         for path in self._blocked.keys() & verdicts.keys():
             if verdicts[path].acts:
                 verdicts[path] = kept(self._blocked[path], "")
-        for unit in databases.units(changes):
-            verdicts |= databases.judge_unit(self.draft, unit, verdicts, self._options, self._writers)
+        for unit in sqlite.units(changes):
+            verdicts |= sqlite.judge_unit(self.draft, unit, verdicts, self._options, self._writers)
         self._remove(verdicts, going)
         self._place(verdicts)
         for path in made & verdicts.keys():

@@ -5,18 +5,18 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
-from shellguard.capture.context import Context
-from shellguard.capture.targets import save_targets
 from shellguard.errors import MissingCopy
-from shellguard.plan import Target
-from shellguard.restore.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
-from shellguard.restore.draft import Draft
-from shellguard.restore.locked import LockedPaths
+from shellguard.model.plan import Target
+from shellguard.resources.context import Context
+from shellguard.resources.files.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
+from shellguard.resources.files.draft import Draft
+from shellguard.resources.files.locked import LockedPaths
+from shellguard.resources.files.targets import save_targets
+from shellguard.resources.files.verdicts import Options, Verdict, kept
 from shellguard.restore.planner import Planner
-from shellguard.restore.verdicts import Options, Verdict, kept
+from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal
 from shellguard.store.listing import add_to_listing
-from shellguard.store.objects import Batch
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same_inode
 

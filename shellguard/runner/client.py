@@ -5,17 +5,17 @@ import os
 import sys
 
 from shellguard import errors
-from shellguard.paths import store_home
-from shellguard.resident import protocol
-from shellguard.resident.protocol import Message, to_message
-from shellguard.traced import is_traced
+from shellguard.system.paths import store_home
+from shellguard.system.traced import is_traced
+from shellguard.wire import protocol
+from shellguard.wire.protocol import Message, to_message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from shellguard.plan import Effect, Target
-    from shellguard.progress import Progress
+    from shellguard.model.plan import Effect, Target
+    from shellguard.system.progress import Progress
 
 # The resident process speaks twice a second while it works, so this much silence means that it is wedged.
 _SILENCE_SECONDS = 3

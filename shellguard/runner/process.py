@@ -4,7 +4,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, whi
 import os
 import sys
 
-from shellguard.text import printable, quoted, to_bytes
+from shellguard.system.text import printable, quoted, to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

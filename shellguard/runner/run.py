@@ -5,19 +5,19 @@ import os
 import time
 
 from shellguard.errors import NeedsApproval, Refused
-from shellguard.paths import current_folder
 from shellguard.runner import client
 from shellguard.runner.process import argv_of, caller_environment, exit_like, replace_with, run_and_wait, shell_status
 from shellguard.runner.shims import with_shims
 from shellguard.runner.voice import Voice
+from shellguard.system.paths import current_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any, NoReturn
 
-    from shellguard.plan import Effect
-    from shellguard.request import Begun
+    from shellguard.model.plan import Effect
+    from shellguard.model.request import Begun
 
 _FIRST_SAMPLE_SECONDS, _SLOWEST_SAMPLE_SECONDS = 0.1, 1.0
 
@@ -67,7 +67,7 @@ def run(
     sampler = _Sampler()
     tracer = None
     if begun.token and (deep or begun.deep) and (begun.opaque or checked.opaque):
-        from shellguard.runner.deep.launch import Tracer
+        from shellguard.runner.launchers.deep.launch import Tracer
 
         tracer = Tracer(voice, begun.token, cwd, env, unprotected)
 

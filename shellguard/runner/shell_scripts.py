@@ -3,15 +3,14 @@
 import os
 import sys
 
-from shellguard.paths import current_folder
 from shellguard.runner.shims import shims_folder, shipped
+from shellguard.system.paths import PACKAGE, current_folder
 
 COMPLETION_FILES = {"bash": "shellguard.bash", "zsh": "_shellguard", "fish": "shellguard.fish"}
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def init_script(shell: str) -> bytes:
-    start = [sys.executable, "-I", shipped("shells/start.py"), os.path.dirname(_PACKAGE)]
+    start = [sys.executable, "-I", shipped("shells/start.py"), os.path.dirname(PACKAGE)]
     program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ, current_folder())))
     if shell == "fish":
         header = f"set -g __shellguard_program {program}\nset -g __shellguard_shims {shims}\n"
@@ -21,8 +20,8 @@ def init_script(shell: str) -> bytes:
 
 
 def completion_script(shell: str) -> bytes:
-    inside = os.path.join(_PACKAGE, "_completions")
-    folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), "completions")
+    inside = os.path.join(PACKAGE, "_completions")
+    folder = inside if os.path.isdir(inside) else os.path.join(os.path.dirname(PACKAGE), "completions")
     return _read(os.path.join(folder, COMPLETION_FILES[shell]))
 
 

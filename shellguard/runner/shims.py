@@ -3,7 +3,7 @@
 import os
 import sys
 
-from shellguard.paths import store_home
+from shellguard.system.paths import PACKAGE, store_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ PROGRAMS = {
 MARKER = ".shellguard-shims"
 _LOGIN_SCRIPT = ".login.bash"
 _SIGNATURE = "# shellguard shim"
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def shims_folder(env: "Mapping[str, str]", cwd: str = "") -> str:
@@ -36,8 +35,8 @@ def shims_folder(env: "Mapping[str, str]", cwd: str = "") -> str:
 
 def shipped(name: str) -> str:
     """The path of a file of the repository's shims/ folder, which a wheel carries inside the package."""
-    inside = os.path.join(_PACKAGE, "_shims")
-    return os.path.join(inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), "shims"), name)
+    inside = os.path.join(PACKAGE, "_shims")
+    return os.path.join(inside if os.path.isdir(inside) else os.path.join(os.path.dirname(PACKAGE), "shims"), name)
 
 
 def ensure_shims(env: "Mapping[str, str]", cwd: str = "") -> str:
@@ -95,7 +94,7 @@ def _is_real(folder: str, name: str) -> bool:
 def _stamp(folder: str, names: list[str]) -> str:
     sources = [entry for part in ("common", "programs") for entry in os.scandir(shipped(part))]
     version = max(entry.stat().st_mtime_ns for entry in sources if entry.is_file())
-    return ascii((folder, sys.prefix, sys.base_prefix, _PACKAGE, version, names)) + "\n"
+    return ascii((folder, sys.prefix, sys.base_prefix, PACKAGE, version, names)) + "\n"
 
 
 def _write_shims(folder: str, names: list[str], stamp: str) -> None:
@@ -116,7 +115,7 @@ def _shim_text(name: str, store: str) -> str:
         "store": store,
         "python": sys.executable,
         "stdlib": os.__file__,
-        "site": os.path.dirname(_PACKAGE),
+        "site": os.path.dirname(PACKAGE),
         "start": shipped("common/start.py"),
     }
     # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.

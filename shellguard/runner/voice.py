@@ -5,7 +5,7 @@ import sys
 import time
 
 from shellguard.errors import ShellguardError
-from shellguard.text import printable, to_bytes
+from shellguard.system.text import printable, to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

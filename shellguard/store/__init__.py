@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from shellguard.errors import JournalDamaged, StoreError
-from shellguard.progress import Progress, silent
 from shellguard.store import disk, locks
+from shellguard.store.content.objects import Objects
 from shellguard.store.journal import Journal
-from shellguard.store.objects import Objects
-from shellguard.traced import is_traced
+from shellguard.system.progress import Progress, silent
+from shellguard.system.traced import is_traced
 
 FORMAT_VERSION = 1
 _BUSY_SECONDS = 60
@@ -161,7 +161,7 @@ def check_format(home: str) -> None:
 
 def _create(home: str) -> None:
     """Make whatever is missing. The format file comes last, so a creation that was cut off is simply done again."""
-    from shellguard.store.schema import SCHEMA
+    from shellguard.store.journal.schema import SCHEMA
 
     scratch = os.path.join(home, "tmp")
     for folder in (scratch, os.path.join(home, "locks")):
@@ -171,7 +171,7 @@ def _create(home: str) -> None:
         if not os.path.exists(os.path.join(home, "store")):
             _create_repository(os.path.join(home, "store"), scratch)
         if not os.path.exists(journal_path(home)) and store_exists(home):
-            from shellguard.store.recovery import replace_lost_journal
+            from shellguard.store.journal.recovery import replace_lost_journal
 
             replace_lost_journal(home)
         if not os.path.exists(journal_path(home)):

@@ -4,15 +4,15 @@ import hashlib
 import os
 from typing import NamedTuple
 
-from shellguard.progress import Progress, Ticker, silent
 from shellguard.store import Store
-from shellguard.store.held import is_overwritten
-from shellguard.store.inventory import Inventory, PackFile, take_inventory
-from shellguard.store.objects import is_blob, is_held, read_chunks
-from shellguard.store.packs import Pack
-from shellguard.store.recovery import journal_faults
-from shellguard.store.references import Reference, mark, references
-from shellguard.store.repack import read_loose, read_verified
+from shellguard.store.content.held import is_overwritten
+from shellguard.store.content.inventory import Inventory, PackFile, take_inventory
+from shellguard.store.content.objects import is_blob, is_held, read_chunks
+from shellguard.store.content.packs import Pack
+from shellguard.store.content.repack import read_loose, read_verified
+from shellguard.store.journal.recovery import journal_faults
+from shellguard.store.journal.references import Reference, mark, references
+from shellguard.system.progress import Progress, Ticker, silent
 
 # What stock git needs to take `store/` for a repository.
 SKELETON = ("HEAD", "config", "objects", "refs")

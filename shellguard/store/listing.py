@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from shellguard.store import Store, disk
 from shellguard.store.records import Change, Checkpoint
-from shellguard.text import printable
+from shellguard.system.text import printable
 
 # A file for each checkpoint would take more disk than a small edit does.
 _IDS_PER_FILE = 100

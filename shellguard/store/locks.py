@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from shellguard.progress import Progress, silent
 from shellguard.store import disk
+from shellguard.system.progress import Progress, silent
 
 _SHORTEST_CLOSURE, _LONGEST_CLOSURE = 0.05, 2.0
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from shellguard.plan import Effect
+from shellguard.model.plan import Effect
 from shellguard.store.state import GAP_REASONS, State
 
 CheckpointKind = Literal["command", "edit", "snapshot", "undo", "redo"]

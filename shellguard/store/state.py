@@ -4,7 +4,7 @@ import os
 import sqlite3
 from typing import Literal, NamedTuple, cast
 
-from shellguard.store.objects import is_held
+from shellguard.store.content.objects import is_held
 
 Kind = Literal["file", "folder", "symlink", "fifo", "socket", "device", "unknown"]
 

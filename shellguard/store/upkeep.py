@@ -31,7 +31,7 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
         if not is_due(home, settings, activity):
             write_activity(home, activity)
             return
-        from shellguard.detach import start_detached
+        from shellguard.system.detach import start_detached
 
         size = activity.size + activity.grown
         write_activity(home, activity._replace(upkept=time.time(), size=size, upkept_id=activity.last_id, grown=0))

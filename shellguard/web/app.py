@@ -10,12 +10,12 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from shellguard.bugs import record_bug
-from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
 from shellguard.guard import open_context
 from shellguard.operations import open_history
-from shellguard.text import printable
+from shellguard.resources.context import Context
+from shellguard.system.bugs import record_bug
+from shellguard.system.text import printable
 from shellguard.web import cards, diffs, live, restoring, storage
 from shellguard.web.question import Json, Question
 

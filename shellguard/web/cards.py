@@ -5,14 +5,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from shellguard.analysis.policy import describe_effect
-from shellguard.capture.context import Context
-from shellguard.capture.scope import rebuild_hint, workspace_of
 from shellguard.operations import history, timeline
 from shellguard.operations.timeline import Entry, Filter
-from shellguard.paths import user_home
+from shellguard.resources.context import Context
+from shellguard.resources.files.scope import rebuild_hint, workspace_of
 from shellguard.store.records import Change, Checkpoint, Unsaved
 from shellguard.store.state import same_content
-from shellguard.text import printable, relative, shorten
+from shellguard.system.paths import user_home
+from shellguard.system.text import printable, relative, shorten
 from shellguard.web.question import MAX_ID, Json, Question, key_of
 
 _PAGE_CARDS, _MAX_CARDS = 30, 2000

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo
 from shellguard.operations import patch, timeline
 from shellguard.operations.patch import FilePatch
-from shellguard.restore.lines import MAX_TEXT_BYTES, split
+from shellguard.resources.context import Context
+from shellguard.resources.files.lines import MAX_TEXT_BYTES, split
 from shellguard.store.records import Change
 from shellguard.store.state import State
-from shellguard.text import count, printable, size
+from shellguard.system.text import count, printable, size
 from shellguard.web.colours import MAX_CHARACTERS, Piece, coloured
 from shellguard.web.question import Json, Question
 from shellguard.web.sensitive import looks_secret

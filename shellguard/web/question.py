@@ -4,10 +4,10 @@ import json
 import os
 from typing import Any, TypeVar
 
-from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo, UsageError
-from shellguard.labels import Labels
+from shellguard.model.labels import Labels
 from shellguard.operations import selection, timeline
+from shellguard.resources.context import Context
 from shellguard.store.records import Checkpoint
 
 MAX_ID = 2**63 - 1

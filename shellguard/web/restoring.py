@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from shellguard.capture.context import Context
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.operations import selection as select
 from shellguard.operations import undo, wording
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import Report
-from shellguard.restore.verdicts import Options
+from shellguard.resources.context import Context
+from shellguard.resources.files.verdicts import Options
 from shellguard.web.cards import place_name
 from shellguard.web.question import Json, Question, key_of
 

@@ -1,9 +1,9 @@
 """How much room the history takes."""
 
-from shellguard.capture.context import Context
 from shellguard.operations.status import status
-from shellguard.store.inventory import measure
-from shellguard.text import count, size
+from shellguard.resources.context import Context
+from shellguard.store.content.inventory import measure
+from shellguard.system.text import count, size
 from shellguard.web.cards import place_name
 from shellguard.web.question import Json, Question
 

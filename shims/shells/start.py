@@ -6,7 +6,7 @@ import sys
 sys.path.append(sys.argv[1])
 
 try:
-    from shellguard.runner.prompt import main
+    from shellguard.runner.typed_lines import main
 
     main(sys.argv[2:])
 except Exception as error:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from shellguard.labels import Labels, find_labels
+from shellguard.model.labels import Labels, find_labels
 from tests.agents.senders import Gemini, Sender
 from tests.support import fingerprint, log, shellguard, wait_until
 

@@ -11,8 +11,8 @@ import pytest
 import shellguard
 from shellguard import Guard, ResidentError, ShellguardError, api
 from shellguard.api import link
-from shellguard.processes import identify
 from shellguard.resident import operations
+from shellguard.system.processes import identify
 from tests.support import resident_pid, wait_until
 
 EVERYTHING = """

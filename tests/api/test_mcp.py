@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.agents.output import MAX_CHARACTERS, Collector
+from shellguard.mcp.output import MAX_CHARACTERS, Collector
 from tests.support import PROGRAM, fingerprint, log, shellguard, wait_until
 
 mcp = pytest.importorskip("mcp")

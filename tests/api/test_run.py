@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shellguard import CommandFailed, CommandTimedOut, Guard, NeedsApproval, NothingToDo, Refused, UsageError
-from shellguard.processes import identify
+from shellguard.system.processes import identify
 from tests.support import fingerprint, wait_until
 
 # The orphan has left the family, and holds the output pipe.

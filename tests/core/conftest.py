@@ -3,11 +3,11 @@ import os
 import pytest
 
 from shellguard.guard import begin, finish
-from shellguard.labels import Labels
+from shellguard.model.labels import Labels
+from shellguard.model.request import Outcome, Request
 from shellguard.operations import open_history, undo
 from shellguard.operations.selection import Selection
-from shellguard.request import Outcome, Request
-from shellguard.restore.verdicts import Options
+from shellguard.resources.files.verdicts import Options
 from tests.support import bash
 
 

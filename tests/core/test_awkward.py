@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from shellguard.operations.selection import Selection
-from shellguard.restore.lines import merge
+from shellguard.resources.files.lines import merge
 from tests.core.test_later_work import results
 from tests.core.test_round_trip import unreadable
 from tests.support import PROGRAM, bash, fingerprint

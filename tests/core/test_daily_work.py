@@ -8,7 +8,7 @@ import pytest
 
 from shellguard.capture.watch import WATCHERS
 from shellguard.guard import begin, finish
-from shellguard.request import Outcome, Request
+from shellguard.model.request import Outcome, Request
 from tests.support import bash, log, shellguard
 from tests.terminal import Terminal
 

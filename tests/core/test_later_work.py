@@ -10,7 +10,7 @@ import pytest
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.operations import undo
 from shellguard.operations.selection import Selection
-from shellguard.restore.lines import merge
+from shellguard.resources.files.lines import merge
 from tests.support import bash, fingerprint
 
 SCRIPT = "perl -e '{}'"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from shellguard.processes import identify
+from shellguard.system.processes import identify
 from tests.support import PROGRAM, bash, guarded, log, resident_pid, shellguard, start_resident, wait_until
 from tests.terminal import Terminal
 
@@ -131,8 +131,8 @@ class TestResident:
         assert [entry["state"] for entry in log()] == ["done"]
 
     def test_it_makes_way_for_another_build_and_declines_another_view(self, pid, monkeypatch):
-        from shellguard.resident import protocol
         from shellguard.runner.client import ask_resident
+        from shellguard.wire import protocol
 
         home = os.environ["SHELLGUARD_HOME"]
         monkeypatch.setattr(protocol, "view", lambda: "a sandbox")

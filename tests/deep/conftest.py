@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from shellguard.runner.deep import seccomp, unavailable_reason
+from shellguard.runner.launchers.deep import seccomp, unavailable_reason
 
 
 @cache

@@ -1,6 +1,6 @@
 import socket
 
-from shellguard.runner.deep.connections import Connections
+from shellguard.runner.launchers.deep.connections import Connections
 from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.runner.deep import MACHINES
-from shellguard.runner.deep.seccomp import call_names, program
+from shellguard.runner.launchers.deep import MACHINES
+from shellguard.runner.launchers.deep.seccomp import call_names, program
 
 ALLOW, NOTIFY = 0x7FFF0000, 0x7FC00000
 HEADERS = {"x86_64": "/usr/include/x86_64-linux-gnu/asm/unistd_64.h", "aarch64": "/usr/include/asm-generic/unistd.h"}

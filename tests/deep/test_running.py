@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from shellguard.processes import identify
+from shellguard.system.processes import identify
 from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep, without_root
 from tests.support import PROGRAM, bash, fingerprint, guarded, shellguard, wait_until
 

@@ -6,7 +6,7 @@ import stat
 import subprocess
 
 from shellguard.analysis import analyze
-from shellguard.plan import Plan
+from shellguard.model.plan import Plan
 
 
 def plan_of(line: str, **options) -> Plan:

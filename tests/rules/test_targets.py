@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from shellguard.analysis import findings
-from shellguard.plan import Declared, Plan
+from shellguard.model.plan import Declared, Plan
 from tests.rules.reality import named, plan_of, run_and_check
 
 

@@ -11,10 +11,10 @@ import pytest
 
 from shellguard import guard
 from shellguard.analysis import analyze
-from shellguard.labels import Labels
-from shellguard.paths import is_within
-from shellguard.request import Outcome, Request
+from shellguard.model.labels import Labels
+from shellguard.model.request import Outcome, Request
 from shellguard.runner.shims import PROGRAMS, ensure_shims
+from shellguard.system.paths import is_within
 from tests.support import bash
 
 WORLD = """

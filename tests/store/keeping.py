@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from shellguard import guard
+from shellguard.model.request import Outcome, Request
 from shellguard.operations import maintenance, repair
-from shellguard.request import Outcome, Request
 from tests.support import bash
 
 DAY = 24 * 3600

@@ -8,7 +8,7 @@ import pytest
 
 from shellguard import store as store_module
 from shellguard.operations import repair as operation
-from shellguard.store.recovery import recover_journal
+from shellguard.store.journal.recovery import recover_journal
 from tests.store.keeping import (
     MB,
     age,

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 from dulwich.pack import apply_delta
 
-from shellguard.store import collect, disk, locks, trees
-from shellguard.store.deltas import make_delta
-from shellguard.store.objects import Batch
+from shellguard.store import disk, locks
+from shellguard.store.content import collect
+from shellguard.store.content.deltas import make_delta
+from shellguard.store.content.objects import Batch
+from shellguard.store.journal import trees
 from tests.store.keeping import (
     MB,
     before,

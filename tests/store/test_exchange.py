@@ -13,7 +13,7 @@ from dulwich.web import make_wsgi_chain
 
 from shellguard.guard import open_context
 from shellguard.operations.exchange import export_checkpoints, import_checkpoints
-from shellguard.store.exchange_remote import Place, find_place
+from shellguard.store.exchange.remote import Place, find_place
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
 
 

@@ -10,10 +10,10 @@ import pytest
 from shellguard.errors import ShellguardError
 from shellguard.guard import open_context
 from shellguard.operations.exchange import import_checkpoints
-from shellguard.store import exchange
-from shellguard.store.exchange_manifest import Parcel, write_manifest
-from shellguard.store.exchange_remote import Place, send
-from shellguard.store.objects import Batch, blob_key
+from shellguard.store.content.objects import Batch, blob_key
+from shellguard.store.exchange import commits as exchange
+from shellguard.store.exchange.manifest import Parcel, write_manifest
+from shellguard.store.exchange.remote import Place, send
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, encode
 from tests.support import bash, fingerprint, shellguard

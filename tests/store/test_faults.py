@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from shellguard import guard
+from shellguard.model.request import Outcome, Request
 from shellguard.operations import open_history
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import redo, undo
-from shellguard.request import Outcome, Request
-from shellguard.restore import durable
-from shellguard.restore.verdicts import Options
+from shellguard.resources.files import durable
+from shellguard.resources.files.verdicts import Options
 from shellguard.store import disk
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
 from tests.support import bash, fingerprint

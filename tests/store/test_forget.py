@@ -8,7 +8,7 @@ import pytest
 
 from shellguard.errors import NothingToDo, ShellguardError
 from shellguard.operations import forget
-from shellguard.store.objects import blob_key
+from shellguard.store.content.objects import blob_key
 from tests.store.keeping import (
     MB,
     begin,

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from dulwich.pack import write_pack_index_v2
 
-from shellguard.store import packs
-from shellguard.store.objects import Objects, blob_key
+from shellguard.store.content import packs
+from shellguard.store.content.objects import Objects, blob_key
 
 
 @pytest.mark.parametrize("count", [1, 3, 700])

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from shellguard.guard import open_context
-from shellguard.store.objects import Batch
+from shellguard.store.content.objects import Batch
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
 from tests.support import PROGRAM

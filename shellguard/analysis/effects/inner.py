@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.verbs import may_write, report
-from shellguard.plan import EffectKind
+from shellguard.model.plan import EffectKind
 
 
 def judge_inner(call: Call, command: str | Sequence[str], kind: EffectKind, place: str) -> None:

@@ -14,7 +14,7 @@ from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.options import Options, read_options
 from shellguard.analysis.rules.rule import Judge, Rule
 from shellguard.analysis.secrets import mask
-from shellguard.plan import EffectKind
+from shellguard.model.plan import EffectKind
 
 # Apart from the file rules, because `npm` and its kin have one of each.
 EFFECT_RULES: dict[str, Rule] = {}

@@ -5,8 +5,8 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 
 from shellguard.analysis.findings import canonical
-from shellguard.paths import is_within
-from shellguard.plan import Target
+from shellguard.model.plan import Target
+from shellguard.system.paths import is_within
 
 MAX_GUESSED_FILES = 5000
 MAX_GUESSED_BYTES = 64 << 20

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, canonical
-from shellguard.paths import parents
+from shellguard.system.paths import parents
 
 TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
 

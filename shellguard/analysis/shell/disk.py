@@ -4,7 +4,7 @@ import itertools
 import os
 
 from shellguard.analysis.findings import Findings, canonical, is_virtual
-from shellguard.paths import parents
+from shellguard.system.paths import parents
 
 
 class Disk:

@@ -1,0 +1,1 @@
+"""Saves each path just before a running command first changes it."""

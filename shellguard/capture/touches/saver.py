@@ -1,0 +1,202 @@
+"""Adds paths to the open checkpoint: durably before content is destroyed, and in batches otherwise."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from shellguard.capture.before import listed, save_before
+from shellguard.capture.touches.ahead import ReadAhead
+from shellguard.capture.touches.seen import Ledger
+from shellguard.model.plan import Effect, Plan, Target
+from shellguard.model.touch import Touch
+from shellguard.resources.context import Context
+from shellguard.resources.files.reader import look, stamp_of, without_links
+from shellguard.resources.files.targets import save_targets
+from shellguard.settings import MEGABYTE, load_settings
+from shellguard.store import open_store, store_error, store_exists
+from shellguard.store.content.objects import is_held
+from shellguard.store.journal import Journal, Stamped, trees
+from shellguard.store.records import Checkpoint
+from shellguard.store.state import SQLITE, State
+from shellguard.system.paths import is_within, parents, store_home
+
+_GUESSES_LAST_SECONDS = 1
+
+
+class CheckpointGone(Exception):
+    """The user has forgotten the checkpoint or cleared the store, so there is nothing left to add to."""
+
+
+class Saver:
+    """Belongs to one thread."""
+
+    def __init__(self, token: str, env: Mapping[str, str], cwd: str, unprotected: bool) -> None:
+        self._token, self._env = token, env
+        self.home, self._settings = store_home(env, cwd), load_settings(env)
+        self.force = unprotected or self._settings.on_unsaved == "warn"
+        self.effects: list[Effect] = []
+        with self.opened() as context:
+            journal, checkpoint = context.store.journal, self.checkpoint(context)
+            self.ledger = Ledger(context, checkpoint)
+            compared = (old for old in journal.snapshots(checkpoint.id) if old.root in checkpoint.compares)
+            self._snapshots = {old: set(trees.gaps(journal, old)) for old in compared}
+            self._room = context.cap - sum(_cost(state) for state, _ in journal.saved(checkpoint.id).values())
+        # Saved on a guess, and taken out of the checkpoint again unless the command does touch them.
+        self._guessed: dict[str, Stamped] = {}
+        self._guessed_at = 0.0
+        self._ahead = ReadAhead(env, self._is_unseen)
+        self._effects_written = 0
+
+    @contextmanager
+    def opened(self) -> Iterator[Context]:
+        if not store_exists(self.home):
+            raise CheckpointGone
+        with open_store(self.home) as store:
+            try:
+                yield Context(store, self._settings, self._env)
+            except OSError as error:
+                raise store_error(self.home, error) from error
+
+    def checkpoint(self, context: Context) -> Checkpoint:
+        if found := context.store.journal.by_token(self._token):
+            return found
+        raise CheckpointGone
+
+    def save(self, touches: list[Touch]) -> None:
+        """On return, what the touches destroy is durable. Raises Refused or StoreError."""
+        if not (touches := [touch for touch in touches if not self._was_guessed(touch)]):
+            return
+        with self.opened() as context:
+            targets = [_target(touch) for touch in touches if not self._is_in_snapshot(context.store.journal, touch)]
+            if targets:
+                with context.store.in_use():
+                    self._save_now(context, targets)
+
+    def flush(self, *, is_last: bool = False) -> None:
+        """Record what has been batched."""
+        is_stale = is_last or time.monotonic() - self._guessed_at > _GUESSES_LAST_SECONDS
+        wrong = list(self._guessed) if is_stale else []
+        # Until the command ends, its effects are for `run` to report.
+        has_effects = self.ledger.is_background and not is_last and len(self.effects) > self._effects_written
+        if wrong or has_effects or self.ledger.pending or self.ledger.unsaved:
+            with self.opened() as context, self._recording(context, wrong) as checkpoint:
+                if has_effects:
+                    effects = tuple(dict.fromkeys((*checkpoint.effects, *self.effects)))
+                    context.store.journal.update(checkpoint, effects=effects)
+            self._effects_written = len(self.effects) if has_effects else self._effects_written
+
+    def take_effects(self) -> list[Effect]:
+        self._effects_written = len(self.effects)
+        return self.effects
+
+    def _was_guessed(self, touch: Touch) -> bool:
+        if (entry := self._guessed.get(touch.path)) is None or entry[1] != _stamp(touch.path):
+            return False
+        del self._guessed[touch.path]
+        self.ledger.add(_target(touch))
+        self._ahead.hits += 1
+        self._guessed_at = time.monotonic()
+        self._room -= _cost(entry[0])
+        return True
+
+    def _is_in_snapshot(self, journal: Journal, touch: Touch) -> bool:
+        """If the supervisor dies before the batch is written, comparing snapshots still finds such a change."""
+        path = touch.path
+        for snapshot, gaps in self._snapshots.items() if not self.ledger.is_background else ():
+            if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)) or path in self._guessed:
+                continue
+            state, old_stamp = trees.unchanged_since(journal, snapshot, path)
+            if not state or state.gap or state.lines == SQLITE or not (stamp := _stamp(path)):
+                continue
+            # A git object is held by a hard link, which outlasts nothing but the removal of its name.
+            is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
+            if is_link or old_stamp == stamp:
+                self.ledger.add(_target(touch), self.ledger.links.as_first_seen(path, (state, stamp)))
+                return True
+        return False
+
+    def _save_now(self, context: Context, targets: list[Target]) -> None:
+        # The cap is on all of a command's copies together.
+        context = context._replace(settings=self._settings._replace(max_total_size_mb=max(self._room, 0) / MEGABYTE))
+        before = save_before(context, Plan(targets=tuple(targets)), "/", force=self.force, taken=[])
+        saved = {path: self.ledger.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
+        room = self._room - sum(_cost(state) for state, _ in saved.values())
+        guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
+        with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
+            guesses = [Target(path, "write") for path in guessed]
+            # Marked at once, since an undo may come before the next batch does.
+            named = [target._replace(background=self.ledger.is_background) for target in before.targets]
+            context.store.journal.add_targets(checkpoint.id, [*named, *guesses], saved | guessed)
+        for target in before.targets:
+            self.ledger.add(target)
+        self._guessed.update(guessed)
+        self._guessed_at, self._room = time.monotonic(), room
+        self.effects += before.effects
+
+    def _guess(self, context: Context, path: str, room: float, saved: dict[str, Stamped]) -> dict[str, Stamped]:
+        # Once the command has ended, its checkpoint may be read at any time, and must hold no guesses.
+        paths = [] if self.ledger.is_background else self._ahead.after_missing(path, room)
+        targets = [Target(path, "write") for path in paths if path not in saved and not is_within(path, self.home)]
+        with suppress(OSError):
+            found = save_targets(context, targets, may_link=False, force=True) if targets else {}
+            return {
+                path: (state, stamp)
+                for path, (state, stamp) in found.items()
+                if state and stamp and not state.gap and state.links == 1 and state.lines != SQLITE
+            }
+        return {}
+
+    @contextmanager
+    def _recording(self, context: Context, wrong_guesses: list[str]) -> Iterator[Checkpoint]:
+        """A transaction that starts with the batch, because the first state seen of a path is the one that counts."""
+        journal, ledger = context.store.journal, self.ledger
+        batch, unsaved = list(ledger.pending.copy()), list(ledger.unsaved.copy())
+        with journal.transaction():
+            checkpoint = self.checkpoint(context)
+            dropped = [path for path in wrong_guesses if not ledger.knows(path)]
+            journal.forget_targets(checkpoint.id, dropped)
+            kept = [
+                (Target(path, "metadata"), ledger.attributes[path]) for path in dropped if path in ledger.attributes
+            ]
+            _add(journal, checkpoint.id, (row for row in (*kept, *batch) if row[0].action == "metadata"))
+            _add(journal, checkpoint.id, (row for row in batch if row[0].action != "metadata"))
+            if unsaved:
+                entries = {entry.path: entry for entry in (*checkpoint.unsaved, *unsaved)}
+                journal.update(checkpoint, unsaved=tuple(listed(list(entries.values()))))
+            yield checkpoint
+        for _ in batch:
+            ledger.pending.popleft()
+        for _ in unsaved:
+            ledger.unsaved.popleft()
+        for path in wrong_guesses:
+            del self._guessed[path]
+
+    def _is_unseen(self, path: str) -> bool:
+        return path not in self._guessed and path not in self.ledger.attributes and not self.ledger.knows(path)
+
+
+def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stamped | None]]) -> None:
+    targets, saved = list[Target](), dict[str, Stamped]()
+    for target, entry in rows:
+        targets.append(target)
+        if entry:
+            saved.setdefault(target.path, entry)
+    if targets:
+        journal.add_targets(checkpoint_id, targets, saved)
+
+
+def _target(touch: Touch) -> Target:
+    # A hard link is enough only if the name really goes. A rename that fails is often followed by a copy in place.
+    unlinks = touch.verb == "unlink" and os.access(os.path.dirname(touch.path), os.W_OK)
+    return Target(touch.path, "delete" if touch.verb in ("unlink", "move") else "write", unlinks=unlinks)
+
+
+def _stamp(path: str) -> bytes | None:
+    with suppress(OSError):
+        return stamp_of(info) if (info := look(path)) else None
+    return None
+
+
+def _cost(state: State | None) -> int:
+    return state.size if state and state.content and not is_held(state.content) else 0

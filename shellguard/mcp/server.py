@@ -1,0 +1,214 @@
+"""The MCP server: guarded commands and edits, and their history. No tool deletes history or skips the guard."""
+
+import os
+import subprocess
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from pydantic import BaseModel, Field
+
+from shellguard.api import Checkpoint, CommandTimedOut, Completed, Guard
+from shellguard.api.threads import in_thread
+from shellguard.errors import Refused, ShellguardError
+from shellguard.mcp.output import Collector, clipped
+from shellguard.model.labels import Labels, find_labels
+from shellguard.runner.process import caller_environment, shell_status
+from shellguard.system.bugs import record_bug
+from shellguard.system.text import count, printable, relative, shorten
+
+_INSTRUCTIONS = (
+    "Commands and edits made with these tools can be undone: shellguard first saves whatever they may destroy. "
+    "Undo cannot take back changes to databases, remote services or the system; results say when there are any."
+)
+_SHOWN_CHANGES = 5
+# The command line's ways past a refusal are the user's to take.
+_ASK_THE_USER = "nothing was run; tell the user, who can decide to run it"
+
+Call = Context[Any, Any]
+File = Annotated[str, Field(description="Absolute, or relative to the server's folder.")]
+Paths = Annotated[tuple[str, ...], Field(description="Only these paths.")]
+Verify = Annotated[str | None, Field(description="A bash line to run next. If it fails, the change is rolled back.")]
+Timeout = Annotated[float, Field(gt=0, le=3600, description="Seconds until the command or check is killed.")]
+
+
+class Replacement(BaseModel):
+    old: str = Field(description="Text that occurs exactly once in the file.")
+    new: str
+
+
+class _Failed(Exception):
+    """Carries the whole text of a result that is an error."""
+
+
+class _Tools:
+    """Each public method is a tool, and its docstring is what the model reads."""
+
+    def __init__(self, labels: Labels) -> None:
+        self._labels, self._env = labels, caller_environment()
+        self._own_session = f"mcp-{os.urandom(4).hex()}"
+
+    async def run(
+        self,
+        call: Call,
+        command: Annotated[str, Field(description="A line of bash. It gets no input.")],
+        cwd: Annotated[str | None, Field(description="Where to run it. The default is the server's folder.")] = None,
+        timeout: Timeout = 120,
+    ) -> CallToolResult:
+        """Run a bash command, after saving whatever it may destroy. Of long output, both ends are returned."""
+        return await self._answer(call, lambda guard: _run(guard, command, cwd, timeout))
+
+    async def edit(
+        self, call: Call, path: File, edits: list[Replacement], verify: Verify = None, timeout: Timeout = 120
+    ) -> CallToolResult:
+        """Apply exact replacements to a file: all of them, or none."""
+        pairs = [(edit.old, edit.new) for edit in edits]
+        return await self._do(
+            call, lambda guard: _changed(guard, path, guard.edit(path, pairs, verify=verify, timeout=timeout))
+        )
+
+    async def write(
+        self,
+        call: Call,
+        path: File,
+        content: str,
+        allow_empty: Annotated[bool, Field(description="Accept empty or blank content.")] = False,
+        verify: Verify = None,
+        timeout: Timeout = 120,
+    ) -> CallToolResult:
+        """Create a file, or replace all of it. Missing folders are made."""
+        return await self._do(
+            call,
+            lambda guard: _changed(
+                guard, path, guard.write(path, content, allow_empty=allow_empty, verify=verify, timeout=timeout)
+            ),
+        )
+
+    async def log(
+        self, call: Call, paths: Paths = (), limit: Annotated[int, Field(ge=1, le=200)] = 20
+    ) -> CallToolResult:
+        """List the workspace's checkpoints, newest first, whoever made them."""
+
+        def listing(guard: Guard) -> str:
+            lines = (line for checkpoint in guard.log(paths, limit=limit) for line in _log_lines(checkpoint, guard))
+            return "\n".join(lines) or "There are no checkpoints here."
+
+        return await self._do(call, listing)
+
+    async def diff(self, call: Call, checkpoint: int, paths: Paths = ()) -> CallToolResult:
+        """Show what has changed from before a checkpoint to now, as a patch."""
+        return await self._do(call, lambda guard: guard.diff(checkpoint, paths) or "Nothing differs.")
+
+    async def undo(
+        self,
+        call: Call,
+        checkpoint: Annotated[int | None, Field(description="The default is this session's newest change.")] = None,
+        paths: Paths = (),
+        inferred: Annotated[bool, Field(description="Also take back changes whose author is unsure.")] = False,
+        dry_run: Annotated[bool, Field(description="Say what would happen, and change nothing.")] = False,
+    ) -> CallToolResult:
+        """Take back one checkpoint. Later edits are merged or kept, never overwritten. An undo can be undone too."""
+
+        def restore(guard: Guard) -> str:
+            done = guard.undo("newest" if checkpoint is None else checkpoint, paths, inferred=inferred, dry_run=dry_run)
+            return done.text + (f"\nThis undo is checkpoint {done.id}." if done.id else "")
+
+        return await self._do(call, restore)
+
+    async def _do(self, call: Call, work: Callable[[Guard], str]) -> CallToolResult:
+        async def bounded(guard: Guard) -> str:
+            return clipped(await in_thread(lambda: work(guard)))
+
+        return await self._answer(call, bounded)
+
+    async def _answer(self, call: Call, work: Callable[[Guard], Awaitable[str]]) -> CallToolResult:
+        guard, is_error = self._guard(call), True
+        try:
+            text, is_error = await work(guard), False
+        except _Failed as failure:
+            text = str(failure)
+        except Refused as refusal:
+            text = clipped(f"refused: {refusal.message}\n{_ASK_THE_USER}")
+        except ShellguardError as error:
+            text = clipped("\n".join([f"error: {error.message}", *(f"hint: {hint}" for hint in error.hints)]))
+        except OSError as error:
+            text = clipped(f"error: {printable(str(error.filename or 'the command'))}: {error.strerror}")
+        except ValueError as error:
+            text = clipped(f"error: {error}")
+        except Exception as error:
+            text = clipped(f"error: {record_bug(error, self._env)}")
+        texts = [text]
+        with suppress(ShellguardError):
+            if notices := await in_thread(guard.inbox):
+                texts.append(clipped("\n\n".join(notice.text for notice in notices)))
+        return CallToolResult(content=[TextContent(type="text", text=text) for text in texts], is_error=is_error)
+
+    def _guard(self, call: Call) -> Guard:
+        """An agent with hooks too announces each new session and turn, so they are looked up at every call."""
+        agent, session, turn = find_labels(self._labels, self._env, os.getpid())
+        client = call.session.client_params
+        agent = agent or (client and shorten(client.client_info.name, 40)) or "mcp"
+        return Guard(env=self._env, agent=agent, session=session or self._own_session, turn=turn)
+
+
+async def _run(guard: Guard, command: str, cwd: str | None, timeout: float) -> str:
+    collector = Collector()
+    ending: Completed[bytes] | CommandTimedOut
+    try:
+        ending = await guard.run_async(
+            command,
+            cwd=cwd,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            stdout=collector.descriptor,
+            stderr=subprocess.STDOUT,
+        )
+        status = f"exit status {shell_status(ending.returncode)}"
+    except CommandTimedOut as late:
+        ending, status = late, f"killed after {timeout:g} seconds"
+    finally:
+        output = await in_thread(collector.close)
+    status += f"; checkpoint {ending.checkpoint}" if ending.checkpoint else ""
+    remarks = clipped("\n".join([f"[{status}]", *(f"warning: {warning}" for warning in ending.warnings)]))
+    text = (output.removesuffix("\n") + "\n" if output else "") + remarks
+    if isinstance(ending, CommandTimedOut) or ending.returncode:
+        raise _Failed(text)
+    return text
+
+
+def _changed(guard: Guard, path: str, checkpoint: int | None) -> str:
+    if checkpoint is None:
+        return "Done; no change was recorded."
+    unsaved = (entry for c in guard.log(path, limit=5) if c.id == checkpoint for entry in c.unsaved if entry.changed)
+    warnings = (f"warning: changed, but not saved: {printable(entry.path)} ({entry.reason})" for entry in unsaved)
+    return "\n".join([f"Done; checkpoint {checkpoint}.", *warnings])
+
+
+def _log_lines(checkpoint: Checkpoint, guard: Guard) -> Iterator[str]:
+    author = "this session" if checkpoint.session == guard.session else checkpoint.agent or "the user"
+    marks = [printable(author), checkpoint.state, f"coverage {checkpoint.coverage}", *["undone"] * checkpoint.undone]
+    command = shorten(printable(checkpoint.command), 120)
+    yield f"{checkpoint.id}  {checkpoint.time:%Y-%m-%d %H:%M:%S}  {command}  [{', '.join(marks)}]"
+    for change in checkpoint.changes[:_SHOWN_CHANGES]:
+        yield f"    {change.change} {printable(relative(change.path, checkpoint.workspace))}"
+    if rest := checkpoint.changes[_SHOWN_CHANGES:]:
+        yield f"    and {count(len(rest), 'more path')}"
+    for effect in checkpoint.effects:
+        yield f"    cannot be undone: {printable(effect.reason)}"
+
+
+def serve(labels: Labels) -> None:
+    """Speak on stdin and stdout until the client hangs up."""
+    server: MCPServer[Any] = MCPServer(
+        "shellguard", instructions=_INSTRUCTIONS, version=version("shellguard"), log_level="WARNING"
+    )
+    tools = _Tools(labels)
+    for name in ("run", "edit", "write", "log", "diff", "undo"):
+        hints = ToolAnnotations(
+            read_only_hint=name in ("log", "diff"), open_world_hint=name in ("run", "edit", "write")
+        )
+        server.add_tool(getattr(tools, name), annotations=hints, structured_output=False)
+    server.run()

@@ -1,0 +1,1 @@
+"""Files, folders and links: how each is read, saved, judged and put back."""

@@ -1,0 +1,200 @@
+"""Undo, path by path: what becomes of one change, given what the path holds now."""
+
+import time
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeVar
+
+from shellguard.errors import MissingCopy
+from shellguard.gitrepo.layout import split_git_path
+from shellguard.resources.files.draft import Draft
+from shellguard.resources.files.lines import merge
+from shellguard.store.records import Change
+from shellguard.store.state import (
+    GAP_REASONS,
+    WITHOUT_XATTRS,
+    State,
+    is_folder,
+    relinked,
+    same,
+    same_content,
+    same_inode,
+)
+from shellguard.system.processes import Writer
+
+Result = Literal["restored", "merged", "removed", "unchanged", "kept", "unsaved"]
+# What would get a kept path back after all: `--all`, `--inferred`, or nothing.
+Remedy = Literal["all", "inferred", ""]
+_Value = TypeVar("_Value")
+_ATTRIBUTES = {"mode": "mode", "uid": "owner", "gid": "group", "xattrs": "extended attributes"}
+
+
+class Options(NamedTuple):
+    all: bool = False
+    inferred: bool = False
+    merge: bool = True
+    dry_run: bool = False
+    # Paths of unsure authorship that the user has agreed to restore.
+    approved: frozenset[str] = frozenset()
+
+
+class Verdict(NamedTuple):
+    result: Result
+    # What the path is to hold. It counts only for a result that acts.
+    goal: State | None = None
+    reason: str = ""
+    remedy: Remedy = ""
+    is_folder: bool = False
+
+    @property
+    def acts(self) -> bool:
+        return self.result in ("restored", "merged", "removed")
+
+    @property
+    def falls_short(self) -> bool:
+        return self.result in ("kept", "unsaved")
+
+
+UNCHANGED = Verdict("unchanged")
+IN_USE = "has it open for writing"
+
+
+def kept(reason: str, remedy: Remedy = "all") -> Verdict:
+    return Verdict("kept", None, reason, remedy)
+
+
+def in_use(writer: Writer) -> Verdict:
+    return kept(f"{writer} {IN_USE}")
+
+
+def with_stale_writer(verdict: Verdict, path: str, writers: Mapping[str, Writer]) -> Verdict:
+    """A process that had a file open when it was deleted does not notice its return."""
+    if verdict.result == "restored" and not verdict.reason and (writer := writers.get(f"{path} (deleted)")):
+        return verdict._replace(reason=f"restart {writer}, which still writes to the deleted file")
+    return verdict
+
+
+def _never_saved(state: State) -> Verdict:
+    return Verdict("unsaved", reason=GAP_REASONS.get(state.gap, state.gap))
+
+
+def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
+    path, before, after, author = change
+    changed_content = not same_content(before, after)
+    needs_bytes = changed_content or author == "witness" or options.all or _is_linked(change)
+    now = draft.state(path, before, after) if needs_bytes else draft.state(path)
+    if now and now.kind == "unknown":
+        return kept("it cannot be read", "")
+    if same(now, before) and not _awaits_relink(change, now):
+        return UNCHANGED
+    if before and before.gap and not same_content(now, before) and (changed_content or before.gap != "metadata"):
+        return _never_saved(before)
+    if before and before.kind == "socket":
+        return UNCHANGED
+    if options.all:
+        return _restore(draft, change, now, before)
+    if is_folder(now) and is_folder(before) and not is_folder(after):
+        return UNCHANGED
+    if after and author == "late":
+        return kept("what the command left was not seen in time, and it may have been changed since")
+    if after and author in ("unsure", "shared") and not options.inferred and not _is_approved(path, options):
+        return kept("changed while the command ran, perhaps by someone else", "inferred")
+    if writer := writers.get(path):
+        return in_use(writer)
+    if before and after and now and before.kind == after.kind == now.kind:
+        return _combine(draft, change, before, after, now, options)
+    return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))
+
+
+def _is_linked(change: Change) -> bool:
+    return any(state and state.links > 1 for state in (change.before, change.after))
+
+
+def _awaits_relink(change: Change, now: State | None) -> bool:
+    """Whether the file is still in the hard-link group that the command put it in."""
+    _, before, after, _ = change
+    if not (now and after and relinked(before, after)) or same_inode(now, before):
+        return False
+    # A restore in between gives the group a new inode.
+    return same_inode(now, after) or now.links == after.links
+
+
+def _is_approved(path: str, options: Options) -> bool:
+    return (split_git_path(path) or (path,))[0] in options.approved
+
+
+def _since(after: State | None, now: State | None) -> str:
+    if now is None or after is None:
+        return "deleted since" if after else "made again since"
+    return "edited since" if now.kind == after.kind else "replaced since"
+
+
+def _combine(draft: Draft, change: Change, before: State, after: State, now: State, options: Options) -> Verdict:
+    """Content and attributes are taken back separately, each only where it is as the command left it."""
+    if not WITHOUT_XATTRS.isdisjoint((before.gap, after.gap)):
+        before, after = before._replace(xattrs=now.xattrs), after._replace(xattrs=now.xattrs)
+    attributes = before._replace(
+        mode=_taken_back(before.mode, after.mode, now.mode),
+        uid=_taken_back(before.uid, after.uid, now.uid),
+        gid=_taken_back(before.gid, after.gid, now.gid),
+        xattrs=_taken_back(before.xattrs, after.xattrs, now.xattrs),
+    )
+    if same_content(before, after):
+        for name, word in _ATTRIBUTES.items():
+            if getattr(after, name) != getattr(before, name) != getattr(attributes, name):
+                return kept(f"its {word} changed again since")
+        source = before if _awaits_relink(change, now) and same_content(now, after) else now
+    elif same_content(now, after) or same_content(now, before):
+        source = before
+    elif now.kind == "file" and options.merge and (merged := _merge(draft, change.path, before, after, now)):
+        goal = _with_attributes(merged, attributes)
+        return UNCHANGED if same(goal, now) else Verdict("merged", goal)
+    else:
+        return kept("edited since, in conflict" if options.merge and now.lines >= 0 else "edited since")
+    return _restore(draft, change, now, _with_attributes(source, attributes))
+
+
+def _taken_back(before: _Value, after: _Value, now: _Value) -> _Value:
+    return before if now == after else now
+
+
+def _with_attributes(state: State, source: State) -> State:
+    return state._replace(mode=source.mode, uid=source.uid, gid=source.gid, xattrs=source.xattrs)
+
+
+def _merge(draft: Draft, path: str, before: State, after: State, now: State) -> State | None:
+    try:
+        merged = merge(*(draft.read(path, state) for state in (after, before, now)))
+    except MissingCopy:
+        return None
+    return None if merged is None else draft.make(now, merged)
+
+
+def _in_present_group(goal: State, now: State, after: State | None) -> State:
+    """New content keeps the hard links that the file has now. Names that come back may join them again."""
+    if same_inode(now, goal):
+        return goal._replace(links=max(now.links, goal.links))
+    # A name that has been linked to some other file since must not carry the old content into that file.
+    if now.links == 1 or not (goal.links > 1 or same_inode(now, after) or same_content(now, after)):
+        return goal._replace(links=1)
+    return goal._replace(device=now.device, inode=now.inode, links=now.links, mtime_ns=time.time_ns())
+
+
+def _restore(draft: Draft, change: Change, now: State | None, goal: State | None) -> Verdict:
+    if goal is None:
+        return Verdict("removed")
+    if now and now.kind == goal.kind == "file":
+        was_relinked = relinked(change.before, change.after)
+        if was_relinked and goal.links == 1 < now.links:
+            # It is to stand alone, even if the group that it leaves has been given its old inode number.
+            goal = goal._replace(inode=0)
+        is_relink = was_relinked and not same_inode(now, goal)
+        if goal.gap or (same_content(now, goal) and not is_relink):
+            goal = _with_attributes(now, goal._replace(xattrs=now.xattrs) if goal.gap in WITHOUT_XATTRS else goal)
+            return UNCHANGED if same(goal, now) else Verdict("restored", goal)
+        if not is_relink:
+            goal = _in_present_group(goal, now, change.after)
+    if goal.gap and goal.kind == "file":
+        return _never_saved(goal)
+    if not draft.has_copy(change.path, goal):
+        return Verdict("unsaved", reason="its saved copy is missing or damaged (see shellguard check)")
+    return UNCHANGED if now and now.kind != "file" and same(goal, now) else Verdict("restored", goal)

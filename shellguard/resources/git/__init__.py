@@ -1,0 +1,1 @@
+"""A git directory, compared and restored by what it means."""

@@ -1,0 +1,1 @@
+"""Saved bytes: git objects, large copies and held links."""

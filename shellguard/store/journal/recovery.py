@@ -1,0 +1,156 @@
+"""Replaces a damaged or lost journal, so that new commands are protected again, and salvages what can be read."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing, suppress
+from typing import get_args
+
+from shellguard.store import check_format, disk, is_corruption, journal_path, locks, quarantine, store_error
+from shellguard.store.activity import leave_notice, read_activity
+from shellguard.store.content.inventory import entries, take_inventory
+from shellguard.store.content.objects import Objects
+from shellguard.store.journal import Journal
+from shellguard.store.journal.schema import SCHEMA
+from shellguard.store.state import Kind, MalformedRow, decode
+from shellguard.system.text import count, printable
+
+# What reading damaged rows can raise.
+UNREADABLE = (sqlite3.DatabaseError, ValueError, TypeError, AttributeError, MemoryError)
+_KEY = re.compile("|L?[0-9a-f]{40}|H[0-9a-f]+")
+# Commands that were running may have had ids of which nothing is left.
+_ID_MARGIN = 100
+_WAIT_SECONDS = 20
+
+
+def journal_faults(db: sqlite3.Connection, *, deep: bool) -> list[str]:
+    """What is wrong with a journal. With `deep`, its indexes are compared and every row is decoded too."""
+    try:
+        faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
+        faults += [f"{name} is not as it should be" for name, _ in _definitions() - _definitions(db)]
+        if deep and not faults:
+            Journal(db).select("1")
+            for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
+                for row in db.execute(f"SELECT {query}"):
+                    for text in row:
+                        _verify_state(text)
+    except UNREADABLE as error:
+        if isinstance(error, sqlite3.Error) and not is_corruption(error):
+            raise
+        return [str(error) if isinstance(error, sqlite3.Error) else "a row cannot be decoded"]
+    return faults
+
+
+def _definitions(db: sqlite3.Connection | None = None) -> set[tuple[str, tuple[str, ...]]]:
+    """The tables and indexes of a journal, by default a new one, each with its columns."""
+    if db is None:
+        with closing(sqlite3.connect(":memory:")) as new:
+            new.executescript(SCHEMA)
+            return _definitions(new)
+    columns = "SELECT name FROM pragma_table_info(?1) UNION ALL SELECT name FROM pragma_index_info(?1)"
+    names = db.execute("SELECT name FROM sqlite_master").fetchall()
+    return {(name, tuple(column for (column,) in db.execute(columns, [name]))) for (name,) in names}
+
+
+def _verify_state(text: str | None) -> None:
+    state = decode(text)
+    if state and not (state.kind in get_args(Kind) and _KEY.fullmatch(state.content)):
+        raise MalformedRow("a malformed state")
+
+
+def recover_journal(home: str) -> bool:
+    """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
+    check_format(home)
+    try:
+        for folder in ("tmp", "locks"):
+            disk.make_folder(f"{home}/{folder}")
+        with locks.alone(home, patience=_WAIT_SECONDS), disk.locked(f"{home}/locks/create"):
+            if not os.path.exists(journal_path(home)):
+                return False
+            with closing(sqlite3.connect(journal_path(home), 60, isolation_level=None)) as old:
+                if not journal_faults(old, deep=True):
+                    return False
+                replacement, salvaged = _salvage(home, old)
+            _install(home, replacement, f"was damaged; {count(salvaged, 'checkpoint')} survived")
+            return True
+    except (OSError, sqlite3.Error) as error:
+        raise store_error(home, error) from error
+
+
+def replace_lost_journal(home: str) -> None:
+    """The caller holds the `create` lock."""
+    _install(home, _salvage(home, None)[0], "was missing, so history starts afresh")
+
+
+def _install(home: str, replacement: str, what: str) -> None:
+    path, folder = journal_path(home), quarantine.new_folder(home)
+    quarantine.keep(home, folder, list(take_inventory(Objects(home)).sizes()))
+    # Upkeep will make the listing match the new journal, and the old one may be all that names some content.
+    for listing, _ in entries(f"{home}/listing"):
+        with suppress(OSError):
+            disk.link(listing, f"{folder}/listing-{os.path.basename(listing)}")
+    # The database goes first: with it gone, other processes wait for the `create` lock and open none of these.
+    quarantine.set_aside([path, path + "-wal", path + "-shm"], folder)
+    disk.rename(replacement, path)
+    disk.sync_path(home)
+    leave_notice(home, f"the store's journal {what}. Saved content was kept, and the rest is in {printable(folder)}")
+
+
+def _salvage(home: str, old: sqlite3.Connection | None) -> tuple[str, int]:
+    """A new journal with each checkpoint that reads whole, and their number."""
+    descriptor, path = disk.create(f"{home}/tmp")
+    os.close(descriptor)
+    with closing(sqlite3.connect(path, isolation_level=None)) as new:
+        new.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA}")
+        last_id = read_activity(home).last_id + _ID_MARGIN
+        if old:
+            with suppress(*UNREADABLE):
+                # This has SQLite pass over the parts of the schema that it cannot read.
+                old.execute("PRAGMA writable_schema = ON")
+            with suppress(*UNREADABLE):
+                last_id = int(old.execute("SELECT seq FROM sqlite_sequence WHERE name = 'checkpoints'").fetchone()[0])
+            for checkpoint_id in _ids(old, last_id):
+                own = dict.fromkeys(("changes", "targets", "saved"), f"checkpoint = {checkpoint_id}")
+                _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own}, checkpoint_id)
+            known = ",".join(str(i) for (i,) in new.execute("SELECT id FROM checkpoints"))
+            if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": f"checkpoint IN ({known})"}):
+                # An open command has nothing left to compare with.
+                new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")
+        salvaged, newest = new.execute("SELECT count(*), coalesce(max(id), 0) FROM checkpoints").fetchone()
+        new.execute("DELETE FROM sqlite_sequence WHERE name = 'checkpoints'")
+        new.execute("INSERT INTO sqlite_sequence VALUES ('checkpoints', ?)", [max(last_id, newest)])
+        new.executescript("PRAGMA journal_mode = WAL")
+    return path, salvaged
+
+
+def _ids(old: sqlite3.Connection, last_id: int) -> list[int]:
+    try:
+        return [i for (i,) in old.execute("SELECT id FROM checkpoints NOT INDEXED")]
+    except UNREADABLE:
+        # A scan stops at the first bad page, but a look-up goes round it.
+        return list(range(max(1, last_id - 100_000), last_id + 1))
+
+
+def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str], checkpoint_id: int = 0) -> bool:
+    """Copy the rows of some tables that meet their conditions, all or none."""
+    new.execute("SAVEPOINT part")
+    try:
+        for table, condition in rows.items():
+            cursor = old.execute(f"SELECT * FROM {table} WHERE {condition}")
+            names = [column[0] for column in cursor.description]
+            for row in cursor:
+                for name, value in zip(names, row, strict=True):
+                    if name in ("before", "after") or (name == "state" and table != "checkpoints"):
+                        _verify_state(value)
+                new.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+        if checkpoint_id and Journal(new).get(checkpoint_id) is None:
+            raise ValueError("its own row is lost")
+    except UNREADABLE as error:
+        if isinstance(error, sqlite3.OperationalError) and not is_corruption(error):
+            raise
+        new.execute("ROLLBACK TO part")
+        return False
+    finally:
+        if new.in_transaction:
+            new.execute("RELEASE part")
+    return True

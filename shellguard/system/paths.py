@@ -1,0 +1,66 @@
+"""Where things are, and how paths relate. The thin client imports this, so it imports nothing but `os`."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+# The folder of the installed package.
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def user_home(env: "Mapping[str, str]") -> str:
+    return os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+
+
+def store_home(env: "Mapping[str, str]", cwd: str = "") -> str:
+    chosen = env.get("SHELLGUARD_HOME", "")
+    if chosen.startswith("~/"):
+        chosen = user_home(env) + chosen[1:]
+    return os.path.realpath(os.path.join(cwd, chosen or _xdg(env, "XDG_DATA_HOME", ".local/share")))
+
+
+def config_file(env: "Mapping[str, str]") -> str:
+    if (chosen := env.get("SHELLGUARD_CONFIG", "")).startswith("/"):
+        return chosen
+    return os.path.join(_xdg(env, "XDG_CONFIG_HOME", ".config"), "config.toml")
+
+
+def _xdg(env: "Mapping[str, str]", variable: str, default: str) -> str:
+    # A relative value is invalid by the XDG rules, and would let a project supply the settings.
+    base = env.get(variable, "")
+    return os.path.join(base if base.startswith("/") else os.path.join(user_home(env), default), "shellguard")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def parents(path: str) -> "Iterator[str]":
+    """The folders above an absolute path, nearest first, without `/`."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def common_path(paths: "Iterable[str]") -> str:
+    """`os.path.commonpath` for normal absolute paths, without splitting each of them."""
+    folders = [path + "/" for path in paths]
+    return os.path.commonpath([min(folders), max(folders)])
+
+
+def resolve(path: str, cwd: str) -> str:
+    """The absolute name of `path` itself: its parents are resolved, but a final symlink is not followed."""
+    folder, name = os.path.split(os.path.join(cwd, path).rstrip("/") or "/")
+    if name in ("", ".", ".."):
+        return os.path.realpath(os.path.join(folder, name))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def current_folder() -> str:
+    """The working directory, or its nearest living parent when a command has removed it."""
+    try:
+        return os.getcwd()
+    except OSError:
+        last_known = os.environ.get("PWD", "/")
+        return os.path.realpath(next((p for p in (last_known, *parents(last_known)) if os.path.isdir(p)), "/"))

@@ -1,0 +1,146 @@
+"""What other processes are doing. Linux is read from /proc, which is quicker than importing psutil."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from shellguard.system.ancestry import all_pids, look_up
+
+CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
+_HAS_PROC = os.path.exists("/proc/self/fdinfo")
+_FOREIGN_LIFETIME = 24 * 3600
+
+
+class Writer(NamedTuple):
+    pid: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} (pid {self.pid})"
+
+
+def identify(pid: int) -> str | None:
+    """A name for a living process that a reused pid cannot answer to."""
+    process = look_up(pid)
+    return None if process is None else f"{pid}:{process.started}:{_pid_space()}"
+
+
+def is_alive(identity: str, since: float) -> bool:
+    pid, _, boot, namespace = identity.split(":")
+    our_boot, our_namespace = _pid_space().split(":")
+    if boot == our_boot and namespace != our_namespace:
+        # A sandbox's processes cannot be seen from here, so give them the benefit of the doubt.
+        return time.time() - since < _FOREIGN_LIFETIME
+    return identify(int(pid)) == identity
+
+
+@cache
+def _pid_space() -> str:
+    try:
+        return f"{_read('/proc/sys/kernel/random/boot_id')[:8].decode()}:{os.stat('/proc/self/ns/pid').st_ino}"
+    except OSError:
+        return "0:0"
+
+
+def carrying(token: str, owner: int | None) -> list[str]:
+    """The living processes that a guarded command started: each carries its token in the environment."""
+    found = (identify(pid) for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token))
+    return [identity for identity in found if identity]
+
+
+def _pids_after(owner: int | None) -> list[int]:
+    pids = all_pids()
+    with suppress(OSError, ValueError, IndexError):
+        # Pids rise until they wrap, so as a rule only the few newest processes need a look.
+        if owner and int(_read("/proc/loadavg").split()[4]) >= owner:
+            return [pid for pid in pids if pid > owner]
+    return pids
+
+
+def _has_token(pid: int, token: str) -> bool:
+    if _HAS_PROC:
+        try:
+            environment = _read(f"/proc/{pid}/environ")
+            # It reads as empty for an instant during exec. Kernel threads have no executable.
+            if not environment and os.path.exists(f"/proc/{pid}/exe"):
+                time.sleep(0.002)
+                environment = _read(f"/proc/{pid}/environ")
+            return f"{CHECKPOINT_VARIABLE}={token}\0".encode() in environment
+        except OSError:
+            return False
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).environ().get(CHECKPOINT_VARIABLE) == token
+    return False
+
+
+def open_writers() -> dict[str, Writer]:
+    """The files that another visible process has open for writing."""
+    return dict(_proc_writers(all_pids()) if _HAS_PROC else _psutil_writers())
+
+
+class RecentWriters:
+    """Like `open_writers`, for a process that asks often. Where many files are open, only new processes are asked."""
+
+    _CHEAP_SECONDS = 0.002
+
+    def __init__(self) -> None:
+        # The last answer of `paths`.
+        self.latest: set[str] = set()
+        self._paths: set[str] = set()
+        self._asked: set[int] = set()
+        self._cost = self._taken = 0.0
+
+    def paths(self) -> set[str]:
+        if self._cost < self._CHEAP_SECONDS:
+            self._ask_everyone()
+        new = [pid for pid in all_pids() if pid not in self._asked] if self._cost >= self._CHEAP_SECONDS else []
+        self.latest = self._paths | {path for path, _ in _proc_writers(new)}
+        return self.latest
+
+    def refresh(self) -> None:
+        """For idle moments. It takes at most a hundredth of the time."""
+        if self._cost >= self._CHEAP_SECONDS and time.monotonic() - self._taken > 100 * self._cost:
+            self._ask_everyone()
+
+    def _ask_everyone(self) -> None:
+        started, pids = time.thread_time(), all_pids()
+        self._paths, self._asked = {path for path, _ in _proc_writers(pids)}, set(pids)
+        self._cost, self._taken = time.thread_time() - started, time.monotonic()
+
+
+def _proc_writers(pids: list[int]) -> Iterator[tuple[str, Writer]]:
+    for pid in set(pids) - {os.getpid()}:
+        try:
+            links = [f"/proc/{pid}/fd/{descriptor}" for descriptor in os.listdir(f"/proc/{pid}/fd")]
+        except OSError:
+            continue
+        writer = None
+        for link in links:
+            try:
+                path = os.readlink(link)
+                # The link's own mode tells how the file was opened.
+                if path[0] == "/" and not path.startswith(("/dev/pts", "/dev/null")) and os.lstat(link).st_mode & 0o200:
+                    writer = writer or Writer(pid, os.fsdecode(_read(f"/proc/{pid}/comm").strip()))
+                    yield path, writer
+            except OSError:
+                continue
+
+
+def _psutil_writers() -> Iterator[tuple[str, Writer]]:
+    import psutil
+
+    for process in psutil.process_iter(["name", "open_files"]):
+        for file in process.info["open_files"] or ():
+            # macOS does not tell the mode, so every open file counts.
+            if process.pid != os.getpid() and getattr(file, "mode", "w") != "r":
+                yield file.path, Writer(process.pid, process.info["name"])
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
