@@ -52,7 +52,7 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
         if (plan.targets or plan.trees) and not force:
             raise Refused(error.message, *error.hints, WAY_OUT) from error
         return Begun(warnings=(*warnings, f"running without undo: {error.message}"))
-    return begun._replace(warnings=(*warnings, *plan.warnings, *begun.warnings))
+    return begun._replace(warnings=(*warnings, *map(str, plan.warnings), *begun.warnings))
 
 
 def finish(outcome: Outcome, progress: Progress = silent) -> Finished:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 
 from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
 from shellguard.model.plan import Action, EffectKind, Plan, Target
+from shellguard.model.remark import Remark
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
 
@@ -102,8 +103,8 @@ class Call(NamedTuple):
     def effect(self, kind: EffectKind, reason: str) -> None:
         self.findings.effect(kind, reason, " ".join([self.program, *self.args]))
 
-    def warn(self, message: str) -> None:
-        self.findings.warn(message)
+    def warn(self, remark: Remark) -> None:
+        self.findings.warn(remark)
 
     def _target(self, word: str, action: Action, recursive: bool, follow: bool, unlinks: bool = False) -> None:
         if path := self._named(word):

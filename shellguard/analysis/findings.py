@@ -4,6 +4,7 @@ import os
 import time
 
 from shellguard.model.plan import Action, Declared, Effect, EffectKind, Plan, Target
+from shellguard.model.remark import Remark
 from shellguard.system.paths import parents
 
 MAX_TARGETS = 100_000
@@ -77,7 +78,7 @@ class Findings:
         self.effects: dict[Effect, None] = {}
         self.doubts: dict[str, None] = {}
         self.folders: dict[str, None] = {}
-        self.warnings: dict[str, None] = {}
+        self.warnings: dict[Remark, None] = {}
         self._links: dict[str, str] = {}
         self._written: set[str] = set()
         self._above_written: set[str] = set()
@@ -157,9 +158,9 @@ class Findings:
         if len(self.effects) < MAX_REMARKS or all(effect.kind != kind for effect in self.effects):
             self.effects[Effect(kind, reason, command=command)] = None
 
-    def warn(self, message: str) -> None:
+    def warn(self, remark: Remark) -> None:
         if len(self.warnings) < MAX_REMARKS:
-            self.warnings[message] = None
+            self.warnings[remark] = None
 
     def plan(self) -> Plan:
         return Plan(

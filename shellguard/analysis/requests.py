@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from shellguard.analysis import analyze
 from shellguard.analysis.containers import from_container, is_foreign_folder, on_host
 from shellguard.analysis.secrets import mask
+from shellguard.model.phrases.reading import FOLDER_UNKNOWN
 from shellguard.model.plan import Effect, Plan
 from shellguard.model.request import Request
 from shellguard.settings import Settings
@@ -37,8 +38,8 @@ def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
     if request.joins:
         plan = plan._replace(targets=tuple(t for t in plan.targets if not _is_hermes_scratch(t.path, request)))
     if request.is_lost and plan.verdict != "read-only":
-        doubt = "the shell's folder is not known, so outside the workspace only absolute paths can be undone"
-        plan = plan._replace(doubts=(*plan.doubts, doubt), warnings=(*plan.warnings, doubt))
+        lost = FOLDER_UNKNOWN()
+        plan = plan._replace(doubts=(*plan.doubts, str(lost)), warnings=(*plan.warnings, lost))
     if not foreign:
         return request, on_host(plan, settings.path_map)
     plan, cwd = from_container(plan, request.cwd, settings.path_map)

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from shellguard.model.remark import Remark
+
 Action = Literal["delete", "write", "metadata"]
 EffectKind = Literal["database", "network", "container", "cloud", "system"]
 Verdict = Literal["read-only", "targeted", "opaque"]
@@ -44,7 +46,7 @@ class Plan(NamedTuple):
     # The folders in which doubtful commands run. Their workspaces are saved beside the caller's.
     folders: tuple[str, ...] = ()
     # Said before the command runs, such as that `shred` leaves a copy in the store.
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Remark, ...] = ()
     # Something may outlive the line: `&`, `coproc`, `setsid`, a process substitution.
     background: bool = False
     # It uses sudo, doas, su or the like, which cannot work under `--deep`.

@@ -31,7 +31,7 @@ def test_wget_names_the_next_free_number(project):
 
 
 def test_shred_says_how_to_purge_the_copy(project):
-    assert "shellguard forget 'my key'" in plan_of("shred 'my key'").warnings[0]
+    assert "shellguard forget 'my key'" in str(plan_of("shred 'my key'").warnings[0])
 
 
 def test_sudo_and_setsid_are_noted(project):

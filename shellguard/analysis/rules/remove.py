@@ -4,6 +4,7 @@ from shellguard.analysis.call import Call
 from shellguard.analysis.options import read_options
 from shellguard.analysis.rules.disk import base_name, emptied_parents
 from shellguard.analysis.rules.rule import rule
+from shellguard.model.phrases.reading import SHREDDED_COPY
 
 _RM = """-f|--force -i -I --interactive=? -r|-R|--recursive -d|--dir -v|--verbose --one-file-system|-x
     --no-preserve-root --preserve-root=? -P"""
@@ -64,7 +65,7 @@ def shred(call: Call) -> None:
         if not word.startswith("/dev/") and not call.findings.remote:
             import shlex
 
-            call.warn(f"a copy of {word} now exists in the store; `shellguard forget {shlex.quote(word)}` purges it")
+            call.warn(SHREDDED_COPY(path=word, quoted=shlex.quote(word)))
 
 
 @rule("rimraf trash trash-put", doubts=["rimraf src", "trash a.txt"], effects={"trash a.txt": ""})
