@@ -42,7 +42,7 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
     warnings = (*settings.problems, *check_effects(plan.effects, request.text, settings, approved=request.approved))
     if plan.verdict == "read-only" and not plan.effects:
         return Begun(warnings=warnings)
-    if request.traced or is_traced(store_home(request.env, request.cwd)):
+    if request.traced or is_traced(store_home(request.env)):
         return Begun(warnings=warnings if request.joins else (*warnings, _PART_OF_TRACED))
     force = request.unprotected or settings.on_unsaved == "warn"
     try:
@@ -57,7 +57,7 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
 
 def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
     """Record what the command changed. It may be called again for a command that went on in the background."""
-    if not store_exists(store_home(outcome.env, outcome.cwd)):
+    if not store_exists(store_home(outcome.env)):
         return Finished(warnings=("the store is gone, so this command cannot be undone",))
     try:
         with open_context(outcome.env, outcome.cwd, progress) as context:
@@ -77,7 +77,7 @@ def open_context(
     env: Mapping[str, str], cwd: str, progress: Progress = silent, settings: Settings | None = None
 ) -> Iterator[Context]:
     """The caller's store and settings. A failure to write the store leaves the block as StoreError."""
-    home = store_home(env, cwd)
+    home = store_home(env)
     with open_store(home) as store:
         try:
             yield Context(store, settings or load_settings(env), env, progress)
@@ -99,7 +99,7 @@ def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progr
     except JournalDamaged:
         from shellguard.store.journal.recovery import recover_journal
 
-        recover_journal(store_home(request.env, request.cwd))
+        recover_journal(store_home(request.env))
         return attempt()
 
 
@@ -117,7 +117,7 @@ def _settle(context: Context) -> list[str]:
 
 def _was_judged(request: Request, plan: Plan, settings: Settings) -> bool:
     """Whether the command around a shim's call has warned or asked about its effects already."""
-    if not store_exists(store_home(request.env, request.cwd)):
+    if not store_exists(store_home(request.env)):
         return False
     host = None
     with suppress(StoreError), open_context(request.env, request.cwd, settings=settings) as context:

@@ -1,6 +1,6 @@
 """Puts the shims under an agent's commands, so that what scripts do outside the workspace is saved too."""
 
-from shellguard.runner.shims import ensure_shims
+from shellguard.capture.shims import ensure_shims
 from shellguard.settings import load_settings
 from shellguard.system.paths import store_home
 from shellguard.system.text import to_bytes

@@ -12,9 +12,9 @@ from shellguard.agents.catalog import AGENTS, Agent, own_hooks, settings_file
 from shellguard.agents.documents import Document, read_bytes
 from shellguard.agents.install import DROP_IN_SHELL, PLUGIN_MARK, SHELL_SETTING, START_FILE, START_FILES
 from shellguard.agents.payloads import MOMENTS
+from shellguard.capture.shims import is_shim
 from shellguard.errors import ShellguardError
 from shellguard.resources.files.scope import workspace_of
-from shellguard.runner.shims import is_shim
 from shellguard.settings import load_settings
 
 _HOOKS_ALONE = "commands and edits, and what scripts change in the workspace"

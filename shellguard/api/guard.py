@@ -203,7 +203,7 @@ class Guard:
             env = {**ours, "SHELLGUARD_CONFIG": config_file(own_env), **env}
         return Link(
             os.path.realpath(os.path.join(here, self.cwd or "", cwd or "")),
-            {**(own_env if env is None else env), "SHELLGUARD_HOME": store_home(own_env, here)},
+            {**(own_env if env is None else env), "SHELLGUARD_HOME": store_home(own_env)},
             (self.agent, self.session, self.turn),
             os.path.realpath(os.path.join(here, self.cwd or "", self.workspace)) if self.workspace else None,
             self.fallback,

@@ -3,11 +3,10 @@
 import os
 import sys
 
+from shellguard.capture.shims import with_shims
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
-from shellguard.runner.shims import with_shims
 from shellguard.system.ancestry import is_hooked_agent
-from shellguard.system.paths import current_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ def main() -> "NoReturn":
         from shellguard.settings import load_settings
 
         settings = load_settings(env)
-        replace_with(argv, with_shims(env, current_folder()) if settings.enabled and settings.shims else env)
+        replace_with(argv, with_shims(env) if settings.enabled and settings.shims else env)
     is_plain = "c" in flags and flags <= _PLAIN and len(operands) == 1
     command = operands[0] if is_plain else ["bash", *arguments]
     run(command, argv=argv, env=env, joins=False, login=is_login, adopts=is_hooked_agent(os.getppid(), env))

@@ -58,7 +58,7 @@ def candidates(kind: Candidates) -> None:
     from shellguard.store.journal import within
 
     cwd = current_folder()
-    if not store_exists(home := store_home(os.environ, cwd)):
+    if not store_exists(home := store_home(os.environ)):
         return
     here, values = within("workspace", workspace_of(cwd, os.environ))
     column = "id" if kind == Candidates.checkpoint else kind.value

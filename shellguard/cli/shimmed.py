@@ -2,10 +2,10 @@
 
 import os
 
+from shellguard.capture.shims import is_shim
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
-from shellguard.runner.shims import is_shim
-from shellguard.system.paths import current_folder, store_home
+from shellguard.system.paths import store_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def main(store: str, program: str, arguments: list[str]) -> "NoReturn":
 
 def _has_strayed(env: dict[str, str], store: str) -> bool:
     """Whether the store's place has moved by accident, as when a test suite sets HOME to a temporary folder."""
-    place = store_home(env, current_folder())
+    place = store_home(env)
     if place == store or env.get("SHELLGUARD_HOME", "").startswith("/"):
         return False
     return "SHELLGUARD_CHECKPOINT" in env or not os.path.isdir(place)

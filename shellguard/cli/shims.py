@@ -5,17 +5,16 @@ import sys
 
 import typer
 
+from shellguard.capture.shims import PROGRAMS, ensure_shims, remove_shims, shims_folder
 from shellguard.errors import ShellguardError
-from shellguard.runner.shims import PROGRAMS, ensure_shims, remove_shims, shims_folder
 from shellguard.runner.voice import Voice
-from shellguard.system.paths import current_folder
 from shellguard.system.text import printable, quoted
 
 app = typer.Typer(help="Guard rm, mv, cp, sed, git and the like wherever PATH finds them.", no_args_is_help=True)
 
 
 def _failure(doing: str, error: OSError) -> ShellguardError:
-    folder = printable(shims_folder(os.environ, current_folder()))
+    folder = printable(shims_folder(os.environ))
     hint = "set SHELLGUARD_HOME to a writable folder with no colon in its name"
     return ShellguardError(f"the shims cannot be {doing} {folder}: {error.strerror}", hint)
 
@@ -24,7 +23,7 @@ def _failure(doing: str, error: OSError) -> ShellguardError:
 def install() -> None:
     """Write the shims, and say how to put them on PATH. No start-up file is edited."""
     try:
-        folder = ensure_shims(os.environ, current_folder())
+        folder = ensure_shims(os.environ)
     except OSError as error:
         raise _failure("written to", error) from error
     voice = Voice()
@@ -40,10 +39,10 @@ def install() -> None:
 def uninstall() -> None:
     """Remove the shims. An opaque command writes them again unless the `shims` setting is false."""
     try:
-        were_there = remove_shims(os.environ, current_folder())
+        were_there = remove_shims(os.environ)
     except OSError as error:
         raise _failure("removed from", error) from error
-    voice, folder = Voice(), shims_folder(os.environ, current_folder())
+    voice, folder = Voice(), shims_folder(os.environ)
     voice.say(f"removed the shims from {folder}" if were_there else "no shims are installed")
     if were_there and folder in os.get_exec_path():
         voice.say("hint: take that folder off PATH, and in open shells run: hash -r")
@@ -52,4 +51,4 @@ def uninstall() -> None:
 @app.command()
 def path() -> None:
     """Print the folder of the shims, for PATH."""
-    sys.stdout.buffer.write(os.fsencode(shims_folder(os.environ, current_folder())) + b"\n")
+    sys.stdout.buffer.write(os.fsencode(shims_folder(os.environ)) + b"\n")

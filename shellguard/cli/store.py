@@ -80,7 +80,7 @@ def _mend_journal() -> bool:
     from shellguard.store.activity import take_notices
     from shellguard.store.journal.recovery import recover_journal
 
-    home = store_home(os.environ, current_folder())
+    home = store_home(os.environ)
     was_damaged = store_exists(home) and recover_journal(home)
     for notice in take_notices(home) if was_damaged else ():
         Voice().warn(notice)
@@ -90,7 +90,7 @@ def _mend_journal() -> bool:
 def _make_room() -> None:
     from shellguard.store.upkeep import make_room
 
-    make_room(store_home(os.environ, current_folder()))
+    make_room(store_home(os.environ))
 
 
 @app.command()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from shellguard.agents.status import agent_statuses
 from shellguard.api import Guard
+from shellguard.capture.shims import MARKER, is_shim, shims_folder
 from shellguard.doctor.drills import drill
 from shellguard.doctor.finding import Finding
 from shellguard.doctor.integration import check_shells
@@ -16,7 +17,6 @@ from shellguard.guard import open_context
 from shellguard.operations.repair import check
 from shellguard.runner.client import ask_resident
 from shellguard.runner.launchers.deep import unavailable_reason
-from shellguard.runner.shims import MARKER, is_shim, shims_folder
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
 from shellguard.store.content.inventory import measure
@@ -67,7 +67,7 @@ def _settings(env: Env, _: str) -> Iterator[Finding]:
 
 
 def _store(env: Env, cwd: str) -> Iterator[Finding]:
-    if is_traced(home := store_home(env, cwd)):
+    if is_traced(home := store_home(env)):
         yield Finding("store", "off", "not checked, because it is write-protected inside a --deep command")
         return
     with open_context(env, cwd) as context:
@@ -91,7 +91,7 @@ def _store(env: Env, cwd: str) -> Iterator[Finding]:
 
 
 def _resident(env: Env, cwd: str) -> Iterator[Finding]:
-    settings, home = load_settings(env), store_home(env, cwd)
+    settings, home = load_settings(env), store_home(env)
     if not settings.resident or not settings.enabled:
         fix = None if settings.resident else "for quicker commands, set resident = true"
         yield Finding("resident", "off", "switched off, so each command does its own saving", fix)
@@ -123,7 +123,7 @@ def _resident(env: Env, cwd: str) -> Iterator[Finding]:
 
 
 def _shims(env: Env, cwd: str) -> Iterator[Finding]:
-    folder, search = shims_folder(env, cwd), env.get("PATH", "")
+    folder, search = shims_folder(env), env.get("PATH", "")
     is_on_path = folder in map(os.path.realpath, search.split(":"))
     if not is_on_path and not load_settings(env).shims:
         yield Finding("shims", "off", "switched off, so scripts are covered in the workspace only", "set shims = true")
@@ -171,7 +171,7 @@ def _hooks(env: Env, cwd: str) -> Iterator[Finding]:
 
 def _deep(env: Env, cwd: str) -> Iterator[Finding]:
     is_wanted = load_settings(env).deep
-    if is_traced(store_home(env, cwd)):
+    if is_traced(store_home(env)):
         yield Finding("deep", "ok", "this very command is being traced")
     elif not (reason := unavailable_reason() or drill(env, ["--deep", *_PAST_THE_SHIMS])):
         use = "every opaque command uses it" if is_wanted else "it acts with run --deep only"

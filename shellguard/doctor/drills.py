@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 
-from shellguard.runner.shims import MARKER
+from shellguard.capture.shims import MARKER
 
 _PATIENCE_SECONDS = 60
 _CONTENT, _MODE = b"If this comes back, undo works.\n", 0o640

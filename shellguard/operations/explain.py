@@ -52,6 +52,6 @@ def plan_lines(plan: Plan, cwd: str, env: Mapping[str, str]) -> list[str]:
             rows.append(("snapshot", root if can_snapshot(root, env) else f"none: {root} is never snapshotted whole"))
     rows += [("effect", f"cannot be undone: {describe_effect(effect)}") for effect in plan.effects]
     rows += [("warning", str(warning)) for warning in plan.warnings]
-    home = store_home(env, cwd)
+    home = store_home(env)
     rows += [("refused", f"{t.path} is / or holds the store") for t in plan.targets if endangers_store(t, home)]
     return [_HEADLINES[plan.verdict], *(f"  {label:<9} {printable(text)}" for label, text in rows)]

@@ -42,7 +42,7 @@ class Notice(NamedTuple):
 
 def take_notices(env: Mapping[str, str], cwd: str, session: str | None, *, keep: bool = False) -> list[Notice]:
     """The notices for a session, oldest first, or for every session. Unless kept, they are given only once."""
-    if not store_exists(store_home(env, cwd)):
+    if not store_exists(store_home(env)):
         return []
     with open_context(env, cwd) as context:
         journal = context.store.journal

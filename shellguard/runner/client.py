@@ -53,7 +53,7 @@ def begin(
 ) -> Reply:
     """Takes the fields of `request.Request`. Raises Refused if the command must not start."""
     fields["command" if isinstance(command, str) else "argv"] = command
-    fields["traced"] = is_traced(store_home(env, cwd))
+    fields["traced"] = is_traced(store_home(env))
     fields.update(zip(("agent", "session", "turn"), labels, strict=False))
     return Reply(ask("begin", cwd, env, progress, targets=targets, has_targets=targets is not None, **fields))
 
@@ -77,7 +77,7 @@ def inbox(*, session: str, cwd: str, env: "Mapping[str, str]") -> str:
 
 
 def ask(op: str, cwd: str, env: "Mapping[str, str]", progress: "Progress | None", **fields: object) -> Message:
-    home = store_home(env, cwd)
+    home = store_home(env)
     # The store is pinned, so that a relative SHELLGUARD_HOME cannot mean two places.
     message = to_message(op=op, cwd=cwd, env={**env, "SHELLGUARD_HOME": home}, **fields)
     reply = None if env.get("SHELLGUARD_RESIDENT") == "false" else ask_resident(home, message, progress)

@@ -4,10 +4,10 @@ import _thread
 import os
 import time
 
+from shellguard.capture.shims import with_shims
 from shellguard.errors import NeedsApproval, Refused
 from shellguard.runner import client
 from shellguard.runner.process import argv_of, caller_environment, exit_like, replace_with, run_and_wait, shell_status
-from shellguard.runner.shims import with_shims
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder
 
@@ -124,7 +124,7 @@ def child_environment(
 ) -> dict[str, str]:
     """The caller's environment, and the little that the guard adds."""
     if begun.opaque and begun.shims:
-        env = with_shims(env, current_folder(), login=login)
+        env = with_shims(env, login=login)
     return {**env, "SHELLGUARD_CHECKPOINT": begun.token} if begun.token else dict(env)
 
 

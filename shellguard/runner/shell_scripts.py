@@ -3,15 +3,15 @@
 import os
 import sys
 
-from shellguard.runner.shims import shims_folder, shipped
-from shellguard.system.paths import PACKAGE, current_folder
+from shellguard.capture.shims import shims_folder, shipped
+from shellguard.system.paths import PACKAGE
 
 COMPLETION_FILES = {"bash": "shellguard.bash", "zsh": "_shellguard", "fish": "shellguard.fish"}
 
 
 def init_script(shell: str) -> bytes:
     start = [sys.executable, "-I", shipped("shells/start.py"), os.path.dirname(PACKAGE)]
-    program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ, current_folder())))
+    program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ)))
     if shell == "fish":
         header = f"set -g __shellguard_program {program}\nset -g __shellguard_shims {shims}\n"
     else:

@@ -6,11 +6,11 @@ The answer on stdout is code for the shell: calls of the functions that its scri
 import os
 import sys
 
+from shellguard.capture.shims import with_shims
 from shellguard.errors import NeedsApproval, Refused, ShellguardError
 from shellguard.runner import client
 from shellguard.runner.process import caller_environment
 from shellguard.runner.shell_scripts import shims_entry, word
-from shellguard.runner.shims import with_shims
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder
 from shellguard.system.text import printable, to_bytes
@@ -113,7 +113,7 @@ def _facts(line: str, told: "Iterable[tuple[str, str]]") -> dict[str, str]:
 
 
 def _offer_shims(env: dict[str, str], cwd: str) -> None:
-    if (path := with_shims(env, cwd).get("PATH", "")) != env.get("PATH", ""):
+    if (path := with_shims(env).get("PATH", "")) != env.get("PATH", ""):
         _answer("shims", shims_entry(path.partition(":")[0]))
 
 

@@ -14,11 +14,10 @@ def user_home(env: "Mapping[str, str]") -> str:
     return os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
 
 
-def store_home(env: "Mapping[str, str]", cwd: str = "") -> str:
-    chosen = env.get("SHELLGUARD_HOME", "")
-    if chosen.startswith("~/"):
-        chosen = user_home(env) + chosen[1:]
-    return os.path.realpath(os.path.join(cwd, chosen or _xdg(env, "XDG_DATA_HOME", ".local/share")))
+def store_home(env: "Mapping[str, str]") -> str:
+    chosen = env.get("SHELLGUARD_HOME") or _xdg(env, "XDG_DATA_HOME", ".local/share")
+    # From the working folder, a relative path would make a store inside every project.
+    return os.path.realpath(chosen if chosen[0] == "/" else os.path.join(user_home(env), chosen.removeprefix("~/")))
 
 
 def config_file(env: "Mapping[str, str]") -> str:

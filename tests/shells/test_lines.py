@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.runner.shims import shipped
+from shellguard.capture.shims import shipped
 from tests.shells.terminal import LOAD
 from tests.support import log, shellguard, wait_until
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.runner.shims import ensure_shims
+from shellguard.capture.shims import ensure_shims
 
 
 @pytest.fixture

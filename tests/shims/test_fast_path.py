@@ -11,9 +11,9 @@ import pytest
 
 from shellguard import guard
 from shellguard.analysis import analyze
+from shellguard.capture.shims import PROGRAMS, ensure_shims
 from shellguard.model.labels import Labels
 from shellguard.model.request import Outcome, Request
-from shellguard.runner.shims import PROGRAMS, ensure_shims
 from shellguard.system.paths import is_within
 from tests.support import bash
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.runner.shims import PROGRAMS, ensure_shims
+from shellguard.capture.shims import PROGRAMS, ensure_shims
 from tests.support import bash, fingerprint, log, shellguard
 
 

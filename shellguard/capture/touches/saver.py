@@ -33,7 +33,7 @@ class Saver:
 
     def __init__(self, token: str, env: Mapping[str, str], cwd: str, unprotected: bool) -> None:
         self._token, self._env = token, env
-        self.home, self._settings = store_home(env, cwd), load_settings(env)
+        self.home, self._settings = store_home(env), load_settings(env)
         self.force = unprotected or self._settings.on_unsaved == "warn"
         self.effects: list[Effect] = []
         with self.opened() as context:

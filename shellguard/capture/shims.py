@@ -28,9 +28,9 @@ _LOGIN_SCRIPT = ".login.bash"
 _SIGNATURE = "# shellguard shim"
 
 
-def shims_folder(env: "Mapping[str, str]", cwd: str = "") -> str:
+def shims_folder(env: "Mapping[str, str]") -> str:
     """Build tools record the paths of programs, so this one outlives commands, upgrades and `clear`."""
-    return os.path.join(store_home(env, cwd), "shims")
+    return os.path.join(store_home(env), "shims")
 
 
 def shipped(name: str) -> str:
@@ -39,9 +39,9 @@ def shipped(name: str) -> str:
     return os.path.join(inside if os.path.isdir(inside) else os.path.join(os.path.dirname(PACKAGE), "shims"), name)
 
 
-def ensure_shims(env: "Mapping[str, str]", cwd: str = "") -> str:
+def ensure_shims(env: "Mapping[str, str]") -> str:
     """The folder of shims, written first if it is missing or out of date. Raises OSError."""
-    folder = shims_folder(env, cwd)
+    folder = shims_folder(env)
     if ":" in folder:
         raise OSError(0, "its name holds a colon, which PATH cannot carry", folder)
     # A shim for a program that is not installed would make a configure script believe that it is.
@@ -53,14 +53,14 @@ def ensure_shims(env: "Mapping[str, str]", cwd: str = "") -> str:
     return folder
 
 
-def with_shims(env: "Mapping[str, str]", cwd: str = "", *, login: bool = False) -> dict[str, str]:
+def with_shims(env: "Mapping[str, str]", *, login: bool = False) -> dict[str, str]:
     """The environment for an opaque command: the shims come first on its PATH.
 
     The command still runs if they cannot be written, since its workspace is saved. Without a PATH each program has
     a default of its own, which is not ours to replace.
     """
     try:
-        folder = ensure_shims(env, cwd)
+        folder = ensure_shims(env)
     except OSError:
         return dict(env)
     result = dict(env)
@@ -72,9 +72,9 @@ def with_shims(env: "Mapping[str, str]", cwd: str = "", *, login: bool = False) 
     return result
 
 
-def remove_shims(env: "Mapping[str, str]", cwd: str = "") -> bool:
+def remove_shims(env: "Mapping[str, str]") -> bool:
     """Whether there were any. A file that somebody else put in the folder stays."""
-    folder = shims_folder(env, cwd)
+    folder = shims_folder(env)
     ours = [path for name in (*PROGRAMS, _LOGIN_SCRIPT, MARKER) if os.path.lexists(path := f"{folder}/{name}")]
     for path in ours:
         os.unlink(path)
