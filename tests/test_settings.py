@@ -1,6 +1,8 @@
 import os
 import random
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from shellguard.settings import Settings, load_settings
 from shellguard.store.upkeep import limits_in_doubt
 from shellguard.system.paths import config_file
+from tests.support import shellguard
 
 SAMPLE = """\
 max_total_size_mb = 4096
@@ -39,6 +42,8 @@ def load(content="", **variables):
         "\ufeff" + SAMPLE.replace("\n", "\r\n"),
         SAMPLE.replace("\n", "\r"),
         SAMPLE.encode("utf-16"),
+        SAMPLE.encode("utf-32"),
+        SAMPLE.encode("cp1252"),
         SAMPLE.replace(" = ", "\xa0= "),
         SAMPLE.replace("max_total_size_mb", "Max-Total-Size-MB").replace('"warn"', '" WARN "'),
         SAMPLE.replace("4096", '"4096"'),
@@ -48,12 +53,6 @@ def load(content="", **variables):
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     assert load(content) == EXPECTED
-
-
-def test_a_windows_code_page_keeps_its_patterns_and_is_reported():
-    settings = load(SAMPLE.encode("cp1252"))
-    assert settings.exclude == EXPECTED.exclude
-    assert "line 2: not UTF-8" in settings.problems[0]
 
 
 @pytest.mark.parametrize(
@@ -133,6 +132,25 @@ def test_no_damage_to_the_file_raises_or_switches_the_guard_off():
             at = chance.randrange(len(data))
             data[at : at + chance.randint(0, 3)] = chance.choice([b"", b"[", b'"', b'"""', b"\n", b"=", b"\xff", b"."])
         assert load(bytes(data)).enabled
+
+
+def test_a_file_that_is_not_text_is_reported():
+    assert "binary data" in load(b"\0\1\2enabled = false").problems[0]
+
+
+def test_only_the_first_process_to_read_a_file_finds_its_encoding():
+    def in_new_process():
+        script = "print(load_settings(os.environ).max_snapshots, 'chardet' in sys.modules)"
+        imports = "import os, sys; from shellguard.settings import load_settings; "
+        return subprocess.check_output([sys.executable, "-c", imports + script], text=True).split()
+
+    shellguard("run", "-c", "echo > file")
+    load("max_snapshots = 5")
+    assert [in_new_process(), in_new_process()] == [["5", "True"], ["5", "False"]]
+    load("max_snapshots = 6")
+    assert in_new_process() == ["6", "True"]
+    Path(os.environ["SHELLGUARD_HOME"], "settings").write_bytes(b"damaged")
+    assert in_new_process() == ["6", "True"]
 
 
 def test_the_docs_give_every_key_with_its_default():

@@ -1,6 +1,5 @@
 """An agent's settings file: read as users save it, changed in memory, and written whole or not at all."""
 
-import codecs
 import os
 import stat
 from contextlib import suppress
@@ -10,9 +9,9 @@ from typing import Any
 from shellguard.agents import jsonedit
 from shellguard.agents.jsonedit import Path
 from shellguard.errors import ShellguardError
+from shellguard.system.encoding import decode
 
 _MAX_BYTES = 4 << 20
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def unusable(path: str, cause: str) -> ShellguardError:
@@ -69,11 +68,10 @@ class Document:
             from shellguard.agents import yamledit
 
             self._syntax = yamledit
-        data = read_bytes(path)
-        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        self._encoding = _MARKS.get(self._mark, "utf-8")
+        self._data = read_bytes(path)
         try:
-            self.text = data[len(self._mark) :].decode(self._encoding, "surrogateescape")
+            self._decoded = decode(self._data)
+            self.text = self._decoded.text
             if self._syntax is jsonedit and not self.text.strip():
                 self.text = "{}\n"
             self.value = self._syntax.load(self.text)
@@ -115,9 +113,13 @@ class Document:
 
     def save(self) -> bool:
         """Whether anything had changed."""
-        if self.text != self._first_text:
-            write_bytes(self.path, self._mark + self.text.encode(self._encoding, "surrogateescape"))
-        return self.text != self._first_text
+        if self.text == self._first_text:
+            return False
+        with suppress(UnicodeError):
+            if self._decoded.encode(self._decoded.text) == self._data:
+                write_bytes(self.path, self._decoded.encode(self.text))
+                return True
+        raise unusable(self.path, f"it cannot be written back exactly as {self._decoded.encoding}; save it as UTF-8")
 
     def _add(self, path: Path, key: str | None, value: Any) -> None:
         expected = _copied_along(self.value, path)

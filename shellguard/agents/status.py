@@ -16,6 +16,7 @@ from shellguard.capture.shims import is_shim
 from shellguard.errors import ShellguardError
 from shellguard.resources.files.scope import workspace_of
 from shellguard.settings import load_settings
+from shellguard.system.encoding import decode
 
 _HOOKS_ALONE = "commands and edits, and what scripts change in the workspace"
 _WITH_SHIMS = f"{_HOOKS_ALONE}; outside it, what they do through rm, mv and the other shims"
@@ -121,7 +122,7 @@ def _is_approved(agent: Agent, found: _Found, env: Mapping[str, str]) -> bool:
     if agent.name != "codex":
         return True
     try:
-        trusted = tomllib.loads(read_bytes(os.path.join(folder, "config.toml")).decode("utf-8-sig"))["hooks"]["state"]
+        trusted = tomllib.loads(decode(read_bytes(os.path.join(folder, "config.toml"))).text)["hooks"]["state"]
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
     # Codex knows a hook by its place. Whether the approved text is still the current one, only Codex can tell.

@@ -26,8 +26,9 @@ def edit(file: File, verify: Verify = None) -> None:
     Standard input is a JSON list such as [{"old": "a", "new": "b"}]. Each "old" must match exactly once.
     """
     from shellguard.operations import edit as operations
+    from shellguard.operations.replacing import parse_replacements
 
-    _tell(operations.edit(_caller(), file, operations.parse_replacements(_input()), verify))
+    _tell(operations.edit(_caller(), file, parse_replacements(_input()), verify))
 
 
 @app.command()

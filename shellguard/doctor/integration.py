@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from shellguard.doctor.finding import Finding
+from shellguard.system.encoding import decode
 from shellguard.system.paths import user_home
 
 _MAX_BYTES = 1 << 20
@@ -62,8 +63,8 @@ def _calls(path: str) -> list[tuple[str, str]]:
 
 
 def _text(path: str) -> str:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(_MAX_BYTES)
+            with open(path, "rb") as file:
+                return decode(file.read(_MAX_BYTES)).text
     return ""

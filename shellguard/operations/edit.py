@@ -1,11 +1,8 @@
 """Guarded edits of one file: exact replacements, or whole new content."""
 
-import json
 import os
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 from shellguard import guard
@@ -13,6 +10,7 @@ from shellguard.errors import EditFailed, ShellguardError
 from shellguard.model.labels import Labels
 from shellguard.model.plan import Target
 from shellguard.model.request import Outcome, Request
+from shellguard.operations.replacing import Replacement, is_blank, replaced
 from shellguard.operations.undo import new_record, roll_back_failure
 from shellguard.operations.wording import shortfalls
 from shellguard.resources.files.apply import set_attributes
@@ -20,18 +18,9 @@ from shellguard.resources.files.reader import describe, look, stamp_of
 from shellguard.resources.files.scope import workspace_of
 from shellguard.store import disk
 from shellguard.system.paths import parents
-from shellguard.system.text import printable, quoted, shorten
+from shellguard.system.text import printable, quoted
 
 MAX_BYTES = 256 << 20
-_BOMS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be", b"": "utf-8"}
-# Letters and marks that draw nothing, though Unicode does not class them as spaces or formatting.
-_BLANK_GLYPHS = "\u115f\u1160\u2800\u3164\uffa0"
-_FORM = 'give a JSON list such as [{"old": "text to find", "new": "its replacement"}]'
-
-
-class Replacement(NamedTuple):
-    old: str
-    new: str
 
 
 class Caller(NamedTuple):
@@ -43,20 +32,6 @@ class Caller(NamedTuple):
     pid: int | None = None
     umask: int | None = None
     token: str | None = None
-
-
-def parse_replacements(data: bytes) -> list[Replacement]:
-    try:
-        items = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise EditFailed(f"the input is not valid JSON ({error})", _FORM) from error
-    items = [items] if isinstance(items, dict) else items
-    if not isinstance(items, list) or not items:
-        raise EditFailed("the input holds no edits", _FORM)
-    for number, item in enumerate(items, 1):
-        if not isinstance(item, dict) or not all(isinstance(item.get(key), str) for key in Replacement._fields):
-            raise EditFailed(f'edit {number} needs the strings "old" and "new"', _FORM)
-    return [Replacement(item["old"], item["new"]) for item in items]
 
 
 def edit(caller: Caller, path: str, replacements: Sequence[Replacement], verify: str | None = None) -> int | None:
@@ -84,60 +59,6 @@ def write(
         return content
 
     return _change(caller, "write", path, new_content, verify)
-
-
-def is_blank(content: bytes) -> bool:
-    def is_invisible(character: str) -> bool:
-        return unicodedata.category(character) in ("Cc", "Cf", "Mn", "Zl", "Zp", "Zs") or character in _BLANK_GLYPHS
-
-    return all(map(is_invisible, _decoded(content)[2]))
-
-
-def _decoded(data: bytes) -> tuple[bytes, str, str]:
-    """The byte order mark, the encoding and the text. Whatever the bytes are, they encode back to themselves."""
-    for bom, encoding in _BOMS.items():
-        if data.startswith(bom):
-            with suppress(UnicodeError):
-                return bom, encoding, data[len(bom) :].decode(encoding)
-    encoding = "cp1252" if set(data).isdisjoint(b"\x81\x8d\x8f\x90\x9d") else "latin-1"
-    return b"", encoding, data.decode(encoding)
-
-
-def replaced(data: bytes, replacements: Sequence[Replacement]) -> bytes:
-    bom, encoding, text = _decoded(data)
-    spans = sorted(_locate(text, number, replacement) for number, replacement in enumerate(replacements, 1))
-    for (_, end, first, _), (start, _, second, _) in pairwise(spans):
-        if start < end:
-            raise EditFailed(f"edits {first} and {second} overlap", "make them one edit")
-    pieces, position = [], 0
-    for start, end, _, new in spans:
-        pieces += [text[position:start], new]
-        position = end
-    try:
-        return bom + "".join([*pieces, text[position:]]).encode(encoding)
-    except UnicodeError as error:
-        raise EditFailed(f"the new text cannot be written in the file's encoding ({encoding})") from error
-
-
-def _locate(text: str, number: int, replacement: Replacement) -> tuple[int, int, int, str]:
-    """An edit may be written with either line end. The file keeps the one that it has at that place."""
-    old, new = replacement.old.removeprefix("\ufeff"), replacement.new.removeprefix("\ufeff").replace("\r\n", "\n")
-    if not old:
-        raise EditFailed(f'edit {number} has an empty "old"', "to replace the whole file, use shellguard write")
-    plain = old.replace("\r\n", "\n")
-    spelling = next((form for form in (old, plain.replace("\n", "\r\n"), plain) if form in text), None)
-    excerpt = shorten(printable(old), 60)
-    if spelling is None:
-        raise EditFailed(f"edit {number} matches nothing: {excerpt}", "read the file again, and copy the text exactly")
-    start = text.find(spelling)
-    if text.find(spelling, start + 1) >= 0:
-        raise EditFailed(f"edit {number} matches more than once: {excerpt}", "include more of the text around it")
-    end = start + len(spelling)
-    line_end = found if (found := text.find("\n", start)) >= 0 else text.rfind("\n")
-    if line_end > 0 and text[line_end - 1] == "\r":
-        start -= line_end == start
-        new = new.replace("\n", "\r\n")
-    return start, end, number, new
 
 
 def _change(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
 from shellguard.guard import open_context
 from shellguard.model.labels import Labels, find_labels
-from shellguard.operations import edit, history, inbox, open_history, patch, undo, wording
+from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
 from shellguard.operations.selection import Condition, Selection
@@ -123,7 +123,7 @@ def _editor(call: _Call, fields: Json) -> edit.Caller:
 
 
 def _edit(call: _Call, caller: Json, path: str, replacements: list[list[str]]) -> None:
-    edit.edit(_editor(call, caller), path, [edit.Replacement(*pair) for pair in replacements])
+    edit.edit(_editor(call, caller), path, [replacing.Replacement(*pair) for pair in replacements])
 
 
 def _write(call: _Call, caller: Json, path: str, content: str, allow_empty: bool) -> None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from shellguard.model.plan import EFFECT_KINDS, Declared, EffectKind
-from shellguard.system.paths import config_file
+from shellguard.system.paths import config_file, store_home
 from shellguard.system.text import shorten
 
 MEGABYTE = 1 << 20
@@ -54,10 +54,10 @@ def load_settings(env: Mapping[str, str]) -> Settings:
     except (FileNotFoundError, NotADirectoryError):
         data = b""
     except OSError as error:
-        return _combine(path, b"", overrides, error.strerror or str(error))
+        return _combine(path, b"", overrides, failure=error.strerror or str(error))
     if len(data) > _MAX_FILE_BYTES:
-        return _combine(path, b"", overrides, "it is over 1 MB")
-    return _combine(path, data, overrides)
+        return _combine(path, b"", overrides, failure="it is over 1 MB")
+    return _combine(path, data, overrides, store_home(env) if data else "")
 
 
 @lru_cache(maxsize=256)
@@ -71,12 +71,18 @@ def _is_key(variable: str) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _combine(path: str, data: bytes, overrides: tuple[tuple[str, str], ...], failure: str = "") -> Settings:
+def _combine(
+    path: str, data: bytes, overrides: tuple[tuple[str, str], ...], home: str = "", failure: str = ""
+) -> Settings:
     entries = [_Entry(path, "", problem=f"{failure}; the file is ignored")] if failure else []
     if data:
         from shellguard.settings.file import read_entries
+        from shellguard.settings.remembered import text_of
 
-        entries = [_Entry(*found) for found in read_entries(path, data, _READERS)]
+        try:
+            entries = [_Entry(*found) for found in read_entries(path, text_of(data, home), _READERS)]
+        except ValueError as error:
+            return _combine(path, b"", overrides, failure=str(error))
     entries += [
         _Entry(name, name.removeprefix("SHELLGUARD_"), _Typed(text)) for name, text in overrides if text.strip()
     ]

@@ -15,12 +15,9 @@ _KEY = re.compile(r"""[\s\["']*([\w-]*)""")
 _STATEMENT = re.compile(r"""\s*(?:(?:[\w.-]+|"[^"]*")\s*=|\[[\w.-]+\]\s*$)""")
 
 
-def read_entries(path: str, data: bytes, known: Container[str]) -> list[Entry]:
-    text, guessed_at = _decode(data)
+def read_entries(path: str, text: str, known: Container[str]) -> list[Entry]:
     lines = re.split(r"\r\n|\r|\n", text.replace("\xa0", " "))
     mistakes: list[Entry] = []
-    if guessed_at:
-        mistakes.append((f"{path}, line {guessed_at}", "", None, "not UTF-8, so it is read as Windows-1252"))
     while not isinstance(table := _parse(lines), dict):
         if len(mistakes) == _MAX_MISTAKES:
             return [mistakes[0], (path, "", None, "too many mistakes; the file is ignored")]
@@ -32,16 +29,6 @@ def read_entries(path: str, data: bytes, known: Container[str]) -> list[Entry]:
     numbers = {_key_of(line): number for number, line in reversed(list(enumerate(lines, 1)))}
     found = _out_of_tables(table, known)
     return [*mistakes, *((f"{path}, line {numbers.get(key, 1)}", key, value, "") for key, value in found)]
-
-
-def _decode(data: bytes) -> tuple[str, int | None]:
-    """The text, and the first line whose encoding had to be guessed."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return data.decode("utf-16", errors="replace"), None
-    try:
-        return data.decode("utf-8-sig"), None
-    except UnicodeDecodeError as error:
-        return error.object.decode("cp1252", errors="replace"), error.object.count(b"\n", 0, error.start) + 1
 
 
 def _parse(lines: list[str]) -> dict[str, Any] | tuple[str, int]:

@@ -2,15 +2,16 @@ import os
 
 import pytest
 
-from shellguard.operations.edit import EditFailed, Replacement, is_blank, parse_replacements, replaced
+from shellguard.errors import EditFailed
+from shellguard.operations.replacing import Replacement, is_blank, parse_replacements, replaced
 from tests.support import bash, fingerprint, log, shellguard
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_the_encoding_and_line_ends_survive(encoding, end):
-    edits = [Replacement("é\ntwo", "1\n2\n3"), Replacement("last", "è\nend")]
-    result = replaced(end.join(["é", "two", "last"]).encode(encoding), edits)
+    edits = [Replacement("déjà réglé\ntwo", "1\n2\n3"), Replacement("last", "è\nend")]
+    result = replaced(end.join(["déjà réglé", "two", "last"]).encode(encoding), edits)
     assert result == end.join(["1", "2", "3", "è", "end"]).encode(encoding)
 
 
@@ -29,6 +30,34 @@ def test_the_encoding_and_line_ends_survive(encoding, end):
 def test_bad_edits_name_their_cause(edits, cause):
     with pytest.raises(EditFailed, match=cause):
         replaced(b"aaabc", parse_replacements(edits.encode()))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "old", "new"),
+    [
+        ("utf-8", "name = x\n", "x", "café"),
+        ("cp1251", "Привет всем, как ваши дела\n", "всем", "друзья"),
+        ("shift_jis", "こんにちは世界、元気ですか\n", "世界", "日本"),
+        ("cp1252", "Zürich\nname = x\n", "x", "y"),
+    ],
+)
+def test_new_text_is_written_in_the_encoding_of_the_file(encoding, text, old, new):
+    assert replaced(text.encode(encoding), [Replacement(old, new)]) == text.replace(old, new).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"city = Z\xc3\xbcrich\n# \xff\nname = x\n", "not valid UTF-8"),
+        (b"caf\xc3\xa9 \xff\nname = x\n", "not valid UTF-8"),
+        ("Привет всем, как ваши дела\nname = x".encode("cp1251"), "cannot be written in the file's encoding"),
+        ("\ufeffname = x".encode("utf-16-be"), "would change bytes outside the edit"),
+        (b"\0\1\2name = x", "binary data"),
+    ],
+)
+def test_an_edit_that_would_garble_the_file_is_refused(data, cause):
+    with pytest.raises(EditFailed, match=cause):
+        replaced(data, [Replacement("name = x", "name = café")])
 
 
 def test_blank_content():

@@ -33,7 +33,7 @@ def holding_open(path):
 
 @pytest.mark.parametrize(
     ("encoding", "end"),
-    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("latin-1", "\n"), ("utf-8", "\r")],
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-32", "\n"), ("latin-1", "\n"), ("utf-8", "\r")],
 )
 @pytest.mark.parametrize("distance", [1, 5])
 def test_merging_keeps_the_encoding_and_line_ends(encoding, end, distance):

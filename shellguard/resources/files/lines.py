@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, AnyStr
 
 from shellguard.resources.files.reader import count_lines
+from shellguard.system.encoding import decode
 
 # Longer files are treated as binary: they are restored whole, and never merged or diffed.
 MAX_TEXT_BYTES = 8 << 20
 _CONTEXT = 3
-_WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 # difflib's: a tag, then the range of old lines and the range of new ones.
 Opcode = tuple[str, int, int, int, int]
@@ -36,20 +36,28 @@ def count_changes(old: bytes, new: bytes) -> tuple[int, int]:
 def merge(base: bytes, wanted: bytes, current: bytes) -> bytes | None:
     """`current` with the edits that lead from `base` to `wanted`. None for a conflict, or for what is not text."""
     versions = (base, wanted, current)
-    if encoding := _WIDE_ENCODINGS.get(base[:2]):
-        try:
-            merged = merge(*(data.decode(encoding).encode() for data in versions))
-        except UnicodeError:
-            return None
-        return merged and merged.decode().encode(encoding)
     if any(count_lines(data) < 0 for data in versions):
-        return None
+        return _merge_wide(base, wanted, current)
     # A file with no LF at all may end its lines with CR.
     has_lf = any(b"\n" in data for data in versions)
     try:
         return b"".join(_merged(*(split(data) if has_lf else data.splitlines(keepends=True) for data in versions)))
     except _Conflict:
         return None
+
+
+def _merge_wide(*versions: bytes) -> bytes | None:
+    """UTF-16 and UTF-32 hold zero bytes, as binary files do. They merge as text where the encoding is certain."""
+    try:
+        texts = [decode(data) for data in versions]
+    except ValueError:
+        return None
+    first = texts[0]
+    for one, data in zip(texts, versions, strict=True):
+        if one.confidence < 1 or "\0" in one.text or first.encode(one.text) != data:
+            return None
+    merged = merge(*(one.text.encode() for one in texts))
+    return None if merged is None else first.encode(merged.decode())
 
 
 class _Conflict(Exception):
