@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.scratch import PROGRAM, call, interleaved, milliseconds, row, scratch_home
 from shellguard.store import open_store
+from shellguard.store.journal.query import Query
 
 ACCIDENTS = {
     "a tree-wide `sed -i`": "find . -name '*.py' -exec sed -i s/self/this/g {} +",
@@ -58,7 +59,7 @@ def long_history() -> None:
         for number in range(10):
             call(PROGRAM, "run", "-c", f"seq {number} > f", SHELLGUARD_HOME=home, SHELLGUARD_RESIDENT="false")
         with open_store(home) as store, store.journal.transaction():
-            for checkpoint in store.journal.select("1") * (total // 10 - 1):
+            for checkpoint in store.journal.find(Query()) * (total // 10 - 1):
                 store.journal.set_changes(store.journal.add(checkpoint).id, store.journal.changes(checkpoint.id))
     logs = {str(total): partial(call, PROGRAM, "log", SHELLGUARD_HOME=home) for total, home in stores.items()}
     short, long = (times.p50 for times in interleaved(21, lambda: None, **logs).values())

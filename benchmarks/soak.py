@@ -33,6 +33,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.verdicts import Options
 from shellguard.runner import client
 from shellguard.store.content.inventory import measure
+from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
 
 LAG, UNDO_EVERY, PIN_EVERY = 10, 10, 203
@@ -74,7 +75,7 @@ class Job:
         return path.exists() and path.read_bytes() == self.content(path)
 
     def checkpoint(self, context: Context) -> Checkpoint | None:
-        return next(iter(context.store.journal.select("command = ?", [self.line.encode()])), None)
+        return next((c for c in context.store.journal.find(Query(text=self.line)) if c.command == self.line), None)
 
     def saved(self, context: Context, checkpoint: Checkpoint | None) -> dict[Path, bytes]:
         journal = context.store.journal
@@ -132,7 +133,7 @@ def audit(job: Job, number: int, ledger: Ledger, cwd: str) -> None:
 
 def _fate(context: Context, ledger: Ledger, number: int) -> str:
     """Under too small a cap, a checkpoint can expire in its turn before it is audited."""
-    oldest = [checkpoint.id for checkpoint in context.store.journal.select("NOT pinned AND token IS NULL")[-1:]]
+    oldest = [c.id for c in context.store.journal.find(Query()) if not c.pinned and not c.token][-1:]
     return f"checkpoint {ledger.all(f'id-of-{number}')} is gone, and the oldest left is {oldest}"
 
 

@@ -9,6 +9,7 @@ from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.targets import Names
 from shellguard.store.content.objects import LARGE_BYTES
+from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import SQLITE, same_inode
 from shellguard.system.paths import is_within
@@ -41,7 +42,7 @@ def neighbours(context: Context, checkpoint: Checkpoint) -> list[Checkpoint]:
     """The other checkpoints that ran at some time since this one started, but not the one that it runs inside."""
     journal = context.store.journal
     running = [other for other in journal.open_checkpoints() if other.state == "running"]
-    others = {other.id: other for other in (*running, *journal.ended_since(checkpoint.started))}
+    others = {other.id: other for other in (*running, *journal.find(Query(ended_since=checkpoint.started)))}
     is_outer = {other.id for other in running if other.token == checkpoint.parent}
     return [other for other in others.values() if other.id != checkpoint.id and other.id not in is_outer]
 

@@ -139,8 +139,7 @@ def _not_claimed(
 def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tuple[After, list[str]]:
     """A file that survived its `rm` must not stay linked to the store. If it is needed, a copy takes its place."""
     objects = context.store.objects
-    query = "SELECT path, substr(state, 1, 41) FROM saved WHERE checkpoint = ? AND state GLOB 'H*'"
-    rows = context.store.journal.db.execute(query, [checkpoint.id])
+    rows = context.store.journal.held_links(checkpoint.id)
     links = {
         key for path, key in rows if not is_object(path) and (info := look(objects.path(key))) and info.st_nlink > 1
     }

@@ -58,9 +58,8 @@ def adopt(context: Context, request: Request) -> Begun:
 
 def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
     """After each line, Claude Code's shell notes its folder in a temporary file, which is no work of the command's."""
-    for table in ("targets", "saved") if _is_hooked(checkpoint) and checkpoint.compares else ():
-        query = f"DELETE FROM {table} WHERE checkpoint = ? AND CAST(path AS TEXT) GLOB '*/claude-????-cwd'"
-        journal.db.execute(query, [checkpoint.id])
+    if _is_hooked(checkpoint) and checkpoint.compares:
+        journal.forget_targets_like(checkpoint.id, "*/claude-????-cwd")
 
 
 def hooked_survivors(checkpoint: Checkpoint, outcome: Outcome) -> list[str]:

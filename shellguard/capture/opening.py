@@ -1,6 +1,5 @@
 """Opens a checkpoint for a command, or adds the command to one that is open."""
 
-import os
 import time
 from contextlib import suppress
 
@@ -18,6 +17,7 @@ from shellguard.model.plan import Effect, Plan
 from shellguard.model.request import Begun, Request
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
+from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.system.processes import CHECKPOINT_VARIABLE, identify
 
@@ -115,9 +115,8 @@ def _turn_snapshot(context: Context, labels: Labels, workspace: str) -> list[Sna
     """The first change of a turn saves the whole workspace, so that `rollback --all` can return to it."""
     if not labels.turn or not can_snapshot(workspace, context.env):
         return []
-    turn = [labels.session, labels.turn, os.fsencode(workspace)]
-    earlier = "session IS ? AND turn = ? AND workspace = ? AND kind IN ('command', 'edit') AND state != 'rolled-back'"
-    if not context.store.journal.select(earlier, turn, limit=1):
+    turn = Query(session=labels.session or "", turn=labels.turn, workspace=workspace, kinds=WORK)
+    if not context.store.journal.find(turn._replace(states=("running", "done", "interrupted"), limit=1)):
         with suppress(TimeoutError):
             return [take_snapshot(context, workspace, time.monotonic() + context.settings.snapshot_seconds)]
     return []

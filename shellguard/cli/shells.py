@@ -55,15 +55,15 @@ def candidates(kind: Candidates) -> None:
     """Print the newest values of this workspace, each with a tab and a description."""
     from shellguard.resources.files.scope import workspace_of
     from shellguard.store import open_store, store_exists
-    from shellguard.store.journal import within
+    from shellguard.store.journal.query import ENDED, Query
 
     cwd = current_folder()
     if not store_exists(home := store_home(os.environ)):
         return
-    here, values = within("workspace", workspace_of(cwd, os.environ))
+    here = Query(listed=True, states=ENDED, place=workspace_of(cwd, os.environ))
     column = "id" if kind == Candidates.checkpoint else kind.value
-    newest = f"id IN (SELECT max(id) FROM checkpoints WHERE listed AND state != 'running' AND {here} GROUP BY {column})"
     with open_store(home) as store:
-        for checkpoint in store.journal.select(f"{column} IS NOT NULL AND {newest}", values, limit=_MAX_CANDIDATES):
+        newest = [i for (value,), i in store.journal.newest_of_each([column], here).items() if value is not None]
+        for checkpoint in store.journal.find(Query(ids=newest[:_MAX_CANDIDATES])):
             description = shorten(printable(checkpoint.command[:100]), 70) + " (undone)" * checkpoint.undone
             print(f"{printable(str(getattr(checkpoint, column)))}\t{description}")

@@ -17,6 +17,7 @@ from shellguard.store.exchange.commits import Packer, Reader, open_parcel, store
 from shellguard.store.exchange.manifest import Parcel, has_copy, identity
 from shellguard.store.exchange.remote import Place, receive, send
 from shellguard.store.journal import trees
+from shellguard.store.journal.query import ENDED, Query
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Checkpoint, Snapshot, Unsaved
 from shellguard.store.state import State, encode, is_folder
@@ -57,7 +58,7 @@ def export_checkpoints(
     left_out: dict[str, str] = {}
     packer, sent = Packer(context.store.objects), []
     with context.store.in_use():
-        chosen = _choose(journal.select("listed AND state != 'running'")[::-1], ids, session)
+        chosen = _choose(journal.find(Query(listed=True, states=ENDED))[::-1], ids, session)
         if root is None:
             root = workspace_of(cwd, context.env)
             if (ids or session) and chosen and not any(is_within(found.workspace, root) for found in chosen):
@@ -180,7 +181,7 @@ def _from_one_root(opened: list[tuple[str, Parcel]], origins: Sequence[str], pla
 
 def _known(context: Context, root: str) -> dict[str, int]:
     """The checkpoints that the root's history has already, by identity."""
-    everything = context.store.journal.select("listed")
+    everything = context.store.journal.find(Query(listed=True))
     return {identity(found): found.id for found in everything if is_within(found.workspace, root)}
 
 

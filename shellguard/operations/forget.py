@@ -12,6 +12,8 @@ from shellguard.store import quarantine
 from shellguard.store.content.collect import collect
 from shellguard.store.content.inventory import measure
 from shellguard.store.content.objects import blob_key
+from shellguard.store.journal import trees
+from shellguard.store.journal.query import Query
 from shellguard.store.journal.references import Reference, holders, references
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, scrub_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
@@ -72,7 +74,7 @@ def forget_checkpoint(context: Context, checkpoint_id: int) -> Purged:
                 raise ShellguardError(f"checkpoint {checkpoint_id} is still running", "try again when it has ended")
             states = [state for change in journal.changes(checkpoint_id) for state in (change.before, change.after)]
             roots = [snapshot.root_id for snapshot in journal.snapshots(checkpoint_id)]
-            remove_checkpoints(journal, [checkpoint_id], "1")
+            remove_checkpoints(journal, [checkpoint_id], even_pinned=True)
         keys = {state.content for state in states if state and state.content and not state.gap}
         trim_snapshots(store, roots, context.progress)
         _forget_in_caches(context, keys)
@@ -85,8 +87,8 @@ def clear(context: Context) -> Purged:
     with maintaining(context):
         size = measure(store.home).total
         with store.alone(context.progress):
-            removed = remove_checkpoints(journal, [c.id for c in journal.select("1")], "state != 'running'")
-        trim_snapshots(store, [root for (root,) in journal.db.execute("SELECT id FROM roots")], context.progress)
+            removed = remove_checkpoints(journal, journal.ids(Query()), even_pinned=True)
+        trim_snapshots(store, trees.roots(journal), context.progress)
         return _purge(context, set(), size)._replace(checkpoints=removed)
 
 

@@ -1,20 +1,18 @@
 """The log: checkpoints, with what each of them changed."""
 
-import os
-import sqlite3
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
-from shellguard.operations.selection import Condition, Selection
+from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
 from shellguard.resources.files.scope import workspace_of
+from shellguard.store.journal.browsing import counted_changes, remember_counts
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import BINARY, SQLITE, State, decode, same_content
+from shellguard.store.state import BINARY, SQLITE, State, same_content
 
 ChangeKind = Literal["added", "modified", "deleted"]
 
@@ -38,43 +36,31 @@ def log(
 ) -> list[Checkpoint]:
     """Newest first. A path is looked for in every workspace."""
     paths = select.absolute(selection.paths, cwd)
-    scope = Condition() if everywhere or paths else select.in_workspace(workspace_of(cwd, context.env))
-    condition = Condition("listed").both(select.labelled(context, selection, scope))
-    # The command that this call runs inside is not history yet.
-    condition = condition.both(
-        Condition("token IS NOT ? OR state != 'running'", (context.env.get("SHELLGUARD_CHECKPOINT", ""),))
-    )
-    return context.store.journal.select(*condition.both(select.touching(paths) if paths else Condition()), limit=limit)
+    place = None if everywhere or paths else workspace_of(cwd, context.env)
+    query = select.labelled(context, selection, place, select.visible(context))
+    return context.store.journal.find(query._replace(paths=paths, limit=limit))
 
 
 def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
     """In path order. Lines are counted when they are first asked for, so that no command waits for a diff."""
     journal = context.store.journal
-    query = (
-        "SELECT path, before, after, author, added, removed FROM changes WHERE checkpoint = ? AND author != 'witness'"
-    )
     entries: dict[str, FileChange] = {}
-    counted = []
-    for raw_path, old, new, author, added, removed in journal.db.execute(query, [checkpoint.id]).fetchall():
-        path = os.fsdecode(raw_path)
-        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
-        type_ = (new or old).split(" ", 2)[1]
+    counted = {}
+    for row in counted_changes(journal, checkpoint.id):
+        path, old, new, author, counts = row
         if inside := split_git_path(path):
             entries.setdefault(inside[0], FileChange(inside[0], "modified", 0, 0, "git", author))
             continue
-        if added is None:
-            added, removed = line_counts(context, Change(path, decode(old), decode(new))) or (-1, -1)
+        if counts is None:
+            counts = line_counts(context, row.change) or (-1, -1)
             if old and new:
-                counted.append((added, removed, checkpoint.id, raw_path))
-        type_ = "git" if type_ == "folder" and path.endswith("/.git") else type_
-        entries[path] = FileChange(
-            path, kind, None if added < 0 else added, None if added < 0 else removed, type_, author
-        )
+                counted[path] = counts
+        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
+        type_ = "git" if path.endswith("/.git") and row.type == "folder" else row.type
+        added, removed = (None, None) if counts[0] < 0 else counts
+        entries[path] = FileChange(path, kind, added, removed, type_, author)
     if counted:
-        with suppress(sqlite3.OperationalError), journal.transaction():
-            journal.db.executemany(
-                "UPDATE changes SET added = ?, removed = ? WHERE checkpoint = ? AND path = ?", counted
-            )
+        remember_counts(journal, checkpoint.id, counted)
     return list(entries.values())
 
 

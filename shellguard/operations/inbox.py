@@ -11,6 +11,7 @@ from shellguard.model.plan import Effect
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.store import store_exists
+from shellguard.store.journal.notices import take, waiting
 from shellguard.store.state import is_folder
 from shellguard.system.paths import parents, store_home
 from shellguard.system.text import count, printable, shorten
@@ -46,19 +47,15 @@ def take_notices(env: Mapping[str, str], cwd: str, session: str | None, *, keep:
         return []
     with open_context(env, cwd) as context:
         journal = context.store.journal
-        rows = journal.db.execute(
-            "SELECT checkpoint, session FROM inbox WHERE ?1 IS NULL OR session = ?1", [session]
-        ).fetchall()
+        rows = waiting(journal, session)
         if not rows:
             return []
         from shellguard.restore.session import originals
 
         notices = []
-        for row in sorted(rows):
+        for row in rows:
             record = journal.get(row[0])
-            if not record or not (
-                keep or journal.db.execute("DELETE FROM inbox WHERE checkpoint = ? AND session = ?", row).rowcount
-            ):
+            if not record or not (keep or take(journal, *row)):
                 continue
             commands = originals(journal, record)
             files = (c.path for c in journal.changes(record.id) if not is_folder(c.before or c.after))

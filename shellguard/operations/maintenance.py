@@ -1,6 +1,5 @@
 """`prune`, `pin` and `unpin`."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,9 +14,9 @@ from shellguard.store.activity import read_activity, write_activity
 from shellguard.store.content.collect import collect
 from shellguard.store.content.held import tend_held
 from shellguard.store.content.inventory import measure
+from shellguard.store.journal import trees
 from shellguard.store.journal.recovery import journal_faults
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
-from shellguard.store.journal.trees import Tree
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint
 from shellguard.store.upkeep import limits_in_doubt
@@ -48,7 +47,7 @@ def maintaining(context: Context) -> Iterator[None]:
         except TimeoutError:
             context.progress("waiting for the clean-up that is under way")
             stack.enter_context(store.lock("upkeep"))
-        if faults := journal_faults(store.journal.db, deep=False):
+        if faults := journal_faults(store.journal, deep=False):
             raise JournalDamaged(f"the journal is damaged ({faults[0]})", "shellguard check --repair")
         try:
             yield
@@ -99,9 +98,9 @@ def _tidy(context: Context, *, thorough: bool, relist: bool) -> set[str]:
 
 def _save_again_next_time(context: Context, lost: set[str]) -> None:
     store = context.store
-    for (path,) in store.journal.db.execute("SELECT path FROM roots").fetchall():
-        with store.in_use(), store.lock(root_lock(os.fsdecode(path))):
-            Tree(store.journal, os.fsdecode(path)).distrust_missing(lambda key: key not in lost, thorough=True)
+    for path in (root.newest.root for root in trees.roots(store.journal).values()):
+        with store.in_use(), store.lock(root_lock(path)):
+            trees.Tree(store.journal, path).distrust_missing(lambda key: key not in lost, thorough=True)
 
 
 def note_size(home: str) -> int:

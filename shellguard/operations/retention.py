@@ -15,8 +15,10 @@ from shellguard.store import disk
 from shellguard.store.content.held import GRACE_SECONDS
 from shellguard.store.content.inventory import measure, take_inventory
 from shellguard.store.content.objects import is_held
-from shellguard.store.journal import Journal
-from shellguard.store.journal.references import Reference, reading, references
+from shellguard.store.journal import Journal, trees
+from shellguard.store.journal.query import Query
+from shellguard.store.journal.references import Reference, references
+from shellguard.store.journal.removal import rows_by_checkpoint, rows_by_root
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.quarantine import kept_keys
 from shellguard.store.records import Checkpoint
@@ -47,7 +49,7 @@ class Shedding(NamedTuple):
 def outlived(context: Context) -> list[int]:
     """The checkpoints past `retention_days`, and those past `max_snapshots` that hold no last copy."""
     journal, settings, now = context.store.journal, context.settings, time.time()
-    checkpoints = journal.select("1")
+    checkpoints = journal.find(Query())
     staying = _staying(checkpoints)
     seen: Counter[str] = Counter()
     newer_copies: set[tuple[str, str]] = set()
@@ -70,7 +72,7 @@ def outlived(context: Context) -> list[int]:
 
 def idle_roots(context: Context) -> list[int]:
     cutoff = time.time() - max(context.settings.retention_days * DAY, _ROOT_IN_USE_SECONDS)
-    return [root for (root,) in context.store.journal.db.execute("SELECT id FROM roots WHERE used < ?", [cutoff])]
+    return [number for number, root in trees.roots(context.store.journal).items() if root.used < cutoff]
 
 
 def _time_of(checkpoint: Checkpoint) -> float:
@@ -131,7 +133,7 @@ def to_shed(context: Context, fill: float = 1) -> Shedding:
     usage, sizes = measure(home), take_inventory(context.store.objects).sizes()
     # Neither what is kept because of damage, nor garbage that could not be collected, may push sound history out.
     total = usage.total - usage.set_aside - sum(sizes.pop(key, 0) for key in kept_keys(home))
-    with reading(context.store.journal.db):
+    with context.store.journal.reading():
         shelf = _Shelf(context, sizes)
     total -= shelf.dead_bytes()
     for_the_disk = min(shortfall, total - shelf.staying_bytes() - _LEAST_BYTES)
@@ -150,15 +152,12 @@ class _Shelf:
     def __init__(self, context: Context, sizes: dict[str, int]) -> None:
         journal = context.store.journal
         self._cap, self._sizes, self._objects = context.cap, sizes, context.store.objects
-        self._checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.select("1")}
+        self._checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.find(Query())}
         self._staying = _staying(list(self._checkpoints.values()))
         self._references = list(references(journal))
-        self._rows = dict(journal.db.execute("SELECT checkpoint, count(*) FROM changes GROUP BY checkpoint"))
-        self._root_rows = dict(journal.db.execute("SELECT root, count(*) FROM files GROUP BY root"))
-        self._used = dict(journal.db.execute("SELECT id, used FROM roots"))
-        self._snapshots: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for root, *snapshot in journal.db.execute("SELECT root, generation, checkpoint FROM snapshots ORDER BY 2"):
-            self._snapshots[root].append((snapshot[0], snapshot[1]))
+        self._rows, self._root_rows = rows_by_checkpoint(journal), rows_by_root(journal)
+        self._used = {number: root.used for number, root in trees.roots(journal).items()}
+        self._snapshots = trees.users(journal)
         self._own: dict[int, list[Reference]] = defaultdict(list)
         for reference in self._references:
             if reference.checkpoint:

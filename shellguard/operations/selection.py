@@ -9,13 +9,15 @@ from shellguard.model.labels import Labels, find_labels
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.sqlite import units
-from shellguard.store.journal import within
+from shellguard.store.journal.query import ENDED, WORK, Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder
 from shellguard.system.paths import is_within, resolve
 from shellguard.system.text import printable
 
-_IN_FORCE = "kind IN ('command', 'edit') AND state != 'running' AND listed AND NOT undone"
+_IN_FORCE = Query(kinds=WORK, states=ENDED, listed=True, undone=False)
+# A restore carries the labels of whoever asked for it, but is no work of that session or turn.
+LABELLED = Query(kinds=(*WORK, "snapshot"), listed=True)
 
 
 class Selection(NamedTuple):
@@ -33,33 +35,9 @@ class Selection(NamedTuple):
         return bool(self.agent or self.session or self.turn)
 
 
-class Condition(NamedTuple):
-    """A piece of SQL over `checkpoints`, with its values."""
-
-    text: str = "1"
-    values: tuple[object, ...] = ()
-
-    def both(self, other: "Condition") -> "Condition":
-        return Condition(f"({self.text}) AND ({other.text})", self.values + other.values)
-
-
-_ANY = Condition()
-
-
-def touching(paths: Sequence[str]) -> Condition:
-    """Checkpoints that changed something at or below any of the paths."""
-    parts = [within("path", path) for path in paths]
-    tests = (f"EXISTS (SELECT 1 FROM changes WHERE checkpoint = id AND author != 'witness' AND {t})" for t, _ in parts)
-    return Condition(" OR ".join(tests), tuple(value for _, values in parts for value in values))
-
-
-def in_workspace(workspace: str) -> Condition:
-    """Checkpoints that ran in, or touched, the workspace or a folder below it."""
-    ran_there, values = within("cwd", workspace)
-    touched = touching([workspace])
-    return Condition(
-        f"{ran_there} OR workspace = ? OR {touched.text}", (*values, os.fsencode(workspace), *touched.values)
-    )
+def visible(context: Context) -> Query:
+    """What the log shows."""
+    return Query(listed=True, outside=context.env.get("SHELLGUARD_CHECKPOINT"))
 
 
 def absolute(paths: Sequence[str], cwd: str) -> list[str]:
@@ -68,32 +46,30 @@ def absolute(paths: Sequence[str], cwd: str) -> list[str]:
     return list(dict.fromkeys([*names, *map(os.path.realpath, names)]))
 
 
-def labelled(context: Context, selection: Selection, scope: Condition, among: Condition = _ANY) -> Condition:
-    """A session or a turn is unique by itself. An agent, and `last`, are looked for in the scope."""
-    condition = Condition("agent = ?", (selection.agent,)) if selection.agent else among
-    for column, wanted in (("session", selection.session), ("turn", selection.turn)):
+def labelled(context: Context, selection: Selection, place: str | None, query: Query) -> Query:
+    """Narrow a query. A session or a turn is unique by itself. An agent, and `last`, are looked for in the place."""
+    if selection.agent:
+        query = query._replace(agent=selection.agent, session=None)
+    for label, wanted in (("session", selection.session), ("turn", selection.turn)):
         if wanted:
-            condition = condition.both(_match(context, column, wanted, condition, scope))
-    return condition if selection.session or selection.turn else condition.both(scope)
+            known = LABELLED._replace(agent=query.agent, session=query.session)
+            session, name = _match(context, label, wanted, known, place)
+            query = query._replace(session=session or "", turn=name if label == "turn" else None)
+    return query if selection.session or selection.turn else query._replace(place=place)
 
 
-def _match(context: Context, column: str, wanted: str, known: Condition, scope: Condition) -> Condition:
-    # A turn belongs to its session: two sessions may both have a turn "1".
-    columns = "session, turn" if column == "turn" else "session, session"
-    where = known.both(Condition(f"{column} IS NOT NULL AND listed AND kind NOT IN ('undo', 'redo')"))
-    db = context.store.journal.db
+def _match(context: Context, column: str, wanted: str, known: Query, place: str | None) -> tuple[str | None, str]:
+    """A turn belongs to its session: two sessions may both have a turn "1"."""
+
+    def named(query: Query) -> list[tuple[str | None, str]]:
+        found = context.store.journal.newest_of_each(["session", column], query)
+        return [(session, name) for session, name in found if name is not None]
+
     if wanted == "last":
-        where = where.both(scope).both(Condition("claims OR effects IS NOT NULL"))
-        found = db.execute(
-            f"SELECT {columns} FROM checkpoints WHERE {where.text} ORDER BY id DESC LIMIT 1", where.values
-        )
-        pairs = found.fetchall()
+        pairs = named(known._replace(place=place, kinds=WORK))[:1]
     else:
-        where = where.both(Condition(f"substr({column}, 1, ?) = ?", (len(wanted), wanted)))
-        for narrowed in (where, where.both(scope)):
-            pairs = db.execute(
-                f"SELECT DISTINCT {columns} FROM checkpoints WHERE {narrowed.text}", narrowed.values
-            ).fetchall()
+        for narrowed in (known, known._replace(place=place)):
+            pairs = [pair for pair in named(narrowed) if pair[1].startswith(wanted)]
             pairs = [pair for pair in pairs if pair[1] == wanted] or pairs
             if len(pairs) < 2 or len({pair[1] for pair in pairs}) > 1:
                 break
@@ -103,7 +79,7 @@ def _match(context: Context, column: str, wanted: str, known: Condition, scope: 
         names = (name if column == "session" else f"{name} of session {session}" for session, name in pairs[:5])
         hint = "give more of its name" + (", or add --session" if column == "turn" else "")
         raise UsageError(f"{printable(wanted)} matches more than one {column}: {printable(', '.join(names))}", hint)
-    return Condition(f"session IS ? AND {column} = ?", pairs[0])
+    return pairs[0]
 
 
 def by_id(context: Context, checkpoint_id: int) -> Checkpoint:
@@ -122,47 +98,41 @@ def finished(context: Context, checkpoint_id: int) -> Checkpoint:
     return checkpoint
 
 
-def callers_own(context: Context) -> Condition:
+def callers_own(context: Context, query: Query) -> Query:
     """An agent that asks for no more than `undo` must not take back what others did."""
     caller = Labels() if context.by_person else find_labels(Labels(), context.env, os.getpid())
-    if caller.session:
-        return Condition("session = ?", (caller.session,))
-    return Condition("agent = ?", (caller.agent,)) if caller.agent else Condition()
+    return query._replace(session=caller.session) if caller.session else query._replace(agent=caller.agent)
 
 
 def for_undo(context: Context, selection: Selection, cwd: str) -> list[Checkpoint]:
     """Newest first."""
     journal, paths = context.store.journal, absolute(selection.paths, cwd)
-    scope = in_workspace(workspace_of(cwd, context.env))
+    place = None if paths else workspace_of(cwd, context.env)
     if ids := {*selection.ids, *([] if selection.id is None else [selection.id])}:
         if selection.has_labels:
             raise UsageError("give either an id, or --agent, --session and --turn", "shellguard undo --help")
         return [finished(context, checkpoint_id) for checkpoint_id in sorted(ids, reverse=True)]
-    condition = Condition(_IN_FORCE).both(touching(paths) if paths else Condition())
+    query = _IN_FORCE._replace(paths=paths)
+    own = callers_own(context, query)
     if selection.has_labels:
         # To an agent, a turn means one of its own.
-        among = _ANY if selection.session else callers_own(context)
-        found = journal.select(*condition.both(labelled(context, selection, _ANY if paths else scope, among)))
+        found = journal.find(labelled(context, selection, place, query if selection.session else own))
     elif paths:
-        candidates = journal.select(*condition.both(callers_own(context)))
-        found = next(([c] for c in candidates if not _is_taken_back(context, c, paths)), [])
+        found = next(([c] for c in journal.find(own) if not _is_taken_back(context, c, paths)), [])
     else:
-        found = journal.select(*condition.both(Condition("claims")).both(scope).both(callers_own(context)), limit=1)
+        found = journal.find(own._replace(claims=True, place=place, limit=1))
     if not found:
         what = "that matches" if selection.has_labels else "here"
         what = f"for {printable(', '.join(selection.paths))}" if paths else what
-        whose = " in this agent's session" if not selection.has_labels and callers_own(context).values else ""
+        whose = " in this agent's session" if not selection.has_labels and own != query else ""
         raise NothingToDo(f"there is nothing to undo {what}{whose}", "shellguard log --everywhere")
     return found
 
 
 def _is_taken_back(context: Context, checkpoint: Checkpoint, paths: list[str]) -> bool:
     journal = context.store.journal
-    undos = [
-        c
-        for c in journal.select("id > ? AND kind = 'undo' AND NOT undone", [checkpoint.id])
-        if checkpoint.id in c.undid
-    ]
+    later = journal.find(Query(after=checkpoint.id, kinds=("undo",), undone=False))
+    undos = [undo for undo in later if checkpoint.id in undo.undid]
     restored = {change.path for undo in undos for change in journal.changes(undo.id)}
     wanted = [c for c in only(journal.changes(checkpoint.id), paths) if c.author != "witness"] if restored else []
     return bool(restored) and all(c.path in restored or is_folder(c.before or c.after) for c in wanted)
@@ -170,18 +140,13 @@ def _is_taken_back(context: Context, checkpoint: Checkpoint, paths: list[str]) -
 
 def for_rollback(context: Context, first: Checkpoint, selection: Selection, *, everything: bool) -> list[Checkpoint]:
     """`first` and every later command in its workspace, newest first."""
-    scope = in_workspace(first.workspace)
-    later = Condition(f"id > ? AND {_IN_FORCE}", (first.id,)).both(scope).both(labelled(context, selection, scope))
-    if first.agent and not everything:
-        later = later.both(Condition("agent IS NOT NULL"))
-    return [*context.store.journal.select(*later), first]
+    later = _IN_FORCE._replace(after=first.id, place=first.workspace, by_an_agent=bool(first.agent) and not everything)
+    return [*context.store.journal.find(labelled(context, selection, first.workspace, later)), first]
 
 
 def for_redo(context: Context, cwd: str) -> Checkpoint:
-    scope = in_workspace(workspace_of(cwd, context.env)).both(callers_own(context))
-    found = context.store.journal.select(
-        *Condition("kind = 'undo' AND state = 'done' AND NOT undone").both(scope), limit=1
-    )
+    undos = Query(kinds=("undo",), states=("done",), undone=False, place=workspace_of(cwd, context.env), limit=1)
+    found = context.store.journal.find(callers_own(context, undos))
     if not found:
         raise NothingToDo("there is no undo to take back here", "shellguard log --everywhere")
     return found[0]

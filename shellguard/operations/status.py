@@ -12,8 +12,9 @@ from shellguard.store import disk
 from shellguard.store.content.inventory import Usage, measure, take_inventory
 from shellguard.store.content.objects import is_held
 from shellguard.store.journal import trees
-from shellguard.store.journal.references import reading, references
-from shellguard.store.records import Checkpoint, Snapshot, Unsaved
+from shellguard.store.journal.query import Query
+from shellguard.store.journal.references import references
+from shellguard.store.records import Checkpoint, Unsaved
 
 
 class Project(NamedTuple):
@@ -52,10 +53,9 @@ def status(context: Context, cwd: str) -> Status:
     keys: dict[str, set[str]] = defaultdict(set)
     links: dict[int, set[str]] = defaultdict(set)
     with store.in_use():
-        with reading(journal.db):
-            checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.select("1")}
-            rows = journal.db.execute("SELECT id, path, generation FROM roots")
-            roots = {number: Snapshot(number, os.fsdecode(path), generation) for number, path, generation in rows}
+        with journal.reading():
+            checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.find(Query())}
+            roots = {number: root.newest for number, root in trees.roots(journal).items()}
             for key, _, _, owner, span in references(journal):
                 if span:
                     keys[roots[span[0]].root.removesuffix("/.git") or "/"].add(key)

@@ -22,6 +22,7 @@ from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict
 from shellguard.restore.planner import Planner
 from shellguard.restore.session import RESTORE_LOCK, originals, restore
 from shellguard.store.journal import trees
+from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Change, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS, State
 from shellguard.system.paths import is_within
@@ -106,8 +107,8 @@ def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
         return False
     # Where the user named nothing, the work just before counts too: the newest command may not be the one meant.
     since = oldest.started - (0 if is_chosen else _RECENT_SECONDS)
-    nearby = "ended >= ? AND workspace = ? AND kind IN ('command', 'edit') AND NOT undone AND listed"
-    others = context.store.journal.select(nearby, [since, os.fsencode(oldest.workspace)])
+    nearby = Query(ended_since=since, workspace=oldest.workspace, kinds=WORK, undone=False, listed=True)
+    others = context.store.journal.find(nearby)
     sessions = {checkpoint.session for checkpoint in others}
     return len(sessions - {None} if is_chosen else sessions) > 1
 

@@ -13,12 +13,13 @@ from shellguard.model.labels import Labels, find_labels
 from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
-from shellguard.operations.selection import Condition, Selection
+from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.files.verdicts import Options
 from shellguard.restore.session import originals
 from shellguard.settings import load_settings
+from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
 from shellguard.system.bugs import record_bug
 from shellguard.system.processes import identify
@@ -64,8 +65,7 @@ def _selection(context: Context, fields: Json) -> Selection:
     """A program means a label exactly. As a prefix, an empty turn "1" would stand for turn "10"."""
     selection = Selection(**{**fields, "paths": tuple(fields["paths"])})
     exact = {key: value for key in Labels._fields if (value := fields[key]) and (key == "agent" or value != "last")}
-    condition = " AND ".join(["listed", "kind NOT IN ('undo', 'redo')", *(f"{key} = ?" for key in exact)])
-    if exact and not context.store.journal.select(condition, list(exact.values()), limit=1):
+    if exact and not context.store.journal.find(select.LABELLED._replace(**exact, limit=1)):
         wanted = ", ".join(f"{key} {printable(value)}" for key, value in exact.items())
         raise NothingToDo(f"no checkpoint has {wanted}", "shellguard log --everywhere")
     return selection
@@ -153,12 +153,10 @@ def _events(call: _Call, after: int | None, waiting: list[int], everywhere: bool
     with open_context(call.env, call.cwd) as context:
         journal = context.store.journal
         if after is None:
-            after = max((checkpoint.id for checkpoint in journal.select("1", limit=1)), default=0)
+            after = max((checkpoint.id for checkpoint in journal.find(Query(limit=1))), default=0)
             waiting = [checkpoint.id for checkpoint in journal.open_checkpoints() if not _has_ended(checkpoint)]
-        fresh = Condition(f"id > ? OR id IN ({', '.join('?' * len(waiting))})", (after, *waiting))
-        found = journal.select(*fresh)
-        scope = Condition() if everywhere else select.in_workspace(_workspace(call))
-        in_scope = {checkpoint.id for checkpoint in journal.select(*fresh.both(scope))}
+        found = [*journal.find(Query(after=after)), *journal.find(Query(ids=waiting, before=after + 1))]
+        in_scope = journal.ids(Query(ids=[c.id for c in found], place=None if everywhere else _workspace(call)))
         ended = sorted((c for c in found if _has_ended(c) and c.id in in_scope), key=lambda c: (c.ended or 0, c.id))
         events = [
             {"checkpoint": _described(context, c), "commands": [_described(context, o) for o in originals(journal, c)]}

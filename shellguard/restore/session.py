@@ -15,7 +15,7 @@ from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import Options, Verdict, kept
 from shellguard.restore.planner import Planner
 from shellguard.store.content.objects import Batch
-from shellguard.store.journal import Journal
+from shellguard.store.journal import Journal, notices
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same_inode
@@ -100,8 +100,7 @@ def _complete(journal: Journal, record: Checkpoint) -> Checkpoint:
     with journal.transaction():
         _mark(journal, record.undid_whole, undone=True)
         sessions = {checkpoint.session for checkpoint in originals(journal, record)} | _bystanders(journal, record)
-        rows = ((session, record.id) for session in sessions if session)
-        journal.db.executemany("INSERT OR IGNORE INTO inbox (session, checkpoint) VALUES (?, ?)", rows)
+        notices.post(journal, record.id, filter(None, sessions))
         return journal.update(record, state="done", ended=time.time(), token=None, processes=())
 
 
@@ -120,11 +119,7 @@ def originals(journal: Journal, record: Checkpoint) -> list[Checkpoint]:
 
 def _bystanders(journal: Journal, record: Checkpoint) -> set[str]:
     """Other sessions that changed the same files in the last day, and so think that they know them."""
-    query = """
-        SELECT DISTINCT session FROM checkpoints WHERE ended > ? AND session IS NOT NULL AND EXISTS (
-            SELECT 1 FROM changes theirs CROSS JOIN changes ours ON ours.checkpoint = ? AND ours.path = theirs.path
-            WHERE theirs.checkpoint = checkpoints.id)"""
-    return {session for (session,) in journal.db.execute(query, [time.time() - 24 * 3600, record.id])}
+    return notices.sessions_sharing_paths(journal, record.id, time.time() - 24 * 3600)
 
 
 def finish_cut_off(context: Context) -> list[str]:

@@ -82,7 +82,7 @@ def open_store(home: str) -> Iterator[Store]:
     try:
         yield store
     except sqlite3.Error as error:
-        store.journal.db.close()
+        store.journal.close()
         raise store_error(home, error) from error
     store.objects.close()
     _idle.append(store)

@@ -40,7 +40,7 @@ class Findings(NamedTuple):
 def examine(store: Store, progress: Progress = silent, *, content: bool = True) -> Findings:
     """Without `content`, only see that every copy is there, which is quick."""
     progress("checking the journal")
-    if faults := journal_faults(store.journal.db, deep=content):
+    if faults := journal_faults(store.journal, deep=content):
         return Findings(faults, [], [])
     # In this order: whatever the journal refers to was on disk first.
     live = mark(store.journal).keys
@@ -115,6 +115,6 @@ def _is_spoilt(store: Store, reference: Reference) -> bool:
         # A command that has just finished lets go of the links that it did not need.
         return False
     # An open command may be writing to it through its other name, and will notice that itself.
-    return is_overwritten(info, reference) and not store.journal.select(
-        "id = ? AND token NOT NULL", [reference.checkpoint]
+    return is_overwritten(info, reference) and all(
+        c.id != reference.checkpoint for c in store.journal.open_checkpoints()
     )

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from shellguard.store import Store, disk
+from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.system.text import printable
 
@@ -29,9 +30,9 @@ def add_to_listing(store: Store, checkpoint: Checkpoint, changes: Iterable[Chang
 def rewrite_listing(store: Store) -> None:
     """Make the listing say what the journal says, and no more."""
     disk.make_folder(_folder(store))
-    query = f"SELECT DISTINCT id - id % {_IDS_PER_FILE} FROM checkpoints"
+    in_journal = {i - i % _IDS_PER_FILE for i in store.journal.ids(Query())}
     on_disk = {int(name[:-4]) for name in os.listdir(_folder(store)) if name[:-4].isdecimal()}
-    for first in sorted(on_disk | {first for (first,) in store.journal.db.execute(query)}):
+    for first in sorted(on_disk | in_journal):
         # Reading many rows is slow, so commands wait for it only if one of them has added to this very file meanwhile.
         path = _path(store, first)
         found, wanted = _read(path), _wanted(store, first)
@@ -42,7 +43,7 @@ def rewrite_listing(store: Store) -> None:
 
 
 def _wanted(store: Store, first: int) -> bytes:
-    checkpoints = store.journal.select("id >= ? AND id < ?", [first, first + _IDS_PER_FILE])
+    checkpoints = store.journal.find(Query(after=first - 1, before=first + _IDS_PER_FILE))
     return b"".join(_lines(checkpoint, store.journal.changes(checkpoint.id)) for checkpoint in reversed(checkpoints))
 
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.operations import history, timeline
-from shellguard.operations.timeline import Entry, Filter
+from shellguard.operations.selection import visible
+from shellguard.operations.timeline import Entry
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint, workspace_of
 from shellguard.store.records import Change, Checkpoint, Unsaved
 from shellguard.store.state import same_content
 from shellguard.system.paths import user_home
 from shellguard.system.text import printable, relative, shorten
-from shellguard.web.question import MAX_ID, Json, Question, key_of
+from shellguard.web.question import Json, Question, key_of
 
 _PAGE_CARDS, _MAX_CARDS = 30, 2000
 _SHOWN_UNSAVED, _SHOWN_UNDONE, _COMMAND_CHARACTERS = 20, 5, 20_000
@@ -32,11 +33,13 @@ def page(context: Context, cwd: str, question: Question) -> Json:
     """The cards below `before`, or all down to `since`. Those whose version the page has come without their body."""
     here = workspace_of(cwd, context.env)
     workspace = None if question.flag("everywhere") else question.path("workspace") or here
-    wanted = Filter(workspace, question.get("agent", str), question.get("text", str) or "")
-    since, known = question.get("since", int), set(question.each("known", str))
-    ids = range(since or 0, question.get("before", int) or MAX_ID)
-    found = timeline.checkpoints(context, wanted, ids, _MAX_CARDS if since else _PAGE_CARDS)
-    older = range(found[-1].id if found else ids.start)
+    # An agent "" is whoever is not an agent.
+    agent, text = question.get("agent", str), question.get("text", str) or ""
+    wanted, journal = visible(context)._replace(place=workspace, agent=agent, text=text), context.store.journal
+    since, known = question.get("since", int) or 0, set(question.each("known", str))
+    span = wanted._replace(after=since - 1, before=question.get("before", int) or None)
+    found = journal.find(span._replace(limit=_MAX_CARDS if since else _PAGE_CARDS))
+    older = wanted._replace(before=found[-1].id if found else since, limit=1)
     cards = []
     for checkpoint in found:
         version = f"{checkpoint.id}:{hash(checkpoint):x}"
@@ -45,7 +48,7 @@ def page(context: Context, cwd: str, question: Question) -> Json:
     places = dict.fromkeys([here, *timeline.workspaces(context), workspace or here])
     return {
         "cards": cards,
-        "more": bool(timeline.checkpoints(context, wanted, older, 1)),
+        "more": bool(journal.find(older)),
         "workspace": workspace and key_of(workspace),
         "workspaces": [{"key": key_of(path), "name": place_name(context, path)} for path in places],
         "agents": timeline.agents(context, workspace),

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from shellguard.guard import open_context
+from shellguard.store.journal.query import Query
 from tests.support import PROGRAM, shellguard
 
 PRELUDE = "import ctypes, mmap, os, shutil, signal, socket, sys, time\nos.chdir(os.environ['HOME'])\n"
@@ -31,7 +32,7 @@ def start_deep(*argv, **options):
 def checkpoints():
     """Newest first, the open ones included."""
     with open_context(os.environ, "/") as context:
-        return context.store.journal.select("1")
+        return context.store.journal.find(Query())
 
 
 def changed():

@@ -85,7 +85,7 @@ def check(**options):
 
 def sql(query, *values):
     with opened() as context:
-        return context.store.journal.db.execute(query, values).fetchall()
+        return context.store.journal._db.execute(query, values).fetchall()
 
 
 def ids():

@@ -48,7 +48,7 @@ def copy_of(checkpoint_id, name):
 def close_journal():
     """Move everything from the log into the file, as the last process to leave does."""
     while store_module._idle:
-        store_module._idle.pop().journal.db.close()
+        store_module._idle.pop().journal.close()
 
 
 HARM = {

@@ -14,6 +14,7 @@ from shellguard.store.content.objects import Batch, blob_key
 from shellguard.store.exchange import commits as exchange
 from shellguard.store.exchange.manifest import Parcel, write_manifest
 from shellguard.store.exchange.remote import Place, send
+from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, encode
 from tests.support import bash, fingerprint, shellguard
@@ -99,7 +100,7 @@ def test_one_bad_checkpoint_rejects_the_whole_import(root, forge, fields, reason
     with pytest.raises(ShellguardError, match=reason):
         take_in(forge({}, fields), root)
     with open_context(os.environ, str(root)) as context:
-        assert context.store.journal.select("1") == []
+        assert context.store.journal.find(Query()) == []
         assert os.listdir(context.store.objects.scratch_folder) == []
 
 

@@ -20,6 +20,7 @@ from shellguard.operations.undo import redo, undo
 from shellguard.resources.files import durable
 from shellguard.resources.files.verdicts import Options
 from shellguard.store import disk
+from shellguard.store.journal.query import Query
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
 from tests.support import bash, fingerprint
 
@@ -142,7 +143,7 @@ def test_undoing(world, fault, syncs, monkeypatch):
         if "finished" not in notes and fingerprint(world.work) != before:
             world.undo(context, 1, all=True)
         assert fingerprint(world.work) == before
-        for _ in context.store.journal.select("kind = 'undo'"):
+        for _ in context.store.journal.find(Query(kinds=("undo",))):
             redo(context, str(world.work))
         assert fingerprint(world.work) == edited
 

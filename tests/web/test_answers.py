@@ -25,9 +25,9 @@ def test_the_first_page_does_not_read_a_huge_checkpoint(project):
         add_checkpoints(project, 1, files)
         steps = []
         with open_history(os.environ, str(project)) as context:
-            context.store.journal.db.set_progress_handler(lambda: steps.append(1), 100)
+            context.store.journal._db.set_progress_handler(lambda: steps.append(1), 100)
             cards.page(context, str(project), Question(b"{}"))
-            context.store.journal.db.set_progress_handler(None, 0)
+            context.store.journal._db.set_progress_handler(None, 0)
         return len(steps)
 
     assert steps_for_the_first_page(100) * 3 > steps_for_the_first_page(20_000)

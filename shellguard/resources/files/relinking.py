@@ -7,6 +7,7 @@ from functools import cached_property
 from shellguard.resources.files.other_names import NameSearch
 from shellguard.resources.files.reader import read_file, recognise, stamp_of
 from shellguard.store import Store
+from shellguard.store.journal.query import Query
 from shellguard.store.state import State, same
 
 # After this long, the name becomes a plain copy.
@@ -32,7 +33,7 @@ class LinkFinder:
         journal = self._store.journal
         return {
             (before.device, before.inode, before.mtime_ns): path
-            for checkpoint in journal.select("id > ? AND undone", [self._since])
+            for checkpoint in journal.find(Query(after=self._since, undone=True))
             for path, before, _, _ in journal.changes(checkpoint.id)
             if before and before.kind == "file" and path not in self._changing
         }

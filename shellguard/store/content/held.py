@@ -8,6 +8,7 @@ from contextlib import suppress
 from shellguard.store import Store, disk
 from shellguard.store.content.inventory import entries
 from shellguard.store.content.objects import LARGE_BYTES, Batch, large_key, read_chunks
+from shellguard.store.journal.query import ENDED, Query
 from shellguard.store.journal.references import Reference, references, rewrite
 
 # For this long a deleted file's link may exceed the cap.
@@ -21,15 +22,15 @@ def tend_held(store: Store, cap: float) -> bool:
     users: dict[str, list[Reference]] = defaultdict(list)
     for reference in references(store.journal, set(held)):
         users[reference.key].append(reference)
-    query = "SELECT id, ended FROM checkpoints WHERE token IS NULL AND state != 'running'"
-    ended = dict(store.journal.db.execute(query))
+    owners = {reference.checkpoint or 0 for found in users.values() for reference in found}
+    ended = {c.id: c.ended for c in store.journal.find(Query(ids=owners, states=ENDED)) if c.token is None}
     # Git never rewrites an object, and later snapshots look for its link by name.
     ours = [key for key, found in users.items() if all(r.checkpoint in ended and not _is_object(r) for r in found)]
     twins = _twins([*map(store.objects.path, ours), *(path for path, _ in entries(store.home + "/large"))])
     is_changed = False
     for key in ours:
         info, path = held[key], store.objects.path(key)
-        is_old = all(time.time() - (ended[r.checkpoint] or 0) > GRACE_SECONDS for r in users[key])
+        is_old = all(time.time() - (ended[r.checkpoint or 0] or 0) > GRACE_SECONDS for r in users[key])
         if info.st_nlink > 1 or (is_old and info.st_size <= cap) or (path in twins and info.st_size <= cap / 4):
             # It stays as it is when there is no room for a copy.
             with suppress(OSError):

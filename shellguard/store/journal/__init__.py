@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from shellguard.model.plan import Effect, Target
+from shellguard.store.journal.query import Query, where
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
 from shellguard.store.state import MalformedRow, State, decode, encode
 from shellguard.system.text import to_bytes
@@ -30,112 +31,129 @@ _LISTS: dict[str, Callable[[Any], Any]] = {
 _COLUMNS = ", ".join(Checkpoint._fields)
 
 
-def within(column: str, folder: str) -> tuple[str, list[bytes]]:
-    """An SQL condition, and its values, for paths at or below `folder`. It can use an index on the column."""
-    path = os.fsencode(folder.rstrip("/"))
-    return f"({column} >= ? AND {column} < ? AND ({column} = ? OR {column} >= ?))", [
-        path,
-        path + b"0",
-        path,
-        path + b"/",
-    ]
-
-
 class Journal:
+    """Only the modules of this package know the tables, and so only they use `_db`."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+        self._db = db
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries see one moment of the journal. Writers do not wait for it."""
+        self._db.execute("BEGIN")
+        with self._db:
+            yield
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, and durable on leaving the outermost block."""
-        if self.db.in_transaction:
+        if self._db.in_transaction:
             yield
             return
-        self.db.execute("BEGIN IMMEDIATE")
-        with self.db:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
             yield
 
     def add(self, checkpoint: Checkpoint) -> Checkpoint:
         """Store a checkpoint under the next id."""
         values = [_to_column(name, value) for name, value in zip(Checkpoint._fields, checkpoint, strict=True)]
         marks = ", ?" * (len(values) - 1)
-        cursor = self.db.execute(f"INSERT INTO checkpoints ({_COLUMNS}) VALUES (NULL{marks})", values[1:])
+        cursor = self._db.execute(f"INSERT INTO checkpoints ({_COLUMNS}) VALUES (NULL{marks})", values[1:])
         return checkpoint._replace(id=cursor.lastrowid or 0)
 
     def update(self, checkpoint: Checkpoint, **fields: Any) -> Checkpoint:
         updated = checkpoint._replace(**fields)
         values = [_to_column(name, value) for name, value in fields.items()]
-        self.db.execute(f"UPDATE checkpoints SET {' = ?, '.join(fields)} = ? WHERE id = ?", [*values, checkpoint.id])
+        self._db.execute(f"UPDATE checkpoints SET {' = ?, '.join(fields)} = ? WHERE id = ?", [*values, checkpoint.id])
         return updated
 
     def remove(self, checkpoint_id: int) -> None:
-        self.db.execute("DELETE FROM checkpoints WHERE id = ?", [checkpoint_id])
+        self._db.execute("DELETE FROM checkpoints WHERE id = ?", [checkpoint_id])
 
-    def select(self, condition: str, values: Sequence[object] = (), limit: int | None = None) -> list[Checkpoint]:
-        """The checkpoints that meet an SQL condition, newest first."""
+    def find(self, query: Query) -> list[Checkpoint]:
+        """Newest first."""
+        return self._select(*where(query), query.limit)
+
+    def ids(self, query: Query) -> set[int]:
+        condition, values = where(query)
+        return {number for (number,) in self._db.execute(f"SELECT id FROM checkpoints WHERE {condition}", values)}
+
+    def newest_of_each(self, fields: Sequence[str], query: Query) -> dict[tuple[Any, ...], int]:
+        """Each set of values that the fields have, with the newest id that has it, newest first."""
+        (condition, values), columns = where(query), ", ".join(fields)
+        text = f"SELECT max(id), {columns} FROM checkpoints WHERE {condition} GROUP BY {columns} ORDER BY 1 DESC"
+        rows = self._db.execute(text, values)
+        return {tuple(os.fsdecode(v) if isinstance(v, bytes) else v for v in key): newest for newest, *key in rows}
+
+    def _select(self, condition: str, values: Sequence[object] = (), limit: int | None = None) -> list[Checkpoint]:
         query = f"SELECT {_COLUMNS} FROM checkpoints WHERE {condition} ORDER BY id DESC LIMIT ?"
-        return [_from_row(row) for row in self.db.execute(query, [*values, -1 if limit is None else limit])]
+        return [_from_row(row) for row in self._db.execute(query, [*values, -1 if limit is None else limit])]
 
     def get(self, checkpoint_id: int) -> Checkpoint | None:
-        return next(iter(self.select("id = ?", [min(checkpoint_id, 2**63 - 1)])), None)
+        return next(iter(self._select("id = ?", [min(checkpoint_id, 2**63 - 1)])), None)
 
     def by_token(self, token: str) -> Checkpoint | None:
-        return next(iter(self.select("token = ?", [token])), None)
+        return next(iter(self._select("token = ?", [token])), None)
 
     def open_checkpoints(self) -> list[Checkpoint]:
-        return self.select("id IN (SELECT id FROM checkpoints INDEXED BY open_checkpoints WHERE token IS NOT NULL)")
-
-    def ended_since(self, moment: float) -> list[Checkpoint]:
-        return self.select("id IN (SELECT id FROM checkpoints WHERE ended >= ?)", [moment])
+        return self._select("id IN (SELECT id FROM checkpoints INDEXED BY open_checkpoints WHERE token IS NOT NULL)")
 
     def changes(self, checkpoint_id: int) -> list[Change]:
         """In path order, so a folder comes before what it holds."""
         query = "SELECT path, before, after, author FROM changes WHERE checkpoint = ? ORDER BY path"
-        rows = self.db.execute(query, [checkpoint_id])
+        rows = self._db.execute(query, [checkpoint_id])
         return [
             Change(os.fsdecode(path), decode(before), decode(after), author) for path, before, after, author in rows
         ]
 
     def set_changes(self, checkpoint_id: int, changes: Iterable[Change]) -> None:
-        self.db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
+        self._db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
         rows = ((checkpoint_id, os.fsencode(c.path), encode(c.before), encode(c.after), c.author) for c in changes)
-        self.db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, NULL, NULL)", rows)
+        self._db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, NULL, NULL)", rows)
 
     def targets(self, checkpoint_id: int) -> list[Target]:
         query = "SELECT path, action, recursive, background FROM targets WHERE checkpoint = ?"
         return [
             Target(os.fsdecode(path), action, bool(recursive), background=bool(background))
-            for path, action, recursive, background in self.db.execute(query, [checkpoint_id])
+            for path, action, recursive, background in self._db.execute(query, [checkpoint_id])
         ]
 
     def saved(self, checkpoint_id: int) -> dict[str, Stamped]:
-        rows = self.db.execute("SELECT path, state, stamp FROM saved WHERE checkpoint = ?", [checkpoint_id])
+        rows = self._db.execute("SELECT path, state, stamp FROM saved WHERE checkpoint = ?", [checkpoint_id])
         return {os.fsdecode(path): (decode(state), stamp) for path, state, stamp in rows}
+
+    def held_links(self, checkpoint_id: int) -> list[tuple[bytes, str]]:
+        """The path and key of each file that an open checkpoint saved by a hard link."""
+        query = "SELECT path, substr(state, 1, 41) FROM saved WHERE checkpoint = ? AND state GLOB 'H*'"
+        return self._db.execute(query, [checkpoint_id]).fetchall()
 
     def add_targets(self, checkpoint_id: int, targets: Sequence[Target], saved: dict[str, Stamped]) -> None:
         """The first state seen of a path is the one that counts, so what earlier targets cover is left out."""
         fresh = self._not_yet_seen(checkpoint_id, saved)
         rows = ((checkpoint_id, os.fsencode(path), encode(state), stamp) for path, (state, stamp) in fresh.items())
-        self.db.executemany("INSERT OR REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT OR REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
         named = ((checkpoint_id, os.fsencode(t.path), t.action, t.recursive, t.background) for t in targets)
-        self.db.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?, ?)", named)
+        self._db.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?, ?)", named)
 
     def _not_yet_seen(self, checkpoint_id: int, saved: dict[str, Stamped]) -> dict[str, Stamped]:
-        if not self.db.execute("SELECT 1 FROM targets WHERE checkpoint = ?", [checkpoint_id]).fetchone():
+        if not self._db.execute("SELECT 1 FROM targets WHERE checkpoint = ?", [checkpoint_id]).fetchone():
             return saved
         walked: dict[str, bool] = {"": False}
 
         def was_walked(folder: str) -> bool:
             if folder not in walked:
                 query = "SELECT 1 FROM targets WHERE checkpoint = ? AND path = ? AND recursive"
-                is_target = self.db.execute(query, [checkpoint_id, os.fsencode(folder)]).fetchone()
+                is_target = self._db.execute(query, [checkpoint_id, os.fsencode(folder)]).fetchone()
                 walked[folder] = bool(is_target) or was_walked(folder.rpartition("/")[0])
             return walked[folder]
 
         fresh: dict[str, Stamped] = {}
         for path, (state, stamp) in saved.items():
             query = "SELECT state FROM saved WHERE checkpoint = ? AND path = ?"
-            row = self.db.execute(query, [checkpoint_id, os.fsencode(path)]).fetchone()
+            row = self._db.execute(query, [checkpoint_id, os.fsencode(path)]).fetchone()
             if row is None:
                 if not was_walked(path.rpartition("/")[0]):
                     fresh[path] = state, stamp
@@ -146,24 +164,30 @@ class Journal:
     def forget_targets(self, checkpoint_id: int, paths: Iterable[str]) -> None:
         rows = [(checkpoint_id, os.fsencode(path)) for path in paths]
         for table in ("targets", "saved"):
-            self.db.executemany(f"DELETE FROM {table} WHERE checkpoint = ? AND path = ?", rows)
+            self._db.executemany(f"DELETE FROM {table} WHERE checkpoint = ? AND path = ?", rows)
+
+    def forget_targets_like(self, checkpoint_id: int, pattern: str) -> None:
+        """In the pattern, `*` matches any text and `?` any one character."""
+        for table in ("targets", "saved"):
+            query = f"DELETE FROM {table} WHERE checkpoint = ? AND CAST(path AS TEXT) GLOB ?"
+            self._db.execute(query, [checkpoint_id, pattern])
 
     def send_to_background(self, checkpoint_id: int) -> None:
         """The whole line goes on, so every target may still be changed by it."""
-        self.db.execute("UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?", [checkpoint_id])
+        self._db.execute("UPDATE OR REPLACE targets SET background = 1 WHERE checkpoint = ?", [checkpoint_id])
 
     def drop_targets(self, checkpoint_id: int) -> None:
-        self.db.execute("DELETE FROM targets WHERE checkpoint = ?", [checkpoint_id])
-        self.db.execute("DELETE FROM saved WHERE checkpoint = ?", [checkpoint_id])
+        self._db.execute("DELETE FROM targets WHERE checkpoint = ?", [checkpoint_id])
+        self._db.execute("DELETE FROM saved WHERE checkpoint = ?", [checkpoint_id])
 
     def snapshots(self, checkpoint_id: int) -> list[Snapshot]:
         query = "SELECT root, path, snapshots.generation FROM snapshots JOIN roots ON id = root WHERE checkpoint = ?"
-        rows = self.db.execute(query, [checkpoint_id])
+        rows = self._db.execute(query, [checkpoint_id])
         return [Snapshot(root_id, os.fsdecode(path), generation) for root_id, path, generation in rows]
 
     def add_snapshots(self, checkpoint_id: int, snapshots: Iterable[Snapshot]) -> None:
         rows = ((checkpoint_id, snapshot.root_id, snapshot.generation) for snapshot in snapshots)
-        self.db.executemany("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?)", rows)
+        self._db.executemany("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?)", rows)
 
 
 def _to_column(name: str, value: Any) -> Any:

@@ -23,13 +23,14 @@ _ID_MARGIN = 100
 _WAIT_SECONDS = 20
 
 
-def journal_faults(db: sqlite3.Connection, *, deep: bool) -> list[str]:
+def journal_faults(journal: Journal, *, deep: bool) -> list[str]:
     """What is wrong with a journal. With `deep`, its indexes are compared and every row is decoded too."""
+    db = journal._db
     try:
         faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
         faults += [f"{name} is not as it should be" for name, _ in _definitions() - _definitions(db)]
         if deep and not faults:
-            Journal(db).select("1")
+            journal._select("1")
             for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
                 for row in db.execute(f"SELECT {query}"):
                     for text in row:
@@ -68,7 +69,7 @@ def recover_journal(home: str) -> bool:
             if not os.path.exists(journal_path(home)):
                 return False
             with closing(sqlite3.connect(journal_path(home), 60, isolation_level=None)) as old:
-                if not journal_faults(old, deep=True):
+                if not journal_faults(Journal(old), deep=True):
                     return False
                 replacement, salvaged = _salvage(home, old)
             _install(home, replacement, f"was damaged; {count(salvaged, 'checkpoint')} survived")

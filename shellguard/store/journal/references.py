@@ -3,7 +3,6 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, cast
 
 from shellguard.store.content.objects import is_held
@@ -46,17 +45,9 @@ def _key(column: str) -> str:
     return f"substr({column}, 1, instr({column}, ' ') - 1)"
 
 
-@contextmanager
-def reading(db: sqlite3.Connection) -> Iterator[None]:
-    """Several queries see one moment of the journal. Writers do not wait for it."""
-    db.execute("BEGIN")
-    with db:
-        yield
-
-
 def mark(journal: Journal) -> Mark:
-    db = journal.db
-    with reading(db):
+    db = journal._db
+    with journal.reading():
         keys: set[str] = set()
         for table, column in (*_CHECKPOINT_COLUMNS, ("files", "state")):
             keys.update(_keys(db, table, column))
@@ -67,7 +58,7 @@ def mark(journal: Journal) -> Mark:
 
 def keys_since(journal: Journal, earlier: Mark) -> set[str]:
     """At least the keys that became live after a mark. Only open checkpoints and new generations gain any."""
-    db = journal.db
+    db = journal._db
     keys: set[str] = set()
     for table, column in _CHECKPOINT_COLUMNS:
         keys.update(_keys(db, table, column, f"checkpoint > {earlier.last_id}"))
@@ -97,11 +88,11 @@ def references(journal: Journal, keys: set[str] | None = None, *, hashes_too: bo
 
     for table, column in _CHECKPOINT_COLUMNS:
         query = f"SELECT {_key(column)}, path, {column}, checkpoint FROM {table} WHERE {wanted(column)}"
-        for key, path, text, checkpoint in journal.db.execute(query):
+        for key, path, text, checkpoint in journal._db.execute(query):
             if keys is None or key in keys:
                 yield Reference(key, os.fsdecode(path), text, checkpoint)
     query = f"SELECT {_key('state')}, {_FILE_PATH}, state, root, since, until FROM files JOIN roots ON id = root"
-    for key, path, text, root, since, until in journal.db.execute(f"{query} WHERE {wanted('state')}"):
+    for key, path, text, root, since, until in journal._db.execute(f"{query} WHERE {wanted('state')}"):
         if keys is None or key in keys:
             yield Reference(key, os.fsdecode(path), text, span=(root, since, until))
 
@@ -111,7 +102,7 @@ def holders(journal: Journal, reference: Reference) -> list[int]:
     if reference.span is None:
         return [reference.checkpoint or 0]
     query = "SELECT checkpoint FROM snapshots WHERE root = ? AND generation >= ? AND generation < ?"
-    return [checkpoint for (checkpoint,) in journal.db.execute(query, reference.span)]
+    return [checkpoint for (checkpoint,) in journal._db.execute(query, reference.span)]
 
 
 def rewrite(journal: Journal, found: Iterable[Reference], change: Callable[[State], State]) -> None:
@@ -123,12 +114,12 @@ def rewrite(journal: Journal, found: Iterable[Reference], change: Callable[[Stat
         for reference in found:
             old, new = reference.state, change(reference.state)
             if reference.span:
-                _rewrite_snapshot_row(journal.db, reference, old, new)
+                _rewrite_snapshot_row(journal._db, reference, old, new)
                 continue
             values = [encode(new), reference.checkpoint, os.fsencode(reference.path), reference.text]
             for table, column in _CHECKPOINT_COLUMNS:
                 row = f"checkpoint = ? AND path = ? AND {column} = ?"
-                journal.db.execute(f"UPDATE {table} SET {column} = ? WHERE {row}", values)
+                journal._db.execute(f"UPDATE {table} SET {column} = ? WHERE {row}", values)
 
 
 def _rewrite_snapshot_row(db: sqlite3.Connection, reference: Reference, old: State, new: State) -> None:

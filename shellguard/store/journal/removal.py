@@ -18,16 +18,17 @@ _ROWS_AT_ONCE = 5000
 _CLOSED = "token IS NULL AND state != 'running'"
 
 
-def remove_checkpoints(journal: Journal, ids: Iterable[int], condition: str = f"{_CLOSED} AND NOT pinned") -> int:
-    """Remove, each as a whole, those that still meet the condition, and count them."""
+def remove_checkpoints(journal: Journal, ids: Iterable[int], *, even_pinned: bool = False) -> int:
+    """Remove each as a whole, and count them. Running ones stay, and unless told, the pinned and the open too."""
+    condition = "state != 'running'" if even_pinned else f"{_CLOSED} AND NOT pinned"
     pending, removed = sorted(ids, reverse=True), 0
     _note_holes(journal, set(pending))
     while pending:
         with journal.transaction():
-            limit = journal.db.total_changes + _ROWS_AT_ONCE
-            while pending and journal.db.total_changes < limit:
+            limit = journal._db.total_changes + _ROWS_AT_ONCE
+            while pending and journal._db.total_changes < limit:
                 query = f"DELETE FROM checkpoints WHERE id = ? AND {condition}"
-                removed += journal.db.execute(query, [pending.pop()]).rowcount
+                removed += journal._db.execute(query, [pending.pop()]).rowcount
     return removed
 
 
@@ -35,7 +36,7 @@ def _note_holes(journal: Journal, leaving: set[int]) -> None:
     """Tell each checkpoint that outlasts a later command in its workspace, so that `rollback` can say so."""
     with_holes: set[str] = set()
     marked = []
-    for checkpoint in journal.select(_CLOSED) if leaving else ():
+    for checkpoint in journal._select(_CLOSED) if leaving else ():
         hole = Unsaved(checkpoint.workspace, "pruned")
         if checkpoint.id not in leaving:
             if checkpoint.workspace in with_holes and hole not in checkpoint.unsaved:
@@ -61,7 +62,7 @@ def drop_content(journal: Journal, found: list[Reference], change: Callable[[Sta
             gone = identities & {_identity(c.before) for c in changes if c.before and c.before.gap and not c.after}
             moved = [c.path for c in changes if gone and not c.before and c.after and _identity(c.after) in gone]
             rows = ((checkpoint_id, os.fsencode(path)) for path in moved)
-            journal.db.executemany("DELETE FROM changes WHERE checkpoint = ? AND path = ?", rows)
+            journal._db.executemany("DELETE FROM changes WHERE checkpoint = ? AND path = ?", rows)
 
 
 def _identity(state: State) -> tuple[int, int, int]:
@@ -70,7 +71,7 @@ def _identity(state: State) -> tuple[int, int, int]:
 
 def trim_snapshots(store: Store, unwanted_roots: Iterable[int] = (), progress: Progress = silent) -> None:
     """Remove the rows that no snapshot has, and those of the given roots that no checkpoint refers to."""
-    db = store.journal.db
+    db = store.journal._db
     if not db.execute("SELECT 1 FROM roots UNION ALL SELECT 1 FROM files LIMIT 1").fetchone():
         return
     # A running command takes its snapshot some time before the journal says so, but never an older one than this.
@@ -93,9 +94,17 @@ def trim_snapshots(store: Store, unwanted_roots: Iterable[int] = (), progress: P
                 db.executemany(delete, dead[start : start + _ROWS_AT_ONCE])
 
 
+def rows_by_checkpoint(journal: Journal) -> dict[int, int]:
+    return dict(journal._db.execute("SELECT checkpoint, count(*) FROM changes GROUP BY checkpoint"))
+
+
+def rows_by_root(journal: Journal) -> dict[int, int]:
+    return dict(journal._db.execute("SELECT root, count(*) FROM files GROUP BY root"))
+
+
 def shrink_journal(journal: Journal) -> None:
     """Give free pages back to the filesystem, without waiting for anybody."""
-    db = journal.db
+    db = journal._db
     for _ in range(0, db.execute("PRAGMA freelist_count").fetchone()[0], 1000):
         db.executescript("PRAGMA incremental_vacuum(1000)")
     (patience,) = db.execute("PRAGMA busy_timeout").fetchone()
@@ -109,7 +118,7 @@ def shrink_journal(journal: Journal) -> None:
 def scrub_journal(journal: Journal) -> bool:
     """Leave no trace of removed rows in the journal's pages or its log. False if there is no room or no turn."""
     try:
-        journal.db.execute("VACUUM")
-        return not journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        journal._db.execute("VACUUM")
+        return not journal._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     except sqlite3.OperationalError:
         return False

@@ -5,6 +5,7 @@ A row is keyed by its folder below the root (`b""`, `b"/src"`) and its name. The
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Tree:
     """The newest generation of a root. Its writer holds the root's lock."""
 
     def __init__(self, journal: Journal, root: str) -> None:
-        self._journal, self._db = journal, journal.db
+        self._journal, self._db = journal, journal._db
         query = "SELECT id, generation, limits, bytes, used FROM roots WHERE path = ?"
         while not (row := self._db.execute(query, [os.fsencode(root)]).fetchone()):
             self._db.execute("INSERT INTO roots VALUES (NULL, ?, 0, '', 0, ?)", [os.fsencode(root), time.time()])
@@ -94,6 +95,26 @@ class Tree:
         self.snapshot, self.limits = self.snapshot._replace(generation=generation), limits
 
 
+class Root(NamedTuple):
+    newest: Snapshot
+    # About when a command last needed it.
+    used: float
+
+
+def roots(journal: Journal) -> dict[int, Root]:
+    rows = journal._db.execute("SELECT id, path, generation, used FROM roots")
+    return {i: Root(Snapshot(i, os.fsdecode(path), generation), used) for i, path, generation, used in rows}
+
+
+def users(journal: Journal) -> dict[int, list[tuple[int, int]]]:
+    """For each root, the generations that checkpoints refer to, in order, each with the checkpoint."""
+    found: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    query = "SELECT root, generation, checkpoint FROM snapshots ORDER BY generation"
+    for root, generation, checkpoint in journal._db.execute(query):
+        found[root].append((generation, checkpoint))
+    return found
+
+
 def states(journal: Journal, snapshot: Snapshot) -> dict[str, State]:
     """Everything in a snapshot. Rows below a folder that has a gap are stale, and mean nothing."""
     return dict(_select(journal, snapshot, "files", "until > ?2 AND +since <= ?2"))
@@ -107,7 +128,7 @@ def unchanged_since(journal: Journal, snapshot: Snapshot, path: str) -> tuple[St
     """A path's state and stamp in a snapshot, unless a later snapshot has found it changed."""
     folder, _, name = os.fsencode(path[len(snapshot.root) :]).rpartition(b"/")
     query = "SELECT state, stamp FROM files WHERE root = ? AND until = ? AND folder = ? AND name = ? AND +since <= ?"
-    row = journal.db.execute(query, [snapshot.root_id, CURRENT, folder, name, snapshot.generation]).fetchone()
+    row = journal._db.execute(query, [snapshot.root_id, CURRENT, folder, name, snapshot.generation]).fetchone()
     return (decode(row[0]), row[1]) if row else (None, None)
 
 
@@ -123,6 +144,6 @@ def differences(journal: Journal, old: Snapshot, generation: int) -> list[Change
 
 def _select(journal: Journal, snapshot: Snapshot, table: str, where: str, *more: int) -> Iterator[tuple[str, State]]:
     query = f"SELECT folder, name, state FROM {table} WHERE root = ?1 AND {where}"
-    for folder, name, text in journal.db.execute(query, [snapshot.root_id, snapshot.generation, *more]):
+    for folder, name, text in journal._db.execute(query, [snapshot.root_id, snapshot.generation, *more]):
         if state := decode(text):
             yield snapshot.root + (os.fsdecode(folder + b"/" + name) if name else ""), state
