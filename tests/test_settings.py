@@ -135,7 +135,7 @@ def test_no_damage_to_the_file_raises_or_switches_the_guard_off():
 
 
 def test_a_file_that_is_not_text_is_reported():
-    assert "binary data" in load(bytes(range(8)) * 4 + b"enabled = false").problems[0]
+    assert "binary data" in load(b"\x89PNG\r\n\x1a\nenabled = false").problems[0]
 
 
 def test_only_the_first_process_to_read_a_file_finds_its_encoding():
