@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from shellguard.errors import StoreError
 from shellguard.settings import load_settings
-from shellguard.store import check_format
+from shellguard.store.version import check_format
 from shellguard.system.processes import CHECKPOINT_VARIABLE
 from shellguard.wire.protocol import run_folder
 

@@ -1,5 +1,6 @@
 """The store: saved content and the journal that refers to it. docs/store.md states the format and its invariants."""
 
+import errno
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -9,11 +10,14 @@ from shellguard.errors import JournalDamaged, StoreError
 from shellguard.store import disk, locks
 from shellguard.store.content.objects import Objects
 from shellguard.store.journal import Journal
+from shellguard.store.state import MalformedRow
+from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, write_format
 from shellguard.system.progress import Progress, silent
 from shellguard.system.traced import is_traced
 
-FORMAT_VERSION = 1
 _BUSY_SECONDS = 60
+# The plain error is how SQLite reports a table or a column that is not there.
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class Store:
@@ -76,7 +80,7 @@ def open_store(home: str) -> Iterator[Store]:
         store = _take(home)
     except UnicodeDecodeError as error:
         # SQLite's complaint quotes the damaged schema, which need not be UTF-8.
-        raise store_error(home, sqlite3.DatabaseError("malformed schema")) from error
+        raise store_error(home, MalformedRow("malformed schema")) from error
     except (OSError, sqlite3.Error) as error:
         raise store_error(home, error) from error
     try:
@@ -93,33 +97,38 @@ def store_exists(home: str) -> bool:
     return os.path.exists(os.path.join(home, "format"))
 
 
-def journal_path(home: str) -> str:
-    return os.path.join(home, "journal.db")
-
-
 def is_corruption(error: BaseException) -> bool:
     """As opposed to a journal that is busy, full or out of reach, which says nothing about its content."""
-    signs = ("malformed", "not a database", "no such table", "no such column", "unsupported file format", "decode")
-    return isinstance(error, sqlite3.Error) and any(sign in str(error) for sign in signs)
+    # The error has no code if it is Python's own, about text that it cannot decode.
+    is_undecodable = isinstance(error, sqlite3.OperationalError) and not _code(error)
+    return isinstance(error, MalformedRow) or is_undecodable or _code(error) in _DAMAGE_CODES
 
 
-def store_error(home: str, error: OSError | sqlite3.Error) -> StoreError:
+def is_full(error: BaseException) -> bool:
+    return getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or _code(error) == sqlite3.SQLITE_FULL
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def store_error(home: str, error: OSError | sqlite3.Error, failure: str = "cannot be used") -> StoreError:
     if is_corruption(error):
         return JournalDamaged(f"the journal of the store at {home} is damaged: {error}", "shellguard check --repair")
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    if "space" in cause or "full" in cause or "quota" in cause:
+    if is_full(error):
         hint = "free some space (shellguard status, shellguard prune), or set SHELLGUARD_HOME to another disk"
     elif is_traced(home):
         hint = "a --deep command may only read the store, so do this outside it"
     else:
         hint = "make that folder writable, or set SHELLGUARD_HOME to one that is"
-    return StoreError(f"the store at {home} cannot be used: {cause}", hint)
+    return StoreError(f"the store at {home} {failure}: {cause}", hint)
 
 
 def _take(home: str) -> Store:
-    check_format(home)
+    version = check_format(home)
     identity = _identity(home)
-    while identity and _idle:
+    while identity and version == FORMAT_VERSION and _idle:
         try:
             store = _idle.pop()
         except IndexError:
@@ -131,6 +140,16 @@ def _take(home: str) -> Store:
         _create(home)
     for folder in ("tmp", "locks"):
         disk.make_folder(os.path.join(home, folder))
+    store = Store(home)
+    if store.journal.version == FORMAT_VERSION == (version or FORMAT_VERSION):
+        return store
+    from shellguard.store.journal.migration import migrate
+
+    store.journal.close()
+    try:
+        migrate(home)
+    except (OSError, sqlite3.Error) as error:
+        raise store_error(home, error, "is unharmed, but cannot be upgraded") from error
     return Store(home)
 
 
@@ -145,23 +164,9 @@ def _last_written(home: str) -> int:
     return os.stat(journal_path(home)).st_mtime_ns
 
 
-def check_format(home: str) -> None:
-    try:
-        with open(os.path.join(home, "format"), "rb") as file:
-            version = file.read(64).strip()
-    except FileNotFoundError:
-        return
-    if version != b"%d" % FORMAT_VERSION:
-        raise StoreError(
-            f"the store at {home} has format {version.decode(errors='replace')!r}, "
-            f"but this shellguard reads only {FORMAT_VERSION}; it was left untouched",
-            "upgrade shellguard, or set SHELLGUARD_HOME to another folder",
-        )
-
-
 def _create(home: str) -> None:
     """Make whatever is missing. The format file comes last, so a creation that was cut off is simply done again."""
-    from shellguard.store.journal.schema import SCHEMA
+    from shellguard.store.journal.migration import new_journal
 
     scratch = os.path.join(home, "tmp")
     for folder in (scratch, os.path.join(home, "locks")):
@@ -175,16 +180,12 @@ def _create(home: str) -> None:
 
             replace_lost_journal(home)
         if not os.path.exists(journal_path(home)):
-            descriptor, temporary = disk.create(scratch)
-            os.close(descriptor)
-            db = sqlite3.connect(temporary, isolation_level=None)
-            db.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL")
-            db.close()
+            with new_journal(home) as (temporary, _):
+                pass
             disk.rename(temporary, journal_path(home))
             disk.sync_path(home)
         if not store_exists(home):
-            disk.publish(b"%d\n" % FORMAT_VERSION, os.path.join(home, "format"), scratch)
-            disk.sync_path(home)
+            write_format(home)
 
 
 def _create_repository(path: str, scratch: str) -> None:

@@ -59,9 +59,9 @@ def _replace(store: Store, path: str, lines: bytes) -> None:
 def _lines(checkpoint: Checkpoint, changes: Iterable[Change]) -> bytes:
     start = f"{checkpoint.id} {time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(checkpoint.started))}"
     return "".join(
-        f"{start} {before.content} {before.mode:o} {printable(path)}\n"
-        for path, before, _, author in changes
-        if before and before.content and not before.gap and author != "witness"
+        f"{start} {before.content} {before.mode:o} {printable(change.path)}\n"
+        for change in changes
+        if (before := change.before) and before.content and not before.gap and change.author != "witness"
     ).encode()
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from typing import Literal, NamedTuple, cast
 
 from shellguard.store.content.objects import is_held
+from shellguard.store.fields import Rest
 
 Kind = Literal["file", "folder", "symlink", "fifo", "socket", "device", "unknown"]
 
@@ -53,16 +54,23 @@ class State(NamedTuple):
     xattrs: tuple[tuple[str, bytes], ...] = ()
 
 
+# The fields up to `xattrs` have their places in the line. Later ones follow as a JSON object with no space in it.
+_REST = Rest(State, State._fields[:14])
+_NO_REST = tuple(_REST.defaults.values())
+
+
 def encode(state: State | None) -> str | None:
     if state is None:
         return None
-    kind, mode, uid, gid, mtime_ns, size, device, inode, links, content, lines, gap, target, xattrs = state
+    kind, mode, uid, gid, mtime_ns, size, device, inode, links, content, lines, gap, target, xattrs = state[:14]
     text = (
         f"{content or '-'} {kind} {gap or '-'} {mode:o} {uid} {gid} {mtime_ns} {size} {device} {inode} {links} {lines}"
     )
     if target or xattrs:
         pairs = (f"{os.fsencode(name).hex()}={value.hex()}" for name, value in xattrs)
-        return " ".join((text, os.fsencode(target).hex(), *pairs))
+        text = " ".join((text, os.fsencode(target).hex(), *pairs))
+    if state[14:] != _NO_REST and (rest := _REST.write(state)):
+        text += " " + rest.replace(" ", r"\u0020")
     return text
 
 
@@ -93,6 +101,8 @@ def _decode(text: str) -> State:
         int(lines),
         gap.strip("-"),
     )
+    if rest and rest[-1].startswith("{"):
+        state = state._replace(**_REST.read(rest.pop()))
     if not rest:
         return state
     pairs = (pair.split("=") for pair in rest[1:])

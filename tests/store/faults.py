@@ -175,10 +175,14 @@ class Injector:
 def _connection_class(injector):
     class Connection(sqlite3.Connection):
         def _commit_step(self, what):
-            assert super().execute("PRAGMA synchronous").fetchone()[0] >= 2, "the model takes commits as durable"
+            is_scratch = "journal.db" not in super().execute("PRAGMA database_list").fetchone()[2]
+            is_synced = super().execute("PRAGMA synchronous").fetchone()[0] >= 2
+            assert is_synced or is_scratch, "the model takes commits as durable"
             if injector.step(what):
                 self.rollback()
-                raise sqlite3.OperationalError("disk I/O error")
+                error = sqlite3.OperationalError("disk I/O error")
+                error.sqlite_errorcode = sqlite3.SQLITE_IOERR
+                raise error
 
         def execute(self, query, *values):
             is_write = query.startswith(("INSERT", "UPDATE", "DELETE", "VACUUM"))

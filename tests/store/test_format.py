@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from shellguard.store import FORMAT_VERSION
+from shellguard.store.version import FORMAT_VERSION
 from tests.support import bash, fingerprint, guarded, log, shellguard
 
 HERE = Path(__file__).parent
@@ -115,12 +115,12 @@ def test_a_newer_store_is_refused_untouched(store, tmp_path, monkeypatch, reside
     """Invariant 6."""
     bash("echo one > first; echo two > second")
     guarded("rm first")
-    (store / "format").write_text("2\n")
+    (store / "format").write_text("99\n")
     before = fingerprint(store)
     monkeypatch.setenv("SHELLGUARD_RESIDENT", resident)
     assert "upgrade shellguard" in guarded("rm second", status=125).stderr
     for command in ("undo", "log", "prune", "check --repair", "clear --yes", "forget 1", "export out.bundle"):
-        assert "has format '2'" in shellguard(*command.split(), status=1).stderr
+        assert "has format '99'" in shellguard(*command.split(), status=1).stderr
     assert fingerprint(store) == before and os.listdir() == ["second"]
 
 

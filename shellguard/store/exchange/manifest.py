@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
 from shellguard.model.plan import EFFECT_KINDS, Effect
-from shellguard.store import FORMAT_VERSION
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointKind, Coverage, Unsaved
 from shellguard.store.state import GAP_REASONS, Kind, State, decode, encode, is_folder
 from shellguard.system.paths import is_within, parents
 from shellguard.system.text import shorten, to_bytes
 
+MANIFEST_FORMAT = 1
 MAX_MANIFEST_BYTES = 256 << 20
 _CLOCK_SKEW_SECONDS = 24 * 3600
 
@@ -36,8 +36,8 @@ class Parcel(NamedTuple):
 
     def map_states(self, convert: Callable[[str, State], State]) -> "Parcel":
         changes = [
-            Change(path, before and convert(path, before), after and convert(path, after), author)
-            for path, before, after, author in self.changes
+            c._replace(before=c.before and convert(c.path, c.before), after=c.after and convert(c.path, c.after))
+            for c in self.changes
         ]
         return self._replace(changes=changes, snapshot={path: convert(path, s) for path, s in self.snapshot.items()})
 
@@ -59,14 +59,14 @@ def write_manifest(parcel: Parcel) -> bytes:
 
     plain = ("id", "kind", "state", "command", "started", "ended", "agent", "session", "turn", "exit", "coverage")
     manifest = {
-        "format": FORMAT_VERSION,
+        "format": MANIFEST_FORMAT,
         "root": root,
         **{name: getattr(checkpoint, name) for name in (*plain, "undone", "undid_whole")},
         "undid": list(parcel.undid.items()),
         "cwd": relative(checkpoint.cwd),
         "workspace": relative(checkpoint.workspace),
         "effects": [(effect.kind, effect.reason, effect.observed) for effect in checkpoint.effects],
-        "unsaved": [(relative(path), gap, changed) for path, gap, changed in checkpoint.unsaved],
+        "unsaved": [(relative(u.path), u.gap, u.changed) for u in checkpoint.unsaved],
         "changes": [(relative(c.path), encode(c.before), encode(c.after), c.author) for c in parcel.changes],
         "snapshot": [(relative(path), encode(state)) for path, state in sorted(parcel.snapshot.items())],
     }
@@ -78,7 +78,7 @@ def read_manifest(data: bytes, root: str) -> tuple[str, Parcel]:
     try:
         _require(len(data) <= MAX_MANIFEST_BYTES, "its manifest is over 256 MB")
         manifest = json.loads(data)
-        _require(manifest["format"] == FORMAT_VERSION, "it was exported by a newer shellguard")
+        _require(manifest["format"] == MANIFEST_FORMAT, "it was exported by a newer shellguard")
         return _typed(manifest["root"], str), _parcel(manifest, root)
     except (KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         raise ValueError("its manifest is malformed") from error

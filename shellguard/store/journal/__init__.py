@@ -1,34 +1,20 @@
 """Reads and writes checkpoints in the SQLite journal."""
 
-import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from shellguard.model.plan import Effect, Target
+from shellguard.model.plan import Target
+from shellguard.store.journal import codec
 from shellguard.store.journal.query import Query, where
-from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
-from shellguard.store.state import MalformedRow, State, decode, encode
-from shellguard.system.text import to_bytes
+from shellguard.store.records import Change, Checkpoint, Snapshot
+from shellguard.store.state import State, decode, encode
+from shellguard.store.version import version_of
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
 Stamped = tuple[State | None, bytes | None]
-
-_BYTES = ("command", "cwd", "workspace")
-_FLAGS = ("undone", "pinned", "listed")
-_LISTS: dict[str, Callable[[Any], Any]] = {
-    "effects": Effect._make,
-    "unsaved": Unsaved._make,
-    "undid": int,
-    "undid_whole": int,
-    "processes": str,
-    "compares": str,
-    "joined_roots": str,
-    "git_dirs": str,
-}
-_COLUMNS = ", ".join(Checkpoint._fields)
 
 
 class Journal:
@@ -36,6 +22,10 @@ class Journal:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+
+    @property
+    def version(self) -> int:
+        return version_of(self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -59,15 +49,17 @@ class Journal:
 
     def add(self, checkpoint: Checkpoint) -> Checkpoint:
         """Store a checkpoint under the next id."""
-        values = [_to_column(name, value) for name, value in zip(Checkpoint._fields, checkpoint, strict=True)]
+        values = codec.checkpoint_row(checkpoint)
         marks = ", ?" * (len(values) - 1)
-        cursor = self._db.execute(f"INSERT INTO checkpoints ({_COLUMNS}) VALUES (NULL{marks})", values[1:])
+        cursor = self._db.execute(
+            f"INSERT INTO checkpoints ({codec.CHECKPOINT_COLUMNS}) VALUES (NULL{marks})", values[1:]
+        )
         return checkpoint._replace(id=cursor.lastrowid or 0)
 
     def update(self, checkpoint: Checkpoint, **fields: Any) -> Checkpoint:
         updated = checkpoint._replace(**fields)
-        values = [_to_column(name, value) for name, value in fields.items()]
-        self._db.execute(f"UPDATE checkpoints SET {' = ?, '.join(fields)} = ? WHERE id = ?", [*values, checkpoint.id])
+        clause, values = codec.assignments(fields)
+        self._db.execute(f"UPDATE checkpoints SET {clause} WHERE id = ?", [*values, checkpoint.id])
         return updated
 
     def remove(self, checkpoint_id: int) -> None:
@@ -89,8 +81,8 @@ class Journal:
         return {tuple(os.fsdecode(v) if isinstance(v, bytes) else v for v in key): newest for newest, *key in rows}
 
     def _select(self, condition: str, values: Sequence[object] = (), limit: int | None = None) -> list[Checkpoint]:
-        query = f"SELECT {_COLUMNS} FROM checkpoints WHERE {condition} ORDER BY id DESC LIMIT ?"
-        return [_from_row(row) for row in self._db.execute(query, [*values, -1 if limit is None else limit])]
+        query = f"SELECT {codec.CHECKPOINT_COLUMNS} FROM checkpoints WHERE {condition} ORDER BY id DESC LIMIT ?"
+        return list(map(codec.read_checkpoint, self._db.execute(query, [*values, -1 if limit is None else limit])))
 
     def get(self, checkpoint_id: int) -> Checkpoint | None:
         return next(iter(self._select("id = ?", [min(checkpoint_id, 2**63 - 1)])), None)
@@ -103,23 +95,17 @@ class Journal:
 
     def changes(self, checkpoint_id: int) -> list[Change]:
         """In path order, so a folder comes before what it holds."""
-        query = "SELECT path, before, after, author FROM changes WHERE checkpoint = ? ORDER BY path"
-        rows = self._db.execute(query, [checkpoint_id])
-        return [
-            Change(os.fsdecode(path), decode(before), decode(after), author) for path, before, after, author in rows
-        ]
+        query = f"SELECT {codec.CHANGE_COLUMNS} FROM changes WHERE checkpoint = ? ORDER BY path"
+        return list(map(codec.read_change, self._db.execute(query, [checkpoint_id])))
 
     def set_changes(self, checkpoint_id: int, changes: Iterable[Change]) -> None:
         self._db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
-        rows = ((checkpoint_id, os.fsencode(c.path), encode(c.before), encode(c.after), c.author) for c in changes)
-        self._db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, NULL, NULL)", rows)
+        insert = f"INSERT INTO changes (checkpoint, {codec.CHANGE_COLUMNS}) VALUES ({checkpoint_id:d}, ?, ?, ?, ?, ?)"
+        self._db.executemany(insert, map(codec.change_row, changes))
 
     def targets(self, checkpoint_id: int) -> list[Target]:
-        query = "SELECT path, action, recursive, background FROM targets WHERE checkpoint = ?"
-        return [
-            Target(os.fsdecode(path), action, bool(recursive), background=bool(background))
-            for path, action, recursive, background in self._db.execute(query, [checkpoint_id])
-        ]
+        query = f"SELECT {codec.TARGET_COLUMNS} FROM targets WHERE checkpoint = ?"
+        return list(map(codec.read_target, self._db.execute(query, [checkpoint_id])))
 
     def saved(self, checkpoint_id: int) -> dict[str, Stamped]:
         rows = self._db.execute("SELECT path, state, stamp FROM saved WHERE checkpoint = ?", [checkpoint_id])
@@ -135,8 +121,8 @@ class Journal:
         fresh = self._not_yet_seen(checkpoint_id, saved)
         rows = ((checkpoint_id, os.fsencode(path), encode(state), stamp) for path, (state, stamp) in fresh.items())
         self._db.executemany("INSERT OR REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
-        named = ((checkpoint_id, os.fsencode(t.path), t.action, t.recursive, t.background) for t in targets)
-        self._db.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?, ?)", named)
+        insert = f"INSERT OR IGNORE INTO targets (checkpoint, {codec.TARGET_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
+        self._db.executemany(insert, ((checkpoint_id, *codec.target_row(target)) for target in targets))
 
     def _not_yet_seen(self, checkpoint_id: int, saved: dict[str, Stamped]) -> dict[str, Stamped]:
         if not self._db.execute("SELECT 1 FROM targets WHERE checkpoint = ?", [checkpoint_id]).fetchone():
@@ -188,25 +174,3 @@ class Journal:
     def add_snapshots(self, checkpoint_id: int, snapshots: Iterable[Snapshot]) -> None:
         rows = ((checkpoint_id, snapshot.root_id, snapshot.generation) for snapshot in snapshots)
         self._db.executemany("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?)", rows)
-
-
-def _to_column(name: str, value: Any) -> Any:
-    if name in _LISTS:
-        return json.dumps(value) if value else None
-    return to_bytes(value) if name in _BYTES else value
-
-
-def _from_row(row: Sequence[Any]) -> Checkpoint:
-    try:
-        return _checkpoint(row)
-    except (ValueError, TypeError):
-        raise MalformedRow("a malformed checkpoint") from None
-
-
-def _checkpoint(row: Sequence[Any]) -> Checkpoint:
-    fields = dict(zip(Checkpoint._fields, row, strict=True))
-    fields.update({name: os.fsdecode(fields[name]) for name in _BYTES})
-    fields.update({name: bool(fields[name]) for name in _FLAGS})
-    for name, item in _LISTS.items():
-        fields[name] = tuple(map(item, json.loads(fields[name]))) if fields[name] else ()
-    return Checkpoint(**fields)

@@ -6,13 +6,15 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import get_args
 
-from shellguard.store import check_format, disk, is_corruption, journal_path, locks, quarantine, store_error
+from shellguard.errors import JournalDamaged
+from shellguard.store import disk, is_corruption, locks, open_store, quarantine, store_error
 from shellguard.store.activity import leave_notice, read_activity
 from shellguard.store.content.inventory import entries, take_inventory
 from shellguard.store.content.objects import Objects
 from shellguard.store.journal import Journal
-from shellguard.store.journal.schema import SCHEMA
+from shellguard.store.journal.migration import new_journal, take_steps
 from shellguard.store.state import Kind, MalformedRow, decode
+from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of, write_format
 from shellguard.system.text import count, printable
 
 # What reading damaged rows can raise.
@@ -28,8 +30,9 @@ def journal_faults(journal: Journal, *, deep: bool) -> list[str]:
     db = journal._db
     try:
         faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
-        faults += [f"{name} is not as it should be" for name, _ in _definitions() - _definitions(db)]
-        if deep and not faults:
+        faults += [f"{name} is not as it should be" for name, _ in _expected(version_of(db)) - _definitions(db)]
+        # Rows are judged only in today's format, so a sound old journal is migrated first.
+        if deep and not faults and version_of(db) == FORMAT_VERSION:
             journal._select("1")
             for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
                 for row in db.execute(f"SELECT {query}"):
@@ -42,12 +45,14 @@ def journal_faults(journal: Journal, *, deep: bool) -> list[str]:
     return faults
 
 
-def _definitions(db: sqlite3.Connection | None = None) -> set[tuple[str, tuple[str, ...]]]:
-    """The tables and indexes of a journal, by default a new one, each with its columns."""
-    if db is None:
-        with closing(sqlite3.connect(":memory:")) as new:
-            new.executescript(SCHEMA)
-            return _definitions(new)
+def _expected(version: int) -> set[tuple[str, tuple[str, ...]]]:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as new:
+        take_steps(new, 0, version)
+        return _definitions(new)
+
+
+def _definitions(db: sqlite3.Connection) -> set[tuple[str, tuple[str, ...]]]:
+    """The tables and indexes of a journal, each with its columns."""
     columns = "SELECT name FROM pragma_table_info(?1) UNION ALL SELECT name FROM pragma_index_info(?1)"
     names = db.execute("SELECT name FROM sqlite_master").fetchall()
     return {(name, tuple(column for (column,) in db.execute(columns, [name]))) for (name,) in names}
@@ -62,6 +67,9 @@ def _verify_state(text: str | None) -> None:
 def recover_journal(home: str) -> bool:
     """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
     check_format(home)
+    # Opening it migrates it, and only then can its rows be judged.
+    with suppress(JournalDamaged), open_store(home):
+        pass
     try:
         for folder in ("tmp", "locks"):
             disk.make_folder(f"{home}/{folder}")
@@ -90,6 +98,7 @@ def _install(home: str, replacement: str, what: str) -> None:
     for listing, _ in entries(f"{home}/listing"):
         with suppress(OSError):
             disk.link(listing, f"{folder}/listing-{os.path.basename(listing)}")
+    write_format(home)
     # The database goes first: with it gone, other processes wait for the `create` lock and open none of these.
     quarantine.set_aside([path, path + "-wal", path + "-shm"], folder)
     disk.rename(replacement, path)
@@ -99,29 +108,52 @@ def _install(home: str, replacement: str, what: str) -> None:
 
 def _salvage(home: str, old: sqlite3.Connection | None) -> tuple[str, int]:
     """A new journal with each checkpoint that reads whole, and their number."""
-    descriptor, path = disk.create(f"{home}/tmp")
-    os.close(descriptor)
-    with closing(sqlite3.connect(path, isolation_level=None)) as new:
-        new.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {SCHEMA}")
-        last_id = read_activity(home).last_id + _ID_MARGIN
+    version, last_id = FORMAT_VERSION, read_activity(home).last_id + _ID_MARGIN
+    if old:
+        with suppress(*UNREADABLE):
+            # This has SQLite pass over the parts of the schema that it cannot read.
+            old.execute("PRAGMA writable_schema = ON")
+            version = version_of(old)
+        with suppress(*UNREADABLE):
+            last_id = int(old.execute("SELECT seq FROM sqlite_sequence WHERE name = 'checkpoints'").fetchone()[0])
+    with new_journal(home, version) as (path, new):
         if old:
-            with suppress(*UNREADABLE):
-                # This has SQLite pass over the parts of the schema that it cannot read.
-                old.execute("PRAGMA writable_schema = ON")
-            with suppress(*UNREADABLE):
-                last_id = int(old.execute("SELECT seq FROM sqlite_sequence WHERE name = 'checkpoints'").fetchone()[0])
-            for checkpoint_id in _ids(old, last_id):
-                own = dict.fromkeys(("changes", "targets", "saved"), f"checkpoint = {checkpoint_id}")
-                _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own}, checkpoint_id)
-            known = ",".join(str(i) for (i,) in new.execute("SELECT id FROM checkpoints"))
-            if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": f"checkpoint IN ({known})"}):
-                # An open command has nothing left to compare with.
-                new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")
+            new.execute("BEGIN")
+            _copy_history(old, new, last_id)
+        take_steps(new, version)
+        new.executescript("PRAGMA foreign_keys = ON; BEGIN")
+        _drop_unreadable(new)
         salvaged, newest = new.execute("SELECT count(*), coalesce(max(id), 0) FROM checkpoints").fetchone()
         new.execute("DELETE FROM sqlite_sequence WHERE name = 'checkpoints'")
         new.execute("INSERT INTO sqlite_sequence VALUES ('checkpoints', ?)", [max(last_id, newest)])
-        new.executescript("PRAGMA journal_mode = WAL")
     return path, salvaged
+
+
+def _copy_history(old: sqlite3.Connection, new: sqlite3.Connection, last_id: int) -> None:
+    tables = new.execute(
+        "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND c.name = 'checkpoint' AND t.name NOT IN ('snapshots', 'inbox')"
+    ).fetchall()
+    for checkpoint_id in _ids(old, last_id):
+        own = {table: f"checkpoint = {checkpoint_id}" for (table,) in tables}
+        _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own})
+    is_known = f"checkpoint IN ({','.join(str(i) for (i,) in new.execute('SELECT id FROM checkpoints'))})"
+    for (table,) in tables:
+        new.execute(f"DELETE FROM {table} WHERE NOT {is_known}")
+    _copy(old, new, {"inbox": is_known})
+    if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": is_known}):
+        # An open command has nothing left to compare with.
+        new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")
+
+
+def _drop_unreadable(new: sqlite3.Connection) -> None:
+    journal = Journal(new)
+    for (checkpoint_id,) in new.execute("SELECT id FROM checkpoints").fetchall():
+        try:
+            journal.get(checkpoint_id)
+            journal.changes(checkpoint_id)
+        except UNREADABLE:
+            journal.remove(checkpoint_id)
 
 
 def _ids(old: sqlite3.Connection, last_id: int) -> list[int]:
@@ -132,7 +164,7 @@ def _ids(old: sqlite3.Connection, last_id: int) -> list[int]:
         return list(range(max(1, last_id - 100_000), last_id + 1))
 
 
-def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str], checkpoint_id: int = 0) -> bool:
+def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str]) -> bool:
     """Copy the rows of some tables that meet their conditions, all or none."""
     new.execute("SAVEPOINT part")
     try:
@@ -144,8 +176,6 @@ def _copy(old: sqlite3.Connection, new: sqlite3.Connection, rows: dict[str, str]
                     if name in ("before", "after") or (name == "state" and table != "checkpoints"):
                         _verify_state(value)
                 new.execute(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
-        if checkpoint_id and Journal(new).get(checkpoint_id) is None:
-            raise ValueError("its own row is lost")
     except UNREADABLE as error:
         if isinstance(error, sqlite3.OperationalError) and not is_corruption(error):
             raise
