@@ -166,15 +166,15 @@ def _print(report: "Report", *, brief: bool = False) -> None:
 
 def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     """`again` is the command that repeats this restore by id, where there is one."""
-    from shellguard.resources.files.verdicts import IN_USE
+    from shellguard.model.phrases.restoring import OPEN_FOR_WRITING
 
     if as_json:
         print_json(report.json())
         raise typer.Exit(report.exit_status)
     _print(report)
     for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
-        if reasons := [entry.reason for entry in report.paths if entry.remedy == remedy]:
-            first = ", stop that program, then" if any(reason.endswith(IN_USE) for reason in reasons) else ""
+        if reasons := [entry.remark.phrase for entry in report.paths if entry.remark and entry.remedy == remedy]:
+            first = ", stop that program, then" if OPEN_FOR_WRITING in reasons else ""
             print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(report, again)} --{remedy}")
     if report.id is not None and any(entry.result in ("restored", "merged", "removed") for entry in report.paths):
         print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")

@@ -13,12 +13,13 @@ from shellguard.errors import NothingToDo, UsageError
 from shellguard.gitrepo.layout import split_git_path
 from shellguard.model.labels import Labels, find_labels
 from shellguard.model.plan import Effect, Plan
+from shellguard.model.remark import Remark
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspace_of
-from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict
+from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict, never_saved
 from shellguard.restore.planner import Planner
 from shellguard.restore.session import RESTORE_LOCK, originals, restore
 from shellguard.store.journal import trees
@@ -29,6 +30,7 @@ from shellguard.system.paths import is_within
 from shellguard.system.text import printable
 
 _DEFAULTS = Options()
+_REBUILDABLE = never_saved("rebuildable").reason
 _MANY_COMMANDS, _RECENT_SECONDS = 5, 600
 _WORST_FIRST: tuple[Result, ...] = ("kept", "unsaved", "merged", "restored", "removed", "unchanged")
 
@@ -37,9 +39,13 @@ class PathResult(NamedTuple):
     # A repository's git state is one entry, under its git directory.
     path: str
     result: Result
-    reason: str = ""
+    remark: Remark | None = None
     remedy: Remedy = ""
     is_folder: bool = False
+
+    @property
+    def reason(self) -> str:
+        return str(self.remark or "")
 
 
 class Report(NamedTuple):
@@ -257,12 +263,12 @@ def _reach(context: Context, checkpoint: Checkpoint) -> str:
 
 def _results(verdicts: dict[str, Verdict], gaps: list[Unsaved]) -> tuple[PathResult, ...]:
     """One entry for each path, and one for each repository. A rebuildable folder gets a note instead."""
-    verdicts = {gap.path: Verdict("unsaved", reason=gap.reason) for gap in gaps} | verdicts
-    verdicts |= {gap.path: Verdict("unsaved", reason=gap.reason) for gap in gaps if gap.gap == "pruned"}
+    verdicts = {gap.path: never_saved(gap.gap) for gap in gaps} | verdicts
+    verdicts |= {gap.path: never_saved(gap.gap) for gap in gaps if gap.gap == "pruned"}
     results: list[PathResult] = []
     repositories: dict[str, list[Verdict]] = defaultdict(list)
     for path, verdict in verdicts.items():
-        if verdict.reason == GAP_REASONS["rebuildable"]:
+        if verdict.reason == _REBUILDABLE:
             continue
         if (inside := split_git_path(path)) or path.endswith("/.git"):
             repositories[inside[0] if inside else path].append(verdict)

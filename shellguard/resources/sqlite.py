@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from shellguard.model.phrases.units import MEMBER_FALLS_SHORT, WRITTEN_SINCE
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, in_use, kept
 from shellguard.store.records import Change
@@ -43,7 +44,8 @@ def judge_unit(
     culprit = next((path for path, verdict in own.items() if verdict.falls_short), None)
     if culprit is None:
         return own
-    held_back = own[culprit]._replace(reason=f"{os.path.basename(culprit)}: {own[culprit].reason}")
+    reason = MEMBER_FALLS_SHORT(name=os.path.basename(culprit), why=own[culprit].reason)
+    held_back = own[culprit]._replace(reason=reason)
     return {path: held_back if verdict.acts else verdict for path, verdict in own.items()}
 
 
@@ -59,5 +61,5 @@ def _judge_member(
     if author == "witness" and not options.all:
         now = draft.state(path, after)
         is_empty = not any(state and state.size for state in (now, after))
-        return UNCHANGED if is_empty or same_content(now, after) else kept("written to since")
+        return UNCHANGED if is_empty or same_content(now, after) else kept(WRITTEN_SINCE())
     return verdict

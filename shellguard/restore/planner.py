@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from shellguard.gitrepo.layout import split_git_path
+from shellguard.model.phrases import restoring
+from shellguard.model.remark import Remark
 from shellguard.resources import sqlite
 from shellguard.resources.context import Context
 from shellguard.resources.files.draft import Draft
@@ -25,7 +27,7 @@ class Planner:
         self,
         context: Context,
         options: Options,
-        blocked: Mapping[str, str] | None = None,
+        blocked: Mapping[str, Remark] | None = None,
         locked: LockedPaths | None = None,
     ) -> None:
         """`blocked` paths, each with its reason, must stay as they are. Without `locked`, nothing is opened."""
@@ -94,8 +96,7 @@ class Planner:
                 self.draft.plan(other, goal)
                 self.verdicts[other] = Verdict("restored", goal)
             else:
-                remark = "the file that it was linked to could not be reached, and stays changed"
-                self.verdicts[path] = self.verdicts[path]._replace(reason=remark)
+                self.verdicts[path] = self.verdicts[path]._replace(reason=restoring.LINK_UNREACHED())
 
     def _reveal(self, changes: Sequence[Change]) -> list[Change]:
         if self._locked:
@@ -114,7 +115,7 @@ class Planner:
                 if path in going or (verdict.goal and self._options.all):
                     self._empty(path, verdicts)
                 if self._is_filled_folder(path):
-                    verdicts[path] = kept("it is a folder that holds other files now") if verdict.goal else UNCHANGED
+                    verdicts[path] = kept(restoring.FOLDER_FILLED()) if verdict.goal else UNCHANGED
                     continue
             if verdict.goal is None:
                 self.draft.plan(path, None)
@@ -143,10 +144,10 @@ class Planner:
                 else:
                     self.draft.plan(path, verdict.goal)
 
-    def _make_way(self, folder: str) -> str | None:
+    def _make_way(self, folder: str) -> Remark | None:
         state = self.draft.state(folder)
         if state:
-            return None if is_folder(state) else f"{folder} is now a {state.kind}, not a folder"
+            return None if is_folder(state) else restoring.NO_LONGER_A_FOLDER(path=folder, kind=state.kind)
         parent = folder.rpartition("/")[0]
         if obstacle := self._make_way(parent):
             return obstacle

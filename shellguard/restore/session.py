@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from shellguard.errors import MissingCopy
+from shellguard.model.phrases import restoring
 from shellguard.model.plan import Target
+from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
 from shellguard.resources.files.draft import Draft
@@ -28,7 +30,7 @@ def restore(
     context: Context, record: Checkpoint, plan: Callable[[Planner], None], options: Options
 ) -> tuple[Checkpoint | None, dict[str, Verdict]]:
     """`record` is the checkpoint that the restore is to become. The caller holds RESTORE_LOCK."""
-    journal, blocked = context.store.journal, dict[str, str]()
+    journal, blocked = context.store.journal, dict[str, Remark]()
     with context.store.in_use(), closing(LockedPaths()) as locked:
         for _ in range(_MAX_PLANS):
             plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
@@ -59,7 +61,7 @@ def restore(
     return record, verdicts
 
 
-def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple[list[Change], dict[str, str]]:
+def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple[list[Change], dict[str, Remark]]:
     """The steps with durable before-states, and the reasons why others have none."""
     targets = [
         Target(step.path, "delete", unlinks=not is_in_place(step) and can_be_swapped(step.path))
@@ -80,7 +82,7 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
                 before, after = (state._replace(content="", gap="metadata") for state in (before, after))
                 after = after._replace(mtime_ns=before.mtime_ns)
             elif before and before.kind in ("device", "socket"):
-                unsaved[path] = f"a {before.kind} cannot be saved first"
+                unsaved[path] = restoring.SPECIAL_UNSAVED(kind=before.kind)
             for state in (before, after):
                 if state and state.content in draft.made:
                     batch.add(draft.made[state.content])
@@ -90,10 +92,10 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
     return ready, unsaved
 
 
-def _flaw(copy: State | None, planned: State) -> str:
+def _flaw(copy: State | None, planned: State) -> Remark | None:
     if not copy or not same_inode(copy, planned) or (copy.size, copy.mtime_ns) != (planned.size, planned.mtime_ns):
-        return "it changed during the restore"
-    return copy.gap and f"what it holds now cannot be saved first: {GAP_REASONS[copy.gap]}"
+        return restoring.OVERTAKEN()
+    return restoring.PRESENT_UNSAVED(why=GAP_REASONS[copy.gap]) if copy.gap else None
 
 
 def _complete(journal: Journal, record: Checkpoint) -> Checkpoint:
@@ -149,7 +151,7 @@ def _resume(context: Context, record: Checkpoint) -> str:
         batch.commit()
     applier = Applier(context.store, record, steps, context.progress)
     applier.run()
-    left = applier.failures | {path: v.reason for path, v in planner.verdicts.items() if v.falls_short}
+    left = {*applier.failures, *(path for path, verdict in planner.verdicts.items() if verdict.falls_short)}
     _complete(context.store.journal, record)
     add_to_listing(context.store, record, intended)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""

@@ -9,6 +9,8 @@ from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import is_object
+from shellguard.model.phrases import restoring
+from shellguard.model.remark import Remark
 from shellguard.resources.files.durable import are_few, synced
 from shellguard.resources.files.reader import look, read_xattrs
 from shellguard.resources.files.relinking import LinkFinder
@@ -63,8 +65,8 @@ class Applier:
         changing = {step.path for step in steps if changes_content(step)}
         self._finder = LinkFinder(store, min(record.undid, default=record.id), changing)
         # Steps that were not carried out, and steps that were but for a detail, each with the reason.
-        self.failures: dict[str, str] = {}
-        self.remarks: dict[str, str] = {}
+        self.failures: dict[str, Remark] = {}
+        self.remarks: dict[str, Remark] = {}
 
     def run(self) -> None:
         with synced(self._steps):
@@ -100,8 +102,9 @@ class Applier:
 
     def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
         folder = step.path.rpartition("/")[0]
-        if step.path in self.failures or (folder in self.failures and step.after):
-            self.failures.setdefault(step.path, self.failures.get(folder, ""))
+        if folder in self.failures and step.after:
+            self.failures.setdefault(step.path, self.failures[folder])
+        if step.path in self.failures:
             return
         try:
             try:
@@ -111,11 +114,11 @@ class Applier:
                     raise
                 action(step)
         except _Overtaken:
-            self.failures[step.path] = "it changed during the restore"
+            self.failures[step.path] = restoring.OVERTAKEN()
         except MissingCopy as error:
-            self.failures[step.path] = error.message
+            self.failures[step.path] = restoring.COPY_UNREADABLE(why=error.message)
         except OSError as error:
-            self.failures[step.path] = f"it could not be written ({error.strerror})"
+            self.failures[step.path] = restoring.UNWRITABLE(why=error.strerror)
 
     def _open_up(self, folder: str) -> bool:
         with suppress(OSError):
@@ -269,15 +272,15 @@ def _may_rewrite(before: State | None, goal: State) -> bool:
     return before is not None and before.kind == goal.kind == "file" and not is_held(before.content)
 
 
-def set_attributes(file: str | int, goal: State) -> str:
+def set_attributes(file: str | int, goal: State) -> Remark | None:
     """Returns what could not be set. The owner comes first, since changing it clears setuid bits."""
-    follow, remark = isinstance(file, int), ""
+    follow, remark = isinstance(file, int), None
     info = os.stat(file, follow_symlinks=follow)
     if (info.st_uid, info.st_gid) != (goal.uid, goal.gid):
         try:
             os.chown(file, goal.uid, goal.gid, follow_symlinks=follow)
         except OSError:
-            remark = f"its owner could not be set to {goal.uid}:{goal.gid}"
+            remark = restoring.OWNER_NOT_SET(uid=goal.uid, gid=goal.gid)
             goal = goal._replace(mode=goal.mode & ~0o6000)
     if (present := read_xattrs(file)) != goal.xattrs:
         try:
@@ -289,7 +292,7 @@ def set_attributes(file: str | int, goal: State) -> str:
             for name, value in set(goal.xattrs) - set(present):
                 os.setxattr(file, name, value, follow_symlinks=follow)
         except (OSError, AttributeError):
-            remark = "its extended attributes could not all be set"
+            remark = restoring.XATTRS_NOT_SET()
     if goal.kind != "symlink" and (info.st_mode & 0o7777 != goal.mode or present != goal.xattrs or goal.mode & 0o6000):
         os.chmod(file, goal.mode)
     return remark

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, TypeVar
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import split_git_path
+from shellguard.model.phrases import restoring
+from shellguard.model.remark import Remark
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.lines import merge
 from shellguard.store.records import Change
@@ -41,7 +43,7 @@ class Verdict(NamedTuple):
     result: Result
     # What the path is to hold. It counts only for a result that acts.
     goal: State | None = None
-    reason: str = ""
+    reason: Remark | None = None
     remedy: Remedy = ""
     is_folder: bool = False
 
@@ -55,26 +57,25 @@ class Verdict(NamedTuple):
 
 
 UNCHANGED = Verdict("unchanged")
-IN_USE = "has it open for writing"
 
 
-def kept(reason: str, remedy: Remedy = "all") -> Verdict:
+def kept(reason: Remark, remedy: Remedy = "all") -> Verdict:
     return Verdict("kept", None, reason, remedy)
 
 
 def in_use(writer: Writer) -> Verdict:
-    return kept(f"{writer} {IN_USE}")
+    return kept(restoring.OPEN_FOR_WRITING(writer=writer))
 
 
 def with_stale_writer(verdict: Verdict, path: str, writers: Mapping[str, Writer]) -> Verdict:
     """A process that had a file open when it was deleted does not notice its return."""
     if verdict.result == "restored" and not verdict.reason and (writer := writers.get(f"{path} (deleted)")):
-        return verdict._replace(reason=f"restart {writer}, which still writes to the deleted file")
+        return verdict._replace(reason=restoring.STALE_WRITER(writer=writer))
     return verdict
 
 
-def _never_saved(state: State) -> Verdict:
-    return Verdict("unsaved", reason=GAP_REASONS.get(state.gap, state.gap))
+def never_saved(gap: str) -> Verdict:
+    return Verdict("unsaved", reason=restoring.NEVER_SAVED(gap=gap, why=GAP_REASONS.get(gap, gap)))
 
 
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
@@ -83,11 +84,11 @@ def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, 
     needs_bytes = changed_content or author == "witness" or options.all or _is_linked(change)
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
     if now and now.kind == "unknown":
-        return kept("it cannot be read", "")
+        return kept(restoring.UNREADABLE(), "")
     if same(now, before) and not _awaits_relink(change, now):
         return UNCHANGED
     if before and before.gap and not same_content(now, before) and (changed_content or before.gap != "metadata"):
-        return _never_saved(before)
+        return never_saved(before.gap)
     if before and before.kind == "socket":
         return UNCHANGED
     if options.all:
@@ -95,9 +96,9 @@ def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, 
     if is_folder(now) and is_folder(before) and not is_folder(after):
         return UNCHANGED
     if after and author == "late":
-        return kept("what the command left was not seen in time, and it may have been changed since")
+        return kept(restoring.SEEN_LATE())
     if after and author in ("unsure", "shared") and not options.inferred and not _is_approved(path, options):
-        return kept("changed while the command ran, perhaps by someone else", "inferred")
+        return kept(restoring.AUTHOR_UNSURE(), "inferred")
     if writer := writers.get(path):
         return in_use(writer)
     if before and after and now and before.kind == after.kind == now.kind:
@@ -122,10 +123,10 @@ def _is_approved(path: str, options: Options) -> bool:
     return (split_git_path(path) or (path,))[0] in options.approved
 
 
-def _since(after: State | None, now: State | None) -> str:
+def _since(after: State | None, now: State | None) -> Remark:
     if now is None or after is None:
-        return "deleted since" if after else "made again since"
-    return "edited since" if now.kind == after.kind else "replaced since"
+        return restoring.DELETED() if after else restoring.MADE_AGAIN()
+    return restoring.EDITED() if now.kind == after.kind else restoring.REPLACED()
 
 
 def _combine(draft: Draft, change: Change, before: State, after: State, now: State, options: Options) -> Verdict:
@@ -141,7 +142,7 @@ def _combine(draft: Draft, change: Change, before: State, after: State, now: Sta
     if same_content(before, after):
         for name, word in _ATTRIBUTES.items():
             if getattr(after, name) != getattr(before, name) != getattr(attributes, name):
-                return kept(f"its {word} changed again since")
+                return kept(restoring.ATTRIBUTE_CHANGED(attribute=word))
         source = before if _awaits_relink(change, now) and same_content(now, after) else now
     elif same_content(now, after) or same_content(now, before):
         source = before
@@ -149,7 +150,7 @@ def _combine(draft: Draft, change: Change, before: State, after: State, now: Sta
         goal = _with_attributes(merged, attributes)
         return UNCHANGED if same(goal, now) else Verdict("merged", goal)
     else:
-        return kept("edited since, in conflict" if options.merge and now.lines >= 0 else "edited since")
+        return kept(restoring.IN_CONFLICT() if options.merge and now.lines >= 0 else restoring.EDITED())
     return _restore(draft, change, now, _with_attributes(source, attributes))
 
 
@@ -194,7 +195,7 @@ def _restore(draft: Draft, change: Change, now: State | None, goal: State | None
         if not is_relink:
             goal = _in_present_group(goal, now, change.after)
     if goal.gap and goal.kind == "file":
-        return _never_saved(goal)
+        return never_saved(goal.gap)
     if not draft.has_copy(change.path, goal):
-        return Verdict("unsaved", reason="its saved copy is missing or damaged (see shellguard check)")
+        return Verdict("unsaved", reason=restoring.COPY_MISSING())
     return UNCHANGED if now and now.kind != "file" and same(goal, now) else Verdict("restored", goal)

@@ -8,6 +8,7 @@ from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import blob_ids, merge_indexes, same_entries
 from shellguard.gitrepo.layout import role_of, split_git_path
 from shellguard.gitrepo.refs import branch_of, lacks_objects, read_git_file, without_packed
+from shellguard.model.phrases import units
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.store.records import Change
@@ -26,13 +27,13 @@ def judge_repository(
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
     blocker = None if options.all else _blocker(draft, git_dir, changes, verdicts, is_going)
     if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, snapshot)):
-        blocker = kept(f"{branch} has been checked out since, so the git state is kept whole")
+        blocker = kept(units.BRANCH_TAKEN_UP(name=branch))
     if not blocker and _would_dangle(draft, git_dir, verdicts):
         verdicts |= (returning := _returning_objects(draft, git_dir, snapshot()))
         # An index may name blobs that were never here, as in a partial clone. A ref must not point at nothing.
         refs = {name: verdict for name, verdict in verdicts.items() if role_of(name) != "index"}
         if not returning and _would_dangle(draft, git_dir, refs):
-            blocker = kept("git has since dropped the commits that its refs pointed at", "")
+            blocker = kept(units.COMMITS_DROPPED(), "")
     if blocker:
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
@@ -47,7 +48,11 @@ def _judge_one(draft: Draft, name: str, change: Change, options: Options, is_goi
         # Later commits may need any object.
         return UNCHANGED
     if author == "witness":
-        return UNCHANGED if options.all or same_content(draft.state(path, after), after) else kept("moved")
+        return (
+            UNCHANGED
+            if options.all or same_content(draft.state(path, after), after)
+            else kept(units.REF_MOVED(name=name))
+        )
     if role == "object" and before and after is None and draft.state(path):
         return UNCHANGED
     verdict = judge(draft, change, options._replace(merge=options.merge and name == "config"), {})
@@ -77,17 +82,17 @@ def _blocker(
     draft: Draft, git_dir: str, changes: Mapping[str, Change], verdicts: dict[str, Verdict], is_going: bool
 ) -> Verdict | None:
     if os.path.exists(git_dir + "/index.lock") and "index.lock" not in changes:
-        return kept("git is at work in it (index.lock exists)")
+        return kept(units.GIT_AT_WORK())
     for name in sorted(verdicts, key=lambda name: role_of(name) != "ref"):
         verdict = verdicts[name]
         if verdict.result == "kept":
             is_ref = role_of(name) == "ref" or name.endswith("HEAD")
-            since = f"{name} has {'moved' if is_ref else 'changed'} since, so the git state is kept whole"
+            since = (units.REF_MOVED if is_ref else units.GIT_FILE_CHANGED)(name=name)
             return verdict._replace(reason=since) if verdict.remedy == "all" else verdict
         if verdict.result == "unsaved" and role_of(name) not in ("object", "incidental"):
-            return verdict._replace(reason=f"{name}: {verdict.reason}")
+            return verdict._replace(reason=units.MEMBER_FALLS_SHORT(name=name, why=verdict.reason))
     if is_going and (newer := next((n for n in _names(draft, git_dir, "") if n not in changes), None)):
-        return kept(f"{newer} is newer than the command, so the git state is kept whole")
+        return kept(units.GIT_FILE_NEWER(name=newer))
     return None
 
 

@@ -1,0 +1,13 @@
+"""Why a repository or a database is kept whole."""
+
+from shellguard.model.remark import Phrase
+
+MEMBER_FALLS_SHORT = Phrase("member-falls-short", "{name}: {why}")
+WRITTEN_SINCE = Phrase("written-since", "written to since")
+
+GIT_AT_WORK = Phrase("git-at-work", "git is at work in it (index.lock exists)")
+REF_MOVED = Phrase("ref-moved", "{name} has moved since, so the git state is kept whole")
+GIT_FILE_CHANGED = Phrase("git-file-changed", "{name} has changed since, so the git state is kept whole")
+GIT_FILE_NEWER = Phrase("git-file-newer", "{name} is newer than the command, so the git state is kept whole")
+BRANCH_TAKEN_UP = Phrase("branch-taken-up", "{name} has been checked out since, so the git state is kept whole")
+COMMITS_DROPPED = Phrase("commits-dropped", "git has since dropped the commits that its refs pointed at")
