@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
-from shellguard.model.plan import Action, EffectKind, Plan, Target
+from shellguard.model.plan import Action, Effect, EffectKind, Plan, Target
 from shellguard.model.remark import Remark
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
 
 MAX_READ_BYTES = 8 << 20
+_SOME_PATH = "?"
 
 
 class Unknown(str):
@@ -100,8 +101,16 @@ class Call(NamedTuple):
     def doubt(self, reason: str) -> None:
         self.findings.doubt(reason, self.cwd)
 
-    def effect(self, kind: EffectKind, reason: str) -> None:
-        self.findings.effect(kind, reason, " ".join([self.program, *self.args]))
+    def effect(self, kind: EffectKind, reason: str, *, destructive: bool = False) -> None:
+        self.findings.effect(Effect(kind, reason, command=self._words, destructive=destructive))
+
+    def pass_on(self, effect: Effect) -> None:
+        """Record the effect of an inner command. Allowing this command does not allow that one."""
+        self.findings.effect(effect._replace(command=effect.command or effect.reason, carrier=self._words))
+
+    @property
+    def _words(self) -> str:
+        return " ".join([self.program, *self.args])
 
     def warn(self, remark: Remark) -> None:
         self.findings.warn(remark)
@@ -109,6 +118,9 @@ class Call(NamedTuple):
     def _target(self, word: str, action: Action, recursive: bool, follow: bool, unlinks: bool = False) -> None:
         if path := self._named(word):
             self.findings.target(path, action, recursive=recursive, unlinks=unlinks, follow=follow)
+        elif word and self.findings.remote:
+            # Nothing can be saved there anyway, but it matters whether something is destroyed.
+            self.findings.target(_SOME_PATH, action, recursive=recursive)
 
     def _named(self, word: str) -> str | None:
         if isinstance(word, Unknown):

@@ -3,7 +3,7 @@
 import os
 import time
 
-from shellguard.model.plan import Action, Declared, Effect, EffectKind, Plan, Target
+from shellguard.model.plan import Action, Declared, Effect, Plan, Target
 from shellguard.model.remark import Remark
 from shellguard.system.paths import parents
 
@@ -18,6 +18,7 @@ MAX_PATH_LENGTH = 4096
 _SEVERITY = {"metadata": 0, "write": 1, "delete": 2}
 _STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/console")
 _STREAM_PREFIXES = ("/dev/std", "/dev/tty", "/dev/pts/", "/dev/fd/", "/proc/self/fd/")
+_DISKS = tuple(f"/dev/{name}" for name in "sd hd vd xvd nvme mmcblk md dm- mapper/ disk rdisk loop nbd st nst".split())  # noqa: SIM905
 
 
 def is_virtual(path: str) -> bool:
@@ -119,13 +120,13 @@ class Findings:
     def _add_virtual(self, target: Target) -> None:
         path = target.path
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
-            self.effect("network", f"sends data to {path[len('/dev/tcp/') :]}")
+            self.effect(Effect("network", f"sends data to {path[len('/dev/tcp/') :]}"))
         elif path.startswith("/proc/") and path.split("/")[3:4] in (["cwd"], ["root"]):
             self.doubt(f"{path} depends on the process that opens it")
         elif target.action != "write":
-            self.effect("system", f"changes {path}")
+            self.effect(Effect("system", f"changes {path}"))
         elif path not in _STREAMS and not path.startswith(_STREAM_PREFIXES):
-            self.effect("system", f"writes to {path}")
+            self.effect(Effect("system", f"writes to {path}", destructive=path.startswith(_DISKS)))
 
     def link(self, path: str, destination: str) -> None:
         """Note that `path` may lead to `destination` from here on (`ln`, `mv`), so later targets count in both."""
@@ -154,9 +155,10 @@ class Findings:
         if folder and not self.remote and len(self.folders) < MAX_REMARKS:
             self.folders[folder] = None
 
-    def effect(self, kind: EffectKind, reason: str, command: str = "") -> None:
-        if len(self.effects) < MAX_REMARKS or all(effect.kind != kind for effect in self.effects):
-            self.effects[Effect(kind, reason, command=command)] = None
+    def effect(self, effect: Effect) -> None:
+        sort = (effect.kind, effect.destructive)
+        if len(self.effects) < MAX_REMARKS or all((known.kind, known.destructive) != sort for known in self.effects):
+            self.effects[effect] = None
 
     def warn(self, remark: Remark) -> None:
         if len(self.warnings) < MAX_REMARKS:

@@ -10,9 +10,7 @@ from shellguard.system.text import printable
 
 def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[str]:
     """The warnings to give. Raises Refused or NeedsApproval where `on_effect` says so."""
-    flagged = [
-        effect for effect in effects if not _is_allowed(effect.command or _if_simple(command), settings.allow_effects)
-    ]
+    flagged = [effect for effect in effects if not _is_let_through(effect, command, settings.allow_effects)]
     answers = dict(settings.on_effect)
     for answer, error in (("refuse", Refused), ("ask", NeedsApproval)):
         matching = [effect for effect in flagged if answers.get(effect.kind) == answer]
@@ -26,6 +24,13 @@ def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *
 
 def describe_effect(effect: Effect) -> str:
     return printable(f"{effect.reason} ({effect.kind}{', observed' if effect.observed else ''})")
+
+
+def _is_let_through(effect: Effect, line: str, patterns: Sequence[str]) -> bool:
+    """`docker exec` does not allow the psql that it runs, but `docker exec db psql` does."""
+    program = effect.command.partition(" ")[0]
+    naming_it = [pattern for pattern in patterns if effect.carrier and program in pattern]
+    return _is_allowed(effect.command or _if_simple(line), patterns) or _is_allowed(effect.carrier, naming_it)
 
 
 def _if_simple(line: str) -> str:

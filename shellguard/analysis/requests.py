@@ -48,7 +48,7 @@ def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
 
 def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     """The effect without secrets, and without its command's words."""
-    return Effect(effect.kind, mask(effect.reason, env), effect.observed)
+    return effect._replace(reason=mask(effect.reason, env), command="", carrier="")
 
 
 def _is_hermes_scratch(path: str, request: Request) -> bool:

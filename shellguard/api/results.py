@@ -20,6 +20,10 @@ class Effect:
     reason: str
     # Seen while the command ran, not read from its text.
     observed: bool
+    # It may lose data.
+    destructive: bool = False
+    # What it changes was saved first.
+    saved: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -150,7 +150,7 @@ def _sqlite_effects(plan: Plan, saved: dict[str, Stamped]) -> list[Effect]:
         if state is None or target.action != "write":
             continue
         if state.gap and target.path.endswith((".db", ".sqlite", ".sqlite3")):
-            effects.append(Effect("database", f"the SQLite file {name} was not saved"))
+            effects.append(Effect("database", f"the SQLite file {name} was not saved", destructive=True))
         elif state.lines == SQLITE and (writer := open_writers().get(target.path)):
             effects.append(Effect("database", f"{printable(str(writer))} has the SQLite file {name} open"))
     return effects

@@ -61,7 +61,7 @@ def connection_effect(host: str, port: int) -> Effect | None:
     """The effect that a TCP connection stands for. Most, such as a download, stand for none."""
     where = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     if port in DATABASE_PORTS:
-        return Effect("database", f"connected to {DATABASE_PORTS[port]} at {where}", observed=True)
+        return Effect("database", f"connected to {DATABASE_PORTS[port]} at {where}", observed=True, destructive=True)
     if port in MAIL_PORTS:
         return Effect("network", f"connected to the mail server at {where}", observed=True)
     if port in DOCKER_PORTS:
@@ -75,7 +75,7 @@ def socket_effect(path: str) -> Effect | None:
     if name in ENGINE_SOCKETS:
         return Effect("container", f"connected to the container engine at {path}", observed=True)
     server = next((server for start, server in DATABASE_SOCKETS.items() if name.startswith(start)), None)
-    return Effect("database", f"connected to {server} at {path}", observed=True) if server else None
+    return Effect("database", f"connected to {server} at {path}", observed=True, destructive=True) if server else None
 
 
 class Observer:

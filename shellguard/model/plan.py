@@ -34,6 +34,12 @@ class Effect(NamedTuple):
     observed: bool = False
     # The words of the one command that has it, for `allow_effects`. They are never stored.
     command: str = ""
+    # It may lose data: a drop, a delete or a forced push, but no insert, restart or plain push.
+    destructive: bool = False
+    # What it changes was saved first, so undo can take it back.
+    saved: bool = False
+    # The words of the command that carries that one elsewhere, such as `ssh web ...`. They are never stored either.
+    carrier: str = ""
 
 
 class Plan(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 from shellguard.analysis import analyze
 from shellguard.analysis.containers import on_host
 from shellguard.analysis.policy import describe_effect
+from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
 from shellguard.model.plan import Plan
 from shellguard.operations.jsonform import effect_json, path_json
@@ -25,7 +26,7 @@ _HEADLINES = {
 
 def explain(command: str | Sequence[str], cwd: str, env: Mapping[str, str], settings: Settings) -> Plan:
     plan = on_host(analyze(command, cwd, env, settings.declared), settings.path_map)
-    effects = (effect._replace(reason=mask(effect.reason, env), command="") for effect in plan.effects)
+    effects = (storable(effect, env) for effect in plan.effects)
     return plan._replace(effects=tuple(dict.fromkeys(effects)), doubts=tuple(mask(doubt, env) for doubt in plan.doubts))
 
 

@@ -19,7 +19,13 @@ def path_json(path: str) -> dict[str, Any]:
 
 
 def effect_json(effect: Effect) -> dict[str, Any]:
-    return {"kind": effect.kind, "reason": readable(effect.reason), "observed": effect.observed}
+    return {
+        "kind": effect.kind,
+        "reason": readable(effect.reason),
+        "observed": effect.observed,
+        "destructive": effect.destructive,
+        "saved": effect.saved,
+    }
 
 
 def time_json(moment: float) -> str:

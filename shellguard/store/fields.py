@@ -5,6 +5,8 @@ from collections.abc import Collection
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
+from shellguard.store.old_effects import was_destructive
+
 # Format 1 kept these as lists. A process of that format may still add one just after the upgrade.
 _ONCE_BY_POSITION = {"Effect": ("kind", "reason", "observed", "command"), "Unsaved": ("path", "gap", "changed")}
 
@@ -34,6 +36,8 @@ def typed(annotation: Any, value: Any) -> Any:
     if hasattr(annotation, "_fields"):
         if isinstance(value, list):
             value = dict(zip(_ONCE_BY_POSITION.get(annotation.__name__, ()), value, strict=True))
+            if annotation.__name__ == "Effect":
+                value["destructive"] = was_destructive(value["kind"], value["reason"])
         return annotation(**named(annotation, value))
     if annotation is bytes:
         return bytes.fromhex(value)

@@ -11,6 +11,7 @@ import pytest
 from shellguard.analysis import analyze
 from shellguard.analysis.effects import INDEX
 from shellguard.analysis.effects.verbs import EFFECT_RULES
+from tests.rules.reality import marked_kinds
 
 for module in INDEX:
     importlib.import_module(f"shellguard.analysis.effects.{module}")
@@ -24,7 +25,7 @@ def plan(home):
 
 @pytest.mark.parametrize("line", EXAMPLES)
 def test_example(plan, line):
-    assert sorted({effect.kind for effect in plan(line).effects}) == sorted(EXAMPLES[line].split())
+    assert marked_kinds(plan(line)) == set(EXAMPLES[line].split())
 
 
 def test_every_rule_has_examples_of_both_sorts_and_is_in_the_index():

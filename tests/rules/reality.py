@@ -52,3 +52,9 @@ def run_and_check(line: str, plan: Plan) -> set[str]:
         in_tree = any(f"{path}/".startswith(f"{tree}/") for tree in plan.trees)
         assert in_tree or any(only_metadata or t.action != "metadata" for t in covering), f"{line!r} changed {path}"
     return changed
+
+
+def marked_kinds(plan):
+    """The kinds of its effects as examples spell them: with `!` where one is destructive."""
+    losing = {effect.kind for effect in plan.effects if effect.destructive}
+    return {effect.kind + "!" * (effect.kind in losing) for effect in plan.effects}

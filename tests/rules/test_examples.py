@@ -8,7 +8,7 @@ import pytest
 
 from shellguard.analysis.rules import INDEX, find_rule
 from shellguard.analysis.rules.rule import RULES
-from tests.rules.reality import named, paths, plan_of, run_and_check
+from tests.rules.reality import marked_kinds, named, paths, plan_of, run_and_check
 
 PROGRAMS = {program: module for module, programs in INDEX.items() for program in programs.split()}
 ALL = list({id(rule): rule for rule in map(find_rule, PROGRAMS)}.values())
@@ -63,4 +63,4 @@ def test_doubts(project, rule, line):
 
 @pytest.mark.parametrize(("rule", "line"), examples("effects"))
 def test_effects_are_classified_without_running(project, rule, line):
-    assert {effect.kind for effect in plan_of(line).effects} == set(rule.effects[line].split())
+    assert marked_kinds(plan_of(line)) == set(rule.effects[line].split())

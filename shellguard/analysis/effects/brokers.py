@@ -15,8 +15,14 @@ tool(
     must_not="kafka-consumer-groups --group a --reset-offsets --to-latest",
 )
 tool(
-    """kafka-console-producer kafka-avro-console-producer kafka-producer-perf-test kafka-delete-records
-    kafka-leader-election kafka-streams-application-reset mosquitto_pub amqp-publish amqp-declare-queue""",
+    "kafka-delete-records kafka-streams-application-reset",
+    Verbs("database", "writes to the broker", ALWAYS, destroys=ALWAYS),
+    loses="kafka-delete-records --offset-json-file cut.json",
+    must_not="kafka-streams-application-reset --dry-run",
+)
+tool(
+    """kafka-console-producer kafka-avro-console-producer kafka-producer-perf-test kafka-leader-election
+    mosquitto_pub amqp-publish amqp-declare-queue""",
     Verbs("database", "writes to the broker", ALWAYS, options="-h="),
     must="mosquitto_pub -t lights -m off",
     must_not="kafka-console-producer --help",
@@ -34,10 +40,11 @@ tool(
         "changes the broker",
         """** create*|delete*|add|add-*|rm|del|put|purge|edit|update*|alter*|set|set-*|seek|trim*|reset*|produce|pub
         |publish|request|req|clear-*|unload""",
+        destroys="** trim*",
         local="context|profile|config ** *, sub|subscribe|consume *, * list|ls|describe|info|get|consume|view *",
         options="-s|--server= --brokers= -X= --context= --admin-url= --url=",
     ),
-    must="rpk topic delete jobs",
+    loses="rpk topic delete jobs",
     must_not="nats stream ls",
 )
 tool(
@@ -51,7 +58,7 @@ tool(
         remote=True,
         options="-n|--node= -p|--vhost= -t|--timeout= --formatter=",
     ),
-    must="rabbitmqctl -p shop purge_queue mail",
+    loses="rabbitmqctl -p shop purge_queue mail",
     must_not="rabbitmqctl cluster_status",
 )
 tool(
@@ -72,8 +79,9 @@ tool(
         "database",
         "changes the job queue",
         "purge|call|control|empty|requeue|enqueue",
+        destroys="empty",
         options="-A|--app= -b|--broker=",
     ),
-    must="celery -A shop purge -f",
+    loses="celery -A shop purge -f",
     must_not="celery -A shop inspect active",
 )

@@ -8,9 +8,10 @@ from shellguard.analysis.options import read_options
 POSTGRES = "-h|--host= -p|--port= -U|--username= -d|--dbname="
 MYSQL = "-h|--host= -P|--port= -u|--user= -p|--password=? -S|--socket="
 MONGO = "-h|--host= --port= -u|--username= -p|--password= -d|--db= -c|--collection= --uri= -q|--query= -f|--fields="
+LDAP = Verbs("database", "changes the directory", ALWAYS, options="-H= -D= -w= -f=", dry_run="-n")
 
 
-@rule("pg_dump pg_dumpall", {"pg_dump --clean shop -f shop.sql": "", "pg_dump shop | psql copy": "database"})
+@rule("pg_dump pg_dumpall", {"pg_dump --clean shop -f shop.sql": "", "pg_dump shop | psql copy": "database!"})
 def pg_dump(call: Call) -> None:
     options = read_options(call, f"{POSTGRES} -f|--file= -F|--format= -t= -T= -n= -N= -j= -Z= -E= -e=", lenient=True)
     if may_hide(options, "--file --format"):
@@ -19,11 +20,16 @@ def pg_dump(call: Call) -> None:
         call.write(path, recursive=(options.value("-F") or "").startswith("d"))
 
 
-@rule("pg_restore", {"pg_restore -cd shop latest.dump": "database", "pg_restore -l latest.dump": ""})
+@rule("pg_restore", {"pg_restore -cd shop latest.dump": "database!", "pg_restore -l latest.dump": ""})
 def pg_restore(call: Call) -> None:
-    options = read_options(call, f"{POSTGRES} -f|--file= -l|--list -F= -t= -n= -j= -L=", lenient=True)
+    options = read_options(call, f"{POSTGRES} -f|--file= -l|--list -c|--clean -F= -t= -n= -j= -L=", lenient=True)
     if options.has("-d") and not options.has("-l", "--help"):
-        report(call, "database", f"pg_restore loads a dump into the {shown(options.value('-d'))} database")
+        report(
+            call,
+            "database",
+            f"pg_restore loads a dump into the {shown(options.value('-d'))} database",
+            destructive=options.has("-c"),
+        )
     if may_hide(options, "--file --format"):
         may_write(call)
     for path in options.values("-f"):
@@ -31,16 +37,21 @@ def pg_restore(call: Call) -> None:
             call.write(path)
 
 
-@rule("createdb dropdb createuser dropuser", {"dropdb -U app shop": "database", "dropdb --help": ""})
+@rule("createdb dropdb createuser dropuser", {"dropdb -U app shop": "database!", "dropdb --help": ""})
 def create_or_drop(call: Call) -> None:
     options = read_options(call, "-h|--host= -p|--port= -U|--username= -O|--owner= -T|--template= -E=", lenient=True)
     if not asks_help(call, options):
         verb = "creates" if call.program.startswith("create") else "drops"
         noun = "database" if call.program.endswith("db") else "database role"
-        report(call, "database", f"{call.program} {verb} the {shown(''.join(options.operands[:1]))} {noun}")
+        report(
+            call,
+            "database",
+            f"{call.program} {verb} the {shown(''.join(options.operands[:1]))} {noun}",
+            destructive=verb == "drops",
+        )
 
 
-@rule("influx", {"influx bucket delete -n raw": "database", "influx -execute 'show databases'": ""})
+@rule("influx", {"influx bucket delete -n raw": "database!", "influx -execute 'show databases'": ""})
 def influx(call: Call) -> None:
     for text in read_options(call, "-execute|--execute=", lenient=True).values("-execute"):
         judge_sql(call, text, "other")
@@ -50,9 +61,15 @@ def influx(call: Call) -> None:
 
 
 tool(
-    "vacuumdb reindexdb clusterdb pg_repack pgbench pgloader mysqlimport mariadb-import mysql_upgrade myloader sqlldr",
+    "vacuumdb reindexdb clusterdb pg_repack mysql_upgrade",
     Verbs("database", "writes to a database", ALWAYS, options="-h="),
     must="reindexdb shop",
+    must_not="vacuumdb --version",
+)
+tool(
+    "pgbench pgloader mysqlimport mariadb-import myloader sqlldr",
+    Verbs("database", "writes to a database", ALWAYS, destroys=ALWAYS, options="-h="),
+    loses="pgbench -i shop",
     must_not="pgloader --version",
 )
 tool(
@@ -72,7 +89,7 @@ tool(
         outputs="-r|--result-file= --log-error=",
         risky="-T|--tab= --dir=",
     ),
-    must="mysqldump --delete-source-logs shop",
+    loses="mysqldump --delete-source-logs shop",
     must_not="mysqldump --add-drop-table shop -r shop.sql",
 )
 tool(
@@ -82,10 +99,11 @@ tool(
         "changes the database server",
         "create|drop|flush-*|kill|password|reload|refresh|shutdown|start-*|stop-*",
         reads="ping|status|version|variables|processlist|proc|extended-status $",
+        spares="flush-*",
         remote=True,
         options=MYSQL,
     ),
-    must="mysqladmin -u root drop shop",
+    loses="mysqladmin -u root drop shop",
     must_not="mysqladmin -h db ping",
 )
 tool(
@@ -96,8 +114,17 @@ tool(
 )
 tool(
     "mongorestore mongoimport",
-    Verbs("database", "loads data into MongoDB", ALWAYS, remote=True, options=MONGO, dry_run="--dryRun"),
+    Verbs(
+        "database",
+        "loads data into MongoDB",
+        ALWAYS,
+        destroys="--drop|--upsert|--mode",
+        remote=True,
+        options=MONGO,
+        dry_run="--dryRun",
+    ),
     must="mongoimport -c users users.json",
+    loses="mongorestore --drop dump",
     must_not="mongorestore --dryRun dump",
 )
 tool(
@@ -115,9 +142,11 @@ tool(
         """repair|cleanup|compact|decommission|drain|flush|removenode|assassinate|scrub|rebuild*|snapshot|clearsnapshot
         |truncatehints|upgradesstables|refresh|move|set*|enable*|disable*|stop*""",
         reads="status|info|ring|version|describe*|*stats|get*|list*",
+        destroys="clearsnapshot|truncatehints|removenode|assassinate|decommission",
+        spares="flush",
         options="-h|--host= -p|--port= -u= -pw=",
     ),
-    must="nodetool -h db decommission",
+    loses="nodetool -h db decommission",
     must_not="nodetool status",
 )
 tool(
@@ -127,14 +156,16 @@ tool(
         "changes etcd",
         "put|del|set|rm|txn|compact*|defrag, * add|remove|delete|update|grant*|revoke*|passwd|enable|disable",
         reads="get *, version, * list|status|health",
+        destroys="put|set|txn|compact*",
         options="--endpoints= --user= --cacert= --cert= --key= -w=",
     ),
-    must="etcdctl del --prefix /jobs",
+    loses="etcdctl del --prefix /jobs",
     must_not="etcdctl get delete",
 )
+tool("ldapadd ldappasswd", LDAP, must="ldapadd -f people.ldif", must_not="ldapadd -n -f people.ldif")
 tool(
-    "ldapadd ldapmodify ldapdelete ldappasswd",
-    Verbs("database", "changes the directory", ALWAYS, options="-H= -D= -w= -f=", dry_run="-n"),
-    must="ldapadd -f people.ldif",
+    "ldapmodify ldapdelete",
+    LDAP._replace(destroys=ALWAYS),
+    loses="ldapdelete uid=guest",
     must_not="ldapmodify -n -f people.ldif",
 )

@@ -29,6 +29,8 @@ DOCKER = Verbs(
     {GROUPS} {REMOVALS}|run|create|start|restart|build|bake|load|import|deploy|rollback|connect|disconnect|init|join
     |leave|promote|demote|install|enable|disable|reset""",
     reads=f"$, {LISTS}|images|search, {GROUPS}|context|manifest {LISTS}|services|du",
+    destroys="kube down, play kube --down",
+    spares="update, image|network|builder|buildx|plugin *, container|service|node|swarm update",
     local="buildx|builder build|bake --print|--check, build --check",
     options="-f= -t= --format=",
 )
@@ -39,6 +41,7 @@ COMPOSE = Verbs(
     "changes the project's containers",
     "up|down|start|stop|restart|kill|rm|create|build|pause|unpause|scale|watch|run|commit",
     reads="$, ps|ls|logs|top|port|images|events|version|stats|config|convert",
+    destroys="up -V|--renew-anon-volumes",
     outputs="-o|--output=",
     risky="--lock-image-digests",
 )
@@ -47,9 +50,12 @@ COMPOSE = Verbs(
 @rule(
     "docker podman nerdctl finch",
     {
-        "docker --context prod container prune": "container",
-        "docker exec -u root web rm -r /tmp/cache": "container",
-        "docker exec -i db psql -c 'drop table carts'": "container database",
+        "docker --context prod container prune": "container!",
+        "docker volume rm pgdata": "container!",
+        "docker image prune": "container",
+        "docker restart web": "container",
+        "docker exec -u root web rm -r /tmp/cache": "container!",
+        "docker exec -i db psql -c 'drop table carts'": "container database!",
         "docker cp app.conf web:/etc": "container",
         "docker push example/app": "network",
         "docker cp web:/etc/app.conf .": "",
@@ -85,8 +91,9 @@ def docker(call: Call) -> None:
 @rule(
     "docker-compose podman-compose",
     {
-        "docker-compose -f ci.yml down -v": "container",
-        "docker compose run --rm -e A=1 web rails db:migrate": "container database",
+        "docker-compose -f ci.yml down -v": "container!",
+        "docker compose down": "container",
+        "docker compose run --rm -e A=1 web rails db:migrate": "container database!",
         "docker compose -p up logs -f": "",
         "docker compose up --dry-run": "",
     },
@@ -95,7 +102,7 @@ def docker_compose(call: Call) -> None:
     _compose(call, call.args)
 
 
-@rule("sail", {"sail artisan migrate": "database", "sail up -d": "container", "sail ps": ""})
+@rule("sail", {"sail artisan migrate": "database!", "sail up -d": "container", "sail ps": ""})
 def sail(call: Call) -> None:
     """Laravel's front for compose."""
     may_write(call)
@@ -121,7 +128,7 @@ def _compose(call: Call, args: Sequence[str]) -> None:
         report(call, "network", f"compose {verb} uploads to a registry")
     elif verb == "down" and later.has("-v"):
         may_write(call)
-        report(call, "container", "compose down -v deletes volumes")
+        report(call, "container", "compose down -v deletes volumes", destructive=True)
     else:
         COMPOSE.judge(call._replace(argv=["compose", *options.operands]))
 
@@ -166,9 +173,11 @@ tool(
         "changes containers or virtual machines",
         """bud|build|commit|from|run|rm|rmi|rmp|prune|purge|create|launch|start|stop|stopp|restart|reload|delete|destroy
         |up|halt|suspend|resume|provision|shutdown|reboot|define|undefine, * rm|remove|delete|kill|import|restore""",
+        destroys="rmp, undefine --remove-all-storage",
         options="-n|--namespace= -c|--connect=",
     ),
-    must="vagrant destroy -f",
+    must="vagrant up",
+    loses="vagrant destroy -f",
     must_not="crictl ps",
 )
 tool(

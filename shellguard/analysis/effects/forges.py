@@ -4,7 +4,7 @@ import re
 
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.effects.sql_clients import standard_input
-from shellguard.analysis.effects.verbs import Verbs, may_write, report, rule, shown, tool
+from shellguard.analysis.effects.verbs import Verbs, may_write, names_a_loss, report, rule, shown, tool
 from shellguard.analysis.options import read_options
 
 FORGE = Verbs(
@@ -18,6 +18,8 @@ FORGE = Verbs(
     reads="""status|version, search *,
     pr|mr|issue|repo|run|ci|workflow|release|gist|label|secret|variable|cache|auth list|ls|view|status|diff
     |checks|watch""",
+    destroys="repo sync --force, release upload --clobber",
+    spares="pr update-branch",
     local="config|alias|auth|extension|ext|completion|browse *, issue develop --list",
     options="-R|--repo= --hostname=",
     risky="--web",
@@ -31,6 +33,8 @@ API = """-X|--method= -f|--raw-field= -F|--field= -H|--header= --input= -q|--jq=
     {
         "gh -R a/b pr merge 3": "network",
         "glab mr note 3 -m done": "network",
+        "gh repo delete a/b --yes": "network!",
+        "gh api -X DELETE repos/a/b": "network!",
         "gh api repos/a/b/issues -f title=x": "network",
         "gh api graphql -f query='mutation { addStar }'": "network",
         "gh api graphql -f query='query { viewer { login } }'": "",
@@ -51,9 +55,10 @@ def forge(call: Call) -> None:
     if options.operands[:1] == ["graphql"]:
         queries = [_field_text(call, field) for field in fields if field.startswith("query=")] or [None]
         if any(query is None or re.search(r"(?:\A|\}|#.{0,200}\n)\s*+mutation\b", query) for query in queries):
-            report(call, "network", f"{call.program} api may send a GraphQL mutation")
+            loses = any(query is None or names_a_loss(query) for query in queries)
+            report(call, "network", f"{call.program} api may send a GraphQL mutation", destructive=loses)
     elif method not in ("GET", "HEAD", "OPTIONS"):
-        report(call, "network", f"{call.program} api sends a {shown(method)} request")
+        report(call, "network", f"{call.program} api sends a {shown(method)} request", destructive=method != "POST")
     if options.has("--cache"):
         may_write(call)
 

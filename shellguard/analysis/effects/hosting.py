@@ -3,7 +3,7 @@
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.inner import pass_on_effects
 from shellguard.analysis.effects.sql_clients import PSQL, judge_sql
-from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, tool
+from shellguard.analysis.effects.verbs import ALWAYS, Verbs, asks_help, may_write, report, rule, tool
 
 DOES = "changes the hosted app"
 EDITS = """create|destroy|delete|remove|rm|add|set|unset|put|update|import|scale|restart|stop|start|kill|attach|detach
@@ -14,6 +14,7 @@ HEROKU = Verbs(
     f"""{EDITS}|run|run:detached|*:on|*:off|*:release|*:capture|*:resize|*:copy|*:upgrade|*:purge
     |{"|".join(f"*:{verb.strip()}" for verb in EDITS.split("|"))}""",
     reads="logs|ps|apps|config|config:get|releases|status|addons|domains|*:info|*:list",
+    destroys="pg:copy|pg:push",
     local="git:*|plugins:*|update|local*",
     options="-a|--app= -r|--remote=",
 )
@@ -35,7 +36,7 @@ WRANGLER = Verbs(
 )
 
 
-@rule("heroku", {"heroku ps:scale web=0": "cloud", "heroku pg:psql -c 'drop table t'": "database", "heroku ps": ""})
+@rule("heroku", {"heroku ps:scale web=0": "cloud", "heroku pg:psql -c 'drop table t'": "database!", "heroku ps": ""})
 def heroku(call: Call) -> None:
     options = HEROKU.read(call)
     verb = "".join(options.operands[:1])
@@ -58,10 +59,10 @@ def wrangler(call: Call) -> None:
         judge_sql(call, options.value("--command") or call.read(options.value("--file") or ""), "other")
 
 
-@rule("supabase", {"supabase db push": "database", "supabase functions deploy": "cloud", "supabase db diff": ""})
+@rule("supabase", {"supabase db push": "database!", "supabase functions deploy": "cloud", "supabase db diff": ""})
 def supabase(call: Call) -> None:
-    Verbs("database", "changes the database", "db push|reset, migration up|down|repair").judge(call)
-    Verbs("container", "changes the local stack", "start|stop").judge(call)
+    Verbs("database", "changes the database", "db push|reset, migration up|down|repair", destroys=ALWAYS).judge(call)
+    Verbs("container", "changes the local stack", "start|stop", destroys="stop --no-backup").judge(call)
     Verbs("cloud", DOES, f"functions|secrets|projects|branches|storage|config {EDITS}").judge(call)
 
 

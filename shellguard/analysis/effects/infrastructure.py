@@ -18,9 +18,12 @@ tool(
         """apply|destroy|import|taint|untaint|force-unlock|apply-all|destroy-all, run-all|run apply|destroy,
         state rm|mv|push|replace-provider, workspace delete""",
         reads="version|output|show, state list|show, workspace list|show",
+        # Applying a plan removes and replaces whatever the code no longer describes.
+        destroys="apply|apply-all, run-all|run apply, state push",
         options="-chdir= --terragrunt-working-dir= --working-dir=",
     ),
-    must="tofu -chdir=infra state rm aws_instance.web",
+    must="tofu -chdir=infra import aws_instance.web i-1",
+    loses="terraform destroy -auto-approve",
     must_not="terraform plan -destroy",
 )
 tool(
@@ -29,10 +32,11 @@ tool(
         "cloud",
         DOES,
         "up|update|destroy|down|import|refresh|cancel|watch, stack rm|import, state delete|move|rename",
+        destroys="up|down",
         options="-C|--cwd= -s|--stack=",
         dry_run="--preview-only",
     ),
-    must="pulumi -s dev up -y",
+    loses="pulumi -s dev up -y",
     must_not="pulumi preview",
 )
 tool(
@@ -42,11 +46,12 @@ tool(
         DOES,
         """deploy|destroy|delete|remove|bootstrap|rollback|sync|publish|push|undeploy|invoke|provision|up|down|terminate
         |setenv, svc|env|job|app deploy|delete, remote invoke, secret set|remove""",
+        destroys="down|undeploy",
         local="invoke local, deploy list",
         options="--profile= -s|--stage= -r|--region= -a|--app= -c|--context|--config=",
         dry_run="--dry-run --noDeploy --preview",
     ),
-    must="cdk --profile dev destroy",
+    loses="cdk --profile dev destroy",
     must_not="sls invoke local -f hello",
 )
 tool("packer", Verbs("cloud", "makes machine images", "build"), must="packer build .", must_not="packer validate .")
@@ -81,4 +86,7 @@ def ansible(call: Call) -> None:
     if module in ("command", "shell", "raw"):
         judge_inner(call, options.value("-a") or "", "cloud", "on the hosts in its inventory")
     elif module not in ("ping", "setup", "debug", "stat", "find", "slurp") and not module.endswith(("_facts", "_info")):
-        report(call, "cloud", f"the ansible module {shown(module)} changes the hosts in its inventory")
+        loses = "state=absent" in (options.value("-a") or "")
+        report(
+            call, "cloud", f"the ansible module {shown(module)} changes the hosts in its inventory", destructive=loses
+        )

@@ -14,6 +14,7 @@ KUBECTL = Verbs(
     adm drain|cordon|uncordon|taint|prune, adm policy add-*|remove-*, argo rollouts promote|abort|undo|restart|set""",
     reads="""$, get|describe|logs|top|explain|version|api-*|events|wait|whoami|status|projects, cluster-info $,
     rollout status|history, auth can-i|whoami, config view|current-context|get-*, apply view-last-applied""",
+    destroys="apply --prune|--force",
     local="label|annotate --list, set env --list",
     options="""-n|--namespace= --context= --kubeconfig= --cluster= --user= -s|--server= --token= --as= -v= -o|--output=
         -l|--selector= -c|--container= --request-timeout= --pod-running-timeout=""",
@@ -26,6 +27,7 @@ HELM = Verbs(
     "changes a release in the cluster",
     "install|upgrade|uninstall|delete|del|un|rollback|test, secrets install|upgrade",
     reads="list|ls|status|history|get|version|env|search, repo list",
+    destroys="un",
     options="-n|--namespace= --kube-context= --kubeconfig= -f|--values= --set= --version=",
 )
 
@@ -33,9 +35,10 @@ HELM = Verbs(
 @rule(
     "kubectl oc kubecolor",
     {
-        "kubectl --context prod -n get delete pod web": "container",
+        "kubectl --context prod -n get delete pod web": "container!",
+        "kubectl apply --prune -f app.yaml": "container!",
         "kubectl apply --dry-run=none -f app.yaml": "container",
-        "kubectl exec -it web -c app -- sh -c 'rm /tmp/lock'": "container",
+        "kubectl exec -it web -c app -- sh -c 'rm /tmp/lock'": "container!",
         "kubectl cp app.conf web:/etc": "container",
         "kubectl exec web -- ls /tmp": "",
         "kubectl auth can-i delete pods": "",
@@ -63,7 +66,7 @@ def kubectl(call: Call) -> None:
             pass_on_effects(call, command, "in a pod")
 
 
-@rule("helm", {"helm -n a uninstall web": "container", "helm push a.tgz oci://r": "network", "helm repo add a b": ""})
+@rule("helm", {"helm -n a uninstall web": "container!", "helm push a.tgz oci://r": "network", "helm repo add a b": ""})
 def helm(call: Call) -> None:
     HELM.judge(call)
     options = HELM.read(call)
@@ -71,7 +74,7 @@ def helm(call: Call) -> None:
         report(call, "network", "helm push uploads a chart to a registry")
 
 
-@rule("k3s microk8s", {"k3s kubectl delete ns test": "container", "microk8s kubectl get pods": ""})
+@rule("k3s microk8s", {"k3s kubectl delete ns test": "container!", "microk8s kubectl get pods": ""})
 def distribution(call: Call) -> None:
     if list(call.args[:1]) in (["kubectl"], ["helm"], ["crictl"], ["ctr"]):
         call.run(call.args)
@@ -89,7 +92,7 @@ tool(
         reads="get|version|status|ip, cluster|node|addons|profile list",
         options="-p|--profile= --name=",
     ),
-    must="minikube -p dev delete",
+    loses="minikube -p dev delete",
     must_not="kind get clusters",
 )
 tool(
@@ -99,6 +102,7 @@ tool(
         "changes the cluster",
         """apply|sync|destroy|delete|deploy|run|dev|up|down|ci|install|uninstall|upgrade|bootstrap|reconcile|suspend
         |resume|create|submit|purge, * sync|create|delete|set|rollback|update|patch""",
+        destroys="down",
         local="get|list|logs|describe|diff *",
         options="-n|--namespace= -e|--environment= -f|--file= -l|--selector= --context=",
         dry_run="--dry-run --export",

@@ -6,11 +6,21 @@ from shellguard.analysis.options import read_options
 
 FIREWALL = "changes the firewall"
 NETWORK = "changes the network settings"
+DISK = Verbs(
+    "system", "changes a disk", "/dev/*, * -n|-L", local="* print, * * print", dry_run="-l|--list --no-act --dump"
+)
 
 tool(
-    "useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup delgroup gpasswd chpasswd newusers",
+    "userdel deluser",
+    Verbs("system", "changes users or groups", ALWAYS, destroys="-r|--remove|--remove-home|--remove-all-files"),
+    must="userdel guest",
+    loses="userdel -r guest",
+    must_not="userdel --help",
+)
+tool(
+    "useradd usermod adduser groupadd groupdel groupmod addgroup delgroup gpasswd chpasswd newusers",
     Verbs("system", "changes users or groups", ALWAYS, local="$ -D"),
-    must="userdel -r guest",
+    must="useradd guest",
     must_not="useradd --help",
 )
 tool(
@@ -32,12 +42,11 @@ tool(
     must="mount -o remount,ro /srv",
     must_not="mount -t ext4",
 )
+tool("tune2fs vgcreate lvcreate lvextend", DISK, must="lvextend -L +1G data/home", must_not="tune2fs -l /dev/sdz")
 tool(
-    "fdisk sfdisk sgdisk parted resize2fs tune2fs pvcreate vgcreate lvcreate lvremove lvextend",
-    Verbs(
-        "system", "changes a disk", "/dev/*, * -n|-L", local="* print, * * print", dry_run="-l|--list --no-act --dump"
-    ),
-    must="parted /dev/sdz mklabel gpt",
+    "fdisk sfdisk sgdisk parted resize2fs pvcreate lvremove",
+    DISK._replace(destroys=ALWAYS),
+    loses="parted /dev/sdz mklabel gpt",
     must_not="fdisk -l /dev/sdz",
 )
 tool(
@@ -48,9 +57,10 @@ tool(
         """create|destroy|rollback|snapshot|set|add|remove|attach|detach|mount*|u*mount*|erase*
         |eject|open|close|luksF*|luksO*""",
         reads="list|status|get|info",
+        destroys="destroy|rollback|erase*|luksF*",
         dry_run="-n",
     ),
-    must="zfs destroy tank/old",
+    loses="zfs destroy tank/old",
     must_not="zpool status",
 )
 tool(
@@ -117,7 +127,13 @@ tool(
 )
 tool(
     "defaults gsettings dconf",
-    Verbs("system", "changes the desktop's settings", "write|delete|set|reset*|load|import", reads="read*|get|list*"),
+    Verbs(
+        "system",
+        "changes the desktop's settings",
+        "write|delete|set|reset*|load|import",
+        reads="read*|get|list*",
+        destroys="delete|reset*",
+    ),
     must="defaults write com.example.app a 1",
     must_not="defaults read com.example.app",
 )

@@ -4,16 +4,21 @@ import re
 
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.sql_clients import judge_sql, standard_input
-from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, tool
+from shellguard.analysis.effects.verbs import ALWAYS, Verbs, asks_help, may_write, report, rule, tool
 
 MIGRATES = "changes the database"
+_ADDITIONS = """create*|changepassword|stamp|mark|init-db|*:create|db:create:all|migrate:install $,
+    createsuperuser|changepassword|stamp *, db|database create|stamp"""
 _RECORD_WRITE = re.compile(
     r"(?<!File)\.(?:(?:delete|destroy|update|insert|upsert)(?:_all|_by)?|create|save|truncate)\b"
 )
 
 
 def migrations(changes: str, *, local: str = "", options: str = "", dry_run: str = "--dry-run") -> Verbs:
-    return Verbs("database", MIGRATES, changes, local=local, options=options, dry_run=dry_run)
+    """What a migration or a seed does is in the project's code, so each may lose data."""
+    return Verbs(
+        "database", MIGRATES, changes, destroys=ALWAYS, spares=_ADDITIONS, local=local, options=options, dry_run=dry_run
+    )
 
 
 DJANGO = migrations(
@@ -34,8 +39,9 @@ RAKE = migrations(
 @rule(
     "manage.py django-admin django django-admin.py",
     {
-        "manage.py flush --no-input": "database",
-        "manage.py dbshell < unseen.sql": "database",
+        "manage.py flush --no-input": "database!",
+        "manage.py createsuperuser": "database",
+        "manage.py dbshell < unseen.sql": "database!",
         "manage.py migrate --plan": "",
         "django-admin makemigrations": "",
     },
@@ -54,9 +60,9 @@ def django(call: Call) -> None:
 @rule(
     "rails rake",
     {
-        "rake assets:clean db:migrate": "database",
+        "rake assets:clean db:migrate": "database!",
         "rake release": "network",
-        "rails runner 'Cart.stale.delete_all'": "database",
+        "rails runner 'Cart.stale.delete_all'": "database!",
         "rails runner 'puts Cart.count'": "",
         "rails db:migrate:status": "",
         "rake -T db:drop": "",
@@ -65,12 +71,12 @@ def django(call: Call) -> None:
 def rake(call: Call) -> None:
     RAKE.judge(call, [word for word in call.args if not word.startswith("db:migrate:status")])
     if list(call.args[:1]) in (["runner"], ["r"]) and any(_RECORD_WRITE.search(word) for word in call.args):
-        report(call, "database", f"rails runner {MIGRATES}")
+        report(call, "database", f"rails runner {MIGRATES}", destructive=True)
     if list(call.args) == ["release"]:
         report(call, "network", "rake release publishes the gem")
 
 
-@rule("mix", {"mix do compile, ecto.reset": "database", "mix hex.publish": "network", "mix ecto.migrations": ""})
+@rule("mix", {"mix do compile, ecto.reset": "database!", "mix hex.publish": "network", "mix ecto.migrations": ""})
 def mix(call: Call) -> None:
     may_write(call)
     if {"help", "--help", "--dry-run"} & set(call.args):
@@ -78,35 +84,35 @@ def mix(call: Call) -> None:
     for task in (word.rstrip(",") for word in call.args):
         family, _, verb = task.partition(".")
         if family in ("ecto", "ash") and verb in ("migrate", "rollback", "create", "drop", "reset", "setup", "load"):
-            report(call, "database", f"mix {task} {MIGRATES}")
+            report(call, "database", f"mix {task} {MIGRATES}", destructive=verb != "create")
         elif task in ("hex.publish", "hex.retire"):
             report(call, "network", f"mix {task} changes what the registry offers")
         elif task.endswith("/seeds.exs"):
-            report(call, "database", "mix seeds the database")
+            report(call, "database", "mix seeds the database", destructive=True)
 
 
 tool(
     "alembic",
     migrations("upgrade|downgrade|stamp", options="-c|--config= -n|--name= -x=", dry_run="--sql"),
-    must="alembic -c db.ini downgrade -1",
+    loses="alembic -c db.ini downgrade -1",
     must_not="alembic upgrade head --sql",
 )
 tool(
     "flask superset",
     migrations("db upgrade|downgrade|stamp|reset|clean", options="-A|--app= -e=", dry_run="--sql --dry-run"),
-    must="flask --app shop db upgrade",
+    loses="flask --app shop db upgrade",
     must_not="flask db migrate -m 'add carts'",
 )
 tool(
     "aerich yoyo",
     migrations("upgrade|downgrade|init-db|apply|rollback|reapply|mark|unmark"),
-    must="yoyo apply",
+    loses="yoyo apply",
     must_not="aerich migrate",
 )
 tool(
     "prisma",
     migrations("migrate dev|deploy|reset|resolve, db push|seed|execute", options="--schema=", dry_run="--create-only"),
-    must="prisma db push",
+    loses="prisma db push",
     must_not="prisma db pull",
 )
 tool(
@@ -119,13 +125,13 @@ tool(
         options="--knexfile= --env= --cwd= --config= -d|--dataSource= --url=",
         dry_run="--dry-run --dump",
     ),
-    must="knex --env test migrate:rollback",
+    loses="knex --env test migrate:rollback",
     must_not="sequelize db:migrate:status",
 )
 tool(
     "drizzle-kit",
     migrations("push*|migrate"),
-    must="drizzle-kit push",
+    loses="drizzle-kit push",
     must_not="drizzle-kit generate",
 )
 tool(
@@ -135,7 +141,7 @@ tool(
         |model:prune|queue:clear|queue:flush|queue:retry""",
         dry_run="--pretend",
     ),
-    must="artisan db:wipe",
+    loses="artisan db:wipe",
     must_not="artisan migrate --pretend",
 )
 tool(
@@ -145,7 +151,7 @@ tool(
         |*:schema:create|*:schema:drop, ** *:schema:update --force""",
         dry_run="--dry-run --dump-sql",
     ),
-    must="bin/console doctrine:migrations:migrate -n",
+    loses="bin/console doctrine:migrations:migrate -n",
     must_not="bin/console doctrine:migrations:diff",
 )
 tool(
@@ -154,13 +160,13 @@ tool(
         """db import|reset|drop|create|clean|optimize|repair, search-replace, core update-db|install, updb|updatedb|cim
         |config:import|sql:drop|sql-drop|sql:sync, option|user|post|term|comment create|add|update|delete"""
     ),
-    must="wp search-replace old.example new.example",
+    loses="wp search-replace old.example new.example",
     must_not="wp db export",
 )
 tool(
     "flyway",
     migrations("** migrate|clean|baseline|repair|undo"),
-    must="flyway info migrate",
+    loses="flyway info migrate",
     must_not="flyway -url=jdbc:h2:mem validate",
 )
 tool(
@@ -170,7 +176,7 @@ tool(
         |clearCheckSums|tag|execute-sql""",
         local="** *-sql|*SQL|*Sql",
     ),
-    must="liquibase rollback-count 1",
+    loses="liquibase rollback-count 1",
     must_not="liquibase update-sql",
 )
 tool(
@@ -181,7 +187,7 @@ tool(
         options="-ext= -path= -database= -source= -dir= -table= -config= -env= -u|--url= -e|--env= -d=",
         dry_run="--dry-run -dryrun",
     ),
-    must='goose -dir db postgres "$DSN" up',
+    loses='goose -dir db postgres "$DSN" up',
     must_not="migrate create -ext sql up",
 )
 tool(
@@ -190,18 +196,18 @@ tool(
         "setup, migration|migrate run|revert|redo|up|down|fresh|refresh|reset, database|db create|drop|reset|setup",
         options="--database-url=",
     ),
-    must="sqlx migrate run",
+    loses="sqlx migrate run",
     must_not="diesel migration generate carts",
 )
 tool(
     "atlas hasura",
     migrations("schema apply|clean, migrate|metadata|seed apply|down|set|clear, clusters|dbusers create|delete|update"),
-    must="atlas schema apply --env dev",
+    loses="atlas schema apply --env dev",
     must_not="atlas migrate diff",
 )
 tool(
     "dbt sqlmesh",
     migrations("run|build|seed|snapshot|run-operation|clone|migrate", options="--profiles-dir= --project-dir="),
-    must="dbt run --select orders",
+    loses="dbt run --select orders",
     must_not="dbt compile",
 )

@@ -17,15 +17,31 @@ CHANGE = rf"""(?x)
   | Command\s*+\(\s*+\{{?\s*+((?:{VERBS}|collMod|setParameter|setFeature|replSet(?!Get))\w*+)
   | (\$out|\$merge)\s*+:
   | \b(load)\s*+\("""
+ADDITIONS = (
+    "insert",
+    "create",
+    "grant",
+    "revoke",
+    "shutdown",
+    "kill",
+    "compact",
+    "reIndex",
+    "ensure",
+    "set",
+    "rs.",
+    "sh.",
+)
 
 
 @rule(
     "mongosh mongo",
     {
-        "mongosh shop --eval 'db.carts.deleteMany({})'": "database",
-        "mongosh --eval 'db.runCommand({\"dropDatabase\": 1})'": "database",
-        "mongosh --eval 'db.a.aggregate([{$out: \"b\"}])'": "database",
-        "mongosh shop unseen.js": "database",
+        "mongosh shop --eval 'db.carts.deleteMany({})'": "database!",
+        "mongosh shop --eval 'db.carts.insertOne({})'": "database",
+        "mongosh shop --eval 'db.a.insertOne({}); db.b.drop()'": "database!",
+        "mongosh --eval 'db.runCommand({\"dropDatabase\": 1})'": "database!",
+        "mongosh --eval 'db.a.aggregate([{$out: \"b\"}])'": "database!",
+        "mongosh shop unseen.js": "database!",
         "mongosh --eval 'db.log.find({text: \"db.a.drop()\"}) // .remove()'": "",
         "mongo --eval 'rs.status(); db.a.explain().remove({})'": "",
     },
@@ -39,9 +55,13 @@ def mongosh(call: Call) -> None:
     files = options.values("-f") + [word for word in options.operands if word.endswith(".js")]
     for script in [*options.values("--eval"), *map(call.read, files)] or [standard_input(call)]:
         if not script or (isinstance(script, Unknown) and script.lstrip('" ').startswith(("$", "`"))):
-            report(call, "database", f"{call.program} runs a script that cannot be seen")
-        elif found := re.search(CHANGE, re.sub(STRING_OR_COMMENT, _keep_names, script)):
-            report(call, "database", f"{found[found.lastindex or 0]} on a MongoDB database")
+            report(call, "database", f"{call.program} runs a script that cannot be seen", destructive=True)
+            continue
+        calls = re.finditer(CHANGE, re.sub(STRING_OR_COMMENT, _keep_names, script))
+        changes = [found[found.lastindex or 0] for found in calls]
+        losses = [change for change in changes if not change.startswith(ADDITIONS)]
+        if changes:
+            report(call, "database", f"{(losses or changes)[0]} on a MongoDB database", destructive=bool(losses))
 
 
 def _keep_names(found: re.Match[str]) -> str:

@@ -13,10 +13,12 @@ tool(
         DOES,
         "install|reinstall|remove|purge|auto*remove|autopurge|*upgrade|build-dep|satisfy|hold|unhold|auto|manual",
         reads="list|show*|search|policy|depends|rdepends|why",
+        destroys="purge|autopurge, * --purge",
         options="-o|--option= -t|--target-release= -c=",
         dry_run="-s|--simulate|--dry-run|--just-print|--no-act --print-uris -d|--download-only",
     ),
-    must="apt-get -qy install jq",
+    must="apt-get -qy remove jq",
+    loses="apt-get purge postgresql",
     must_not="apt-get install --simulate jq",
 )
 tool(
@@ -69,6 +71,7 @@ tool(
         |unlink|tap|untap|pin|unpin|start|stop|restart|enable|disable, bundle $, bundle
         |cask install, services start|stop|restart|run|kill""",
         reads="list|ls|info|search|find|deps|uses|leaves, services list|info",
+        destroys="* --zap|--purge|--delete-data",
         local="tap $, refresh --list",
         dry_run="-n|--dry-run",
     ),
@@ -82,6 +85,7 @@ tool(
         DOES,
         "-i|--install|-r|--remove|-P|--purge|--configure|--unpack|--add-architecture|--set-selections",
         reads="-l|--list|-L|--listfiles|-s|--status|-S|--search|-c|--contents|--get-selections|--print-architecture",
+        destroys="-P|--purge",
         dry_run="--dry-run|--no-act|--simulate",
     ),
     must="dpkg -i app.deb",

@@ -82,10 +82,11 @@ tool(
         "discards the system's logs",
         "$ --vacuum-time|--vacuum-size|--vacuum-files|--rotate",
         reads=ALWAYS,
+        destroys="--vacuum-time|--vacuum-size|--vacuum-files",
         options="--vacuum-time= --vacuum-size= --vacuum-files= -u|--unit=",
         risky="--cursor-file= --setup-keys --update-catalog",
     ),
-    must="journalctl --vacuum-size 1G",
+    loses="journalctl --vacuum-size 1G",
     must_not="journalctl -fu nginx",
 )
 tool(
@@ -132,11 +133,16 @@ def shutdown(call: Call) -> None:
 tool("init", Verbs("system", "changes the run level", "0|1|2|3|4|5|6"), must="init 6", must_not="init --version")
 
 
-@rule("crontab", {"crontab -r": "system", "crontab jobs.txt": "system", "crontab -u app -l": ""})
+@rule("crontab", {"crontab -r": "system!", "crontab jobs.txt": "system!", "crontab -u app -l": ""})
 def crontab(call: Call) -> None:
     options = Verbs("system", "", "", options="-u=").read(call)
     if not options.has("-l", "-T", "-n", "-V", "-h", "--help"):
-        report(call, "system", f"crontab {'removes' if options.has('-r') else 'replaces'} the scheduled jobs")
+        report(
+            call,
+            "system",
+            f"crontab {'removes' if options.has('-r') else 'replaces'} the scheduled jobs",
+            destructive=True,
+        )
     if options.has("-e"):
         may_write(call)
 

@@ -7,7 +7,18 @@ from itertools import takewhile
 from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.inner import judge_inner
 from shellguard.analysis.effects.sql_clients import judge_sql, standard_input
-from shellguard.analysis.effects.verbs import Verbs, asks_help, is_set, match, may_write, report, rule, shown, tool
+from shellguard.analysis.effects.verbs import (
+    Verbs,
+    asks_help,
+    is_set,
+    match,
+    may_write,
+    names_a_loss,
+    report,
+    rule,
+    shown,
+    tool,
+)
 from shellguard.analysis.options import read_options
 
 AWS_OPTIONS = """--profile= --region= --output= --query= --endpoint-url= --color= --ca-bundle= --cli-read-timeout=
@@ -19,6 +30,7 @@ AWS_READS = r"""(?x)(?:batch-|admin-|transact-)?(?:get|list|describe|validate|si
     |preview|test|select|check
     |download|decode|detect|assume-role|receive|generate-(?:db-auth|presigned|random|data-key))(?:-.*)?
     |update-kubeconfig|log(?:in|out)|(?:en|de)crypt|start-(?:query|live-tail)"""
+AWS_LOSSES = ("rb", "mv", "put-item", "batch-write-item", "transact-write-items", "execute-statement")
 
 READS = r"""(?x)(?:list|ls|describe|show|get|read|cat|du|tail|logs?|info|version|wait|exists|check|search|query|download
     |print|access|view|status|validate|what-if|lint|help|pull|browse|stat|hash|sign-url|generate-sas)(?:-.*)?"""
@@ -28,6 +40,9 @@ CHANGES = r"""(?x)(?:create|delete|destroy|remove|rm|update|upgrade|patch|put|se
     |rename|clone|copy|upload|sync|purge|cancel|publish|invoke|call|execute|run|trigger|grant|revoke|rotate|renew
     |regenerate|register|unregister|snapshot|terminate|launch|shutdown|power|poweron|poweroff|drain|replace|migrate
     |undelete|write|open-port|build|config-zip|link|unlink|associate|reimage|ack|untag)(?:-.*)?"""
+PROVIDER_LOSSES = ("mv", "patch", "rebuild", "reimage")
+# With these, a copy also deletes what the source lacks.
+MIRRORING = ("--delete-unmatched-destination-objects", "--delete-destination", "--delete-removed", "--delete")
 # The first words of commands that only concern this machine.
 LOCAL_GROUPS = "config configure auth components init login logout extension bicep context completion topic upgrade"
 # Groups that are named like verbs.
@@ -40,9 +55,12 @@ PROVIDER_OPTIONS = """--project= --account= --configuration= --format= --zone= -
 @rule(
     "aws awslocal",
     {
-        "aws --region eu-west-1 sqs purge-queue --queue-url x": "cloud",
+        "aws --region eu-west-1 sqs purge-queue --queue-url x": "cloud!",
         "aws s3 sync dist s3://site --exclude '*.map'": "cloud",
-        "aws s3 mv s3://inbox/a.csv .": "cloud",
+        "aws s3 mv s3://inbox/a.csv .": "cloud!",
+        "aws s3 sync dist s3://site --delete": "cloud!",
+        "aws s3 rb s3://site --force": "cloud!",
+        "aws ec2 stop-instances --instance-ids i-1": "cloud",
         "aws s3 sync s3://site dist --delete": "",
         "aws ec2 terminate-instances --dry-run": "",
         "aws ec2 terminate-instances help": "",
@@ -63,7 +81,8 @@ def aws(call: Call) -> None:
     else:
         changes = service not in ("configure", "history") and not re.fullmatch(AWS_READS, operation)
     if changes and not is_set(options, "--dry-run --generate-cli-skeleton"):
-        report(call, "cloud", f"aws {shown(service)} {shown(operation)} changes AWS resources")
+        loses = names_a_loss(operation) or operation in AWS_LOSSES or options.has("--delete", "--overwrite")
+        report(call, "cloud", f"aws {shown(service)} {shown(operation)} changes AWS resources", destructive=loses)
 
 
 def _reaches_bucket(verb: str, paths: Sequence[str]) -> bool:
@@ -78,8 +97,8 @@ def _reaches_bucket(verb: str, paths: Sequence[str]) -> bool:
     {
         "gcloud run deploy web --source .": "cloud",
         "gcloud storage cp a.txt gs://bucket": "cloud",
-        "az rest --method delete --url /x": "cloud",
-        "doctl compute droplet delete web": "cloud",
+        "az rest --method delete --url /x": "cloud!",
+        "doctl compute droplet delete web": "cloud!",
         "eksctl create cluster": "cloud",
         "gcloud run services describe delete": "",
         "gcloud storage cp gs://bucket/a.txt .": "",
@@ -93,31 +112,40 @@ def provider(call: Call) -> None:
     if asks_help(call, options):
         return
     words = [word for word in options.operands if word not in ("alpha", "beta")]
-    group = "".join(words[:1])
-    # All of az's arguments are options, so its verb is the last word before them.
-    leading = list(takewhile(lambda word: not word.startswith("-"), call.args))
-    verb = leading[-1] if call.program == "az" and leading and leading[-1] in words else _first_verb(words)
+    verb = _provider_verb(call, words)
     path = words[: words.index(verb) + 1] if verb else words[:1]
     if verb not in ("list", "describe", "show", "ls") or any("file" in word for word in options.strange):
         may_write(call)
-    if call.program == "gcloud" and group == "storage" and verb in ("cp", "mv", "rsync"):
-        changes = _reaches_bucket(verb, words[2:])
-    elif group == "rest":
-        changes = (options.value("-m") or "get").lower() not in ("get", "head", "options")
-    elif call.program != "eksctl" and (group in LOCAL_GROUPS.split() or path in (["account", "set"], ["cloud", "set"])):
-        changes = False
-    else:
-        changes = bool(re.fullmatch(CHANGES, verb)) and not verb.endswith("kubeconfig")
-    if changes and not is_set(options, "--dry-run --dryrun --what-if --validate-only"):
-        report(call, "cloud", f"{' '.join([call.program, *map(shown, path)])} changes cloud resources")
+    action = (options.value("-m") or "get").lower() if words[:1] == ["rest"] else verb
+    if _changes_cloud(call, words, action) and not is_set(options, "--dry-run --dryrun --what-if --validate-only"):
+        loses = names_a_loss(action) or action in PROVIDER_LOSSES or options.has(*MIRRORING)
+        report(
+            call, "cloud", f"{' '.join([call.program, *map(shown, path)])} changes cloud resources", destructive=loses
+        )
     if verb == "ssh" and (command := options.value("--command")):
         judge_inner(call, command, "network", "on a virtual machine")
     elif verb == "scp" and ":" in words[-1]:
         report(call, "network", f"{call.program} scp uploads to a virtual machine")
 
 
-def _first_verb(words: Sequence[str]) -> str:
+def _changes_cloud(call: Call, words: Sequence[str], action: str) -> bool:
+    group = "".join(words[:1])
+    if call.program == "gcloud" and group == "storage" and action in ("cp", "mv", "rsync"):
+        return _reaches_bucket(action, words[2:])
+    if group == "rest":
+        return action not in ("get", "head", "options")
+    picks_account = group in ("account", "cloud") and action == "set" and words[1] == action
+    if call.program != "eksctl" and (group in LOCAL_GROUPS.split() or picks_account):
+        return False
+    return bool(re.fullmatch(CHANGES, action)) and not action.endswith("kubeconfig")
+
+
+def _provider_verb(call: Call, words: Sequence[str]) -> str:
     """Whatever follows the verb names a resource, and may be called anything."""
+    # All of az's arguments are options, so its verb is the last word before them.
+    leading = list(takewhile(lambda word: not word.startswith("-"), call.args))
+    if call.program == "az" and leading and leading[-1] in words:
+        return leading[-1]
     for index, word in enumerate(words[:8]):
         if word in VERB_GROUPS and index + 1 < len(words) and (index == 0 or re.fullmatch(READS, words[index + 1])):
             continue
@@ -131,6 +159,7 @@ BUCKETS = Verbs(
     "changes a bucket",
     "rm|del|remove|mb|rb|make|put|setmeta|setacl|setpolicy|compose|rewrite, * set|ch|create|delete",
     reads="ls|list|la|du|cat|stat|version|hash|info, * get",
+    destroys="rb",
     local="config|cat|ls|get|stat *",
     options="-o= -h= -u= -i= -x= -z= -a= -j= --endpoint-url= --profile= --exclude= --include=",
 )
@@ -138,7 +167,12 @@ BUCKETS = Verbs(
 
 @rule(
     "gsutil s3cmd s5cmd azcopy",
-    {"gsutil -m rsync -r site gs://site": "cloud", "s3cmd del s3://a/b": "cloud", "gsutil cp gs://a/b .": ""},
+    {
+        "gsutil -m rsync -r site gs://site": "cloud",
+        "gsutil rsync -d site gs://site": "cloud!",
+        "s3cmd del s3://a/b": "cloud!",
+        "gsutil cp gs://a/b .": "",
+    },
 )
 def bucket_tool(call: Call) -> None:
     options = BUCKETS.read(call)
@@ -148,12 +182,19 @@ def bucket_tool(call: Call) -> None:
     may_write(call)
     rehearsal = options.has("--dry-run", "--help") or (verb == ["rsync"] and options.has("-n"))
     if not rehearsal and _reaches_bucket(verb[0], options.operands[1:]):
-        report(call, "cloud", f"{call.program} {verb[0]} changes a bucket")
+        loses = verb == ["mv"] or options.has("-d", *MIRRORING)
+        report(call, "cloud", f"{call.program} {verb[0]} changes a bucket", destructive=loses)
 
 
-@rule("bq", {"bq rm -f shop.orders": "cloud", "bq query 'drop table a.b'": "database", "bq query 'select 1'": ""})
+@rule("bq", {"bq rm -f shop.orders": "cloud!", "bq query 'drop table a.b'": "database!", "bq query 'select 1'": ""})
 def bigquery(call: Call) -> None:
-    verbs = Verbs("cloud", "changes BigQuery", "mk|rm|cp|load|update|insert|extract|truncate", dry_run="--dry_run")
+    verbs = Verbs(
+        "cloud",
+        "changes BigQuery",
+        "mk|rm|cp|load|update|insert|extract|truncate",
+        destroys="load --replace",
+        dry_run="--dry_run",
+    )
     verbs.judge(call)
     options = verbs.read(call)
     if options.operands[:1] == ["query"] and not options.has("--dry_run", "--help"):
@@ -169,5 +210,6 @@ tool(
         |stop|set|import|restore""",
     ),
     must="vault kv put secret/app a=b",
+    loses="vault kv destroy secret/app",
     must_not="vault kv get secret/app",
 )

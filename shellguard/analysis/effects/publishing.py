@@ -20,6 +20,7 @@ NPM = Verbs(
     """publish|unpublish|deprecate|undeprecate, npm publish, workspace * publish, workspace * npm publish,
     workspaces foreach npm publish, dist-tag|dist-tags|tag|owner|team add|rm|remove|set|create|destroy,
     access public|restricted|set|grant|revoke, token create|revoke""",
+    spares="dist-tag|dist-tags|tag|owner|team|token *",
     options="""-w|--workspace= -F|--filter= -C|--dir= --prefix= --cwd= --registry= --tag= --access= --otp=
         --loglevel= --userconfig=""",
 )
@@ -27,6 +28,7 @@ CARGO = Verbs(
     "network",
     DOES,
     "publish|yank, +* publish|yank, owner --add|--remove|-a|-r, release --execute|-x",
+    spares="owner",
     options="--config= --manifest-path= -Z= -p|--package= --color=",
     dry_run="-n|--dry-run",
 )
@@ -68,7 +70,7 @@ tool("dput codecov coveralls", Verbs("network", "uploads", ALWAYS), must="dput p
     {
         "mvn clean deploy": "network",
         "gradlew :lib:publish": "network",
-        "mvn flyway:migrate": "database",
+        "mvn flyway:migrate": "database!",
         "gradle publishToMavenLocal": "",
         "gradle build -x publish": "",
     },
@@ -83,26 +85,33 @@ def build_tool(call: Call) -> None:
         if re.fullmatch(TASKS["network"], name):
             report(call, "network", f"{call.program} {name} publishes to a repository")
         elif re.fullmatch(TASKS["database"], name):
-            report(call, "database", f"{call.program} {name} changes the database")
+            report(call, "database", f"{call.program} {name} changes the database", destructive=True)
 
 
 @rule(
     "dotnet dotnet-ef",
-    {"dotnet nuget push a.nupkg": "network", "dotnet ef database drop": "database", "dotnet publish": ""},
+    {"dotnet nuget push a.nupkg": "network", "dotnet ef database drop": "database!", "dotnet publish": ""},
 )
 def dotnet(call: Call) -> None:
     DOTNET.judge(call)
     Verbs("database", "changes the database", "ef database update|drop, database update|drop").judge(call)
 
 
-@rule("npm pnpm yarn bun", {"npm dist-tag add widget@1.0.0 latest": "network", "npm publish --dry-run": ""})
+@rule(
+    "npm pnpm yarn bun",
+    {
+        "npm dist-tag add widget@1.0.0 latest": "network",
+        "npm unpublish widget": "network!",
+        "npm publish --dry-run": "",
+    },
+)
 def npm(call: Call) -> None:
     NPM.judge(call)
     options = NPM.read(call)
     if match("run|run-script *", options) and not options.has("--help", "-w", "-F", "-C", "--prefix", "--cwd"):
         name = options.operands[1]
         for effect in call.elsewhere(_package_script(call, name)).effects:
-            report(call, effect.kind, f"{effect.reason} (in the {shown(name)} script)")
+            report(call, effect.kind, f"{effect.reason} (in the {shown(name)} script)", destructive=effect.destructive)
 
 
 def _package_script(call: Call, name: str) -> str:
@@ -113,7 +122,7 @@ def _package_script(call: Call, name: str) -> str:
     return script if isinstance(script, str) else ""
 
 
-@rule("cargo", {"cargo +nightly publish": "network", "cargo sqlx database drop": "database", "cargo package": ""})
+@rule("cargo", {"cargo +nightly publish": "network", "cargo sqlx database drop": "database!", "cargo package": ""})
 def cargo(call: Call) -> None:
     CARGO.judge(call)
     if "sqlx" in call.args[:1]:

@@ -27,15 +27,24 @@ QUERY = re.compile(
             | LEN | LATEST | HISTORY | WHOAMI | USERS | CAT | EXISTS | MASTERS? | REPLICAS | SLAVES | OBJECT )
     )(?:\ |$)"""
 )
+# Changes that only add, or that leave the keys alone. Any other may overwrite or remove a value.
+ADDITION = re.compile(
+    r"""(?x)
+    (?: [LR]PUSHX? | LINSERT | SADD | PFADD | XADD(?!.*\ M(?:AXLEN|INID)\ ) | APPEND | [HM]?SETNX | RENAMENX | PERSIST
+      | [HZ]?(?:INCR|DECR)(?:BY|BYFLOAT)? | S?PUBLISH | (?:BG)?SAVE | BGREWRITEAOF | CONFIG | CLIENT | SLOWLOG
+    )(?:\ |$)"""
+)
 
 
 @rule(
     "redis-cli valkey-cli keydb-cli",
     {
-        "redis-cli -n 2 del cart:1": "database",
+        "redis-cli -n 2 del cart:1": "database!",
+        "redis-cli flushall": "database!",
+        "redis-cli set cart:1 empty": "database!",
         "redis-cli config set maxmemory 1gb": "database",
         "redis-cli <<< $'get a\\nincr a'": "database",
-        "redis-cli --pipe < unseen.txt": "database",
+        "redis-cli --pipe < unseen.txt": "database!",
         "redis-cli -h cache get flushall": "",
         "redis-cli config get maxmemory": "",
         "redis-cli --scan --pattern 'set:*'": "",
@@ -64,9 +73,10 @@ def redis_cli(call: Call) -> None:
 
 
 def _judge_command(call: Call, words: Sequence[str]) -> None:
-    if QUERY.match(" ".join(words).upper()):
+    command = " ".join(words).upper()
+    if QUERY.match(command):
         return
     if shown(words[0]) and len(words[0]) < 20:
-        report(call, "database", f"{words[0].upper()} on a Redis server")
+        report(call, "database", f"{words[0].upper()} on a Redis server", destructive=not ADDITION.match(command))
     else:
-        report(call, "database", f"{call.program} sends commands that cannot be seen")
+        report(call, "database", f"{call.program} sends commands that cannot be seen", destructive=True)

@@ -6,7 +6,18 @@ import re
 from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.inner import judge_inner
 from shellguard.analysis.effects.sql_clients import standard_input
-from shellguard.analysis.effects.verbs import ALWAYS, Verbs, asks_help, match, may_write, report, rule, shown, tool
+from shellguard.analysis.effects.verbs import (
+    ALWAYS,
+    Verbs,
+    asks_help,
+    match,
+    may_write,
+    names_a_loss,
+    report,
+    rule,
+    shown,
+    tool,
+)
 from shellguard.analysis.options import read_options
 
 SSH = "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w="
@@ -14,11 +25,13 @@ SCP = "-c= -D= -F= -i= -J= -l= -o= -P= -S= -X="
 TRANSFER_CHANGE = r"""(?imx)(?:^|;)[ \t@-]*+
     (?:m?put|reput|m?rm|m?delete|rmdir|mkdir|rename|mv|chmod|chown|ln|symlink|append
     |mirror\b[^;\n]{0,200}\s(?:-\w*R|--reverse))\b"""
+TRANSFER_LOSS = r"(?im)(?:^|;)[ \t@-]*+(?:m?rm|m?delete|mirror\b[^;\n]{0,200}\s(?:-\w*e|--delete))\b"
 RCLONE = Verbs(
     "network",
     "changes remote storage",
     "delete|deletefile|purge|rmdir|rmdirs|mkdir|touch|rcat|dedupe|cleanup|move|moveto|bisync *:*",
     reads="ls|lsd|lsl|lsf|lsjson|cat|size|about|version|listremotes",
+    destroys="deletefile|dedupe|cleanup|move|moveto|bisync",
     options="""--config= --exclude= --include= --filter= --exclude-from= --filter-from= --transfers=
         --checkers= --bwlimit= --max-age= --min-age= --log-level= --backup-dir=""",
     dry_run="-n|--dry-run",
@@ -39,7 +52,9 @@ def _is_remote(path: str) -> bool:
     {
         "ssh -p 22 web mkdir /srv/app": "network",
         "ssh web 'sudo systemctl restart nginx'": "network system",
-        "ssh web <<< 'rm /tmp/lock'": "network",
+        "ssh web <<< 'rm /tmp/lock'": "network!",
+        "ssh web 'rm -r /srv/releases/2020*'": "network!",
+        "ssh web find /srv -mtime +30 -delete": "network!",
         "ssh web ./deploy.sh": "network",
         "ssh web -- 'df -h | grep srv'": "",
         "ssh -NL 5432:db:5432 bastion": "",
@@ -70,24 +85,27 @@ def sshpass(call: Call) -> None:
     call.run(read_options(call, "-p= -f= -d= -P= -e -v -h -V", permute=False).operands)
 
 
-@rule("nc ncat netcat", {"echo flush_all | nc -q 1 cache 11211": "network", "nc -zv cache 11211": ""})
+@rule("nc ncat netcat", {"echo flush_all | nc -q 1 cache 11211": "network!", "nc -zv cache 11211": ""})
 def netcat(call: Call) -> None:
     options = read_options(call, "-q= -w= -p= -s= -i= -x= -X= -z -l|--listen", lenient=True)
     may_write(call)
     sent = standard_input(call)
     silent = call.stdin is None or str(call.stdin) == "/dev/null" or sent == ""
     asks = (sent or "").lower().startswith(("get ", "head ", "stat", "ping", "info", "ruok", "version"))
+    loses = (sent or "").lower().startswith(("flush", "del"))
     if options.operands and not options.has("-z", "-l") and not silent and not asks:
-        report(call, "network", f"{call.program} sends data to {_host(options.operands[0])}")
+        report(call, "network", f"{call.program} sends data to {_host(options.operands[0])}", destructive=loses)
 
 
-@rule("grpcurl", {"grpcurl -d '{}' api:443 shop.Carts/DeleteCart": "network", "grpcurl api:443 shop.Carts/GetCart": ""})
+@rule(
+    "grpcurl", {"grpcurl -d '{}' api:443 shop.Carts/DeleteCart": "network!", "grpcurl api:443 shop.Carts/GetCart": ""}
+)
 def grpcurl(call: Call) -> None:
     may_write(call)
     method = re.split(r"[./]", "".join(call.args[-1:]))[-1]
     changes = re.match(r"(?:Create|Update|Delete|Set|Add|Remove|Put|Send|Publish|Cancel)(?![a-z])", method)
     if changes and "describe" not in call.args:
-        report(call, "network", f"grpcurl calls {shown(method)}")
+        report(call, "network", f"grpcurl calls {shown(method)}", destructive=names_a_loss(method))
 
 
 @rule("scp", {"scp -P 22 a.txt web:": "network", "scp web:a.txt ./b:c": ""})
@@ -127,17 +145,21 @@ def transfer_session(call: Call) -> None:
     inline = options.value("-e", "-c") if call.program != "sftp" else None
     script = inline or (call.read(batch) if batch and batch != "-" else standard_input(call))
     if script is not None and re.search(TRANSFER_CHANGE, script):
-        report(call, "network", f"{call.program} changes files on another machine")
+        loses = bool(re.search(TRANSFER_LOSS, script))
+        report(call, "network", f"{call.program} changes files on another machine", destructive=loses)
     elif script is None and (batch or call.stdin is not None):
         report(call, "network", f"{call.program} runs commands that cannot be seen on another machine")
 
 
-@rule("rclone", {"rclone sync site b2:site": "network", "rclone purge b2:old": "network", "rclone copy b2:site .": ""})
+@rule(
+    "rclone", {"rclone sync site b2:site": "network!", "rclone purge b2:old": "network!", "rclone copy b2:site .": ""}
+)
 def rclone(call: Call) -> None:
     RCLONE.judge(call)
     options = RCLONE.read(call)
     if match("copy|copyto|copyurl|sync|move|moveto|bisync * *:*", options) and not options.has("-n", "--help"):
-        report(call, "network", f"rclone {options.operands[0]} uploads to {_host(options.operands[2])}")
+        verb, _, destination, *_ = options.operands
+        report(call, "network", f"rclone {verb} uploads to {_host(destination)}", destructive=verb.endswith("sync"))
 
 
 @rule(
@@ -165,5 +187,10 @@ tool(
     must_not="nsupdate -V",
 )
 tool("svn", Verbs("network", "changes the repository", "commit|ci|import"), must="svn ci -m x", must_not="svn log")
-tool("hg", Verbs("network", "changes a remote repository", "push"), must="hg push", must_not="hg outgoing")
+tool(
+    "hg",
+    Verbs("network", "changes a remote repository", "push", destroys="push -f|--force"),
+    must="hg push",
+    must_not="hg outgoing",
+)
 tool("jj", Verbs("network", "changes a remote repository", "git push"), must="jj git push", must_not="jj git fetch")

@@ -40,6 +40,14 @@ PSQL_HARMLESS = re.compile(
     r"\\(?:d\w*|l|list|z|sf|sv|c|connect|conninfo|x|t|a|H|f|q|quit|h|help|\?|timing|pset|set|unset|echo|qecho|warn"
     r"|encoding|if|elif|else|endif|gset|gdesc|watch|p|r|errverbose|crosstabview|restrict|unrestrict|[gG]x?\s*$)(?!\w)"
 )
+# Changes that only add, or that leave the rows alone, unless the statement holds one of the words below.
+ADDITIONS = re.compile(
+    r"(?:INSERT|CREATE|ALTER|COPY|LOAD|SELECT|GRANT|REVOKE|COMMENT|RENAME|VACUUM|ANALYZE|REINDEX|CLUSTER|OPTIMIZE|REFRESH"
+    r"|LOCK|UNLOCK|NOTIFY|CHECKPOINT|BACKUP|KILL|FLUSH|a change of|a password)\b"
+    r"|a call of (?:nextval|pg_(?:notify|terminate|cancel|reload|switch)|(?:pg_)?(?:create|insert|refresh))"
+)
+LOSING = frozenset({"DROP", "DELETE", "UPDATE", "TRUNCATE", "REPLACE", "OVERWRITE", "MERGE"})
+RETYPING = frozenset({"TYPE", "MODIFY", "CHANGE", "CONVERT", "CLEAR"})
 UNSEEN = "a script that cannot be seen"
 
 
@@ -48,26 +56,42 @@ class Reading(NamedTuple):
     change: str | None = None
     # It may write a file or run a program on this machine.
     local: bool = False
+    # A change may lose data. `change` is then the first that may.
+    destructive: bool = False
 
 
 def read_sql(text: str, dialect: Dialect) -> Reading:
-    changes: list[str] = []
+    changes: list[Reading] = []
     begun: int | None = None
     local = False
     for statement in _statements(text, dialect):
         reading = _client_command(statement, dialect) if isinstance(statement, str) else _statement(statement, dialect)
         local |= reading.local
         if reading.change:
-            changes.append(reading.change)
+            changes.append(reading._replace(destructive=_may_lose(reading.change, statement)))
         elif statement[0] in ("BEGIN", "START") and begun is None:
             begun = len(changes)
         elif statement[0] in ("COMMIT", "END"):
             begun = None
         elif statement == ["ROLLBACK"] and begun is not None:
             # Only plain row changes are sure to be taken back everywhere.
-            changes[begun:] = [change for change in changes[begun:] if change not in ("INSERT", "UPDATE", "DELETE")]
+            changes[begun:] = [each for each in changes[begun:] if each.change not in ("INSERT", "UPDATE", "DELETE")]
             begun = None
-    return Reading(changes[0] if changes else None, local)
+    return max(changes, key=lambda each: each.destructive, default=Reading())._replace(local=local)
+
+
+def _may_lose(change: str, statement: list[str] | str) -> bool:
+    if not ADDITIONS.match(change):
+        return True
+    if isinstance(statement, str) or change.startswith(("GRANT", "REVOKE", "CREATE TRIGGER", "CREATE POLICY")):
+        return False
+    losing = LOSING | RETYPING if change == "ALTER TABLE" else LOSING
+    # `ON DELETE CASCADE` and `FOR UPDATE` describe, and `replace(` is a function.
+    neighbours = zip(["", *statement], statement, [*statement[1:], ""], strict=False)
+    return any(
+        token in losing and before not in ("ON", "FOR", ".") and after not in ("(", "NOT", "DEFAULT")
+        for before, token, after in neighbours
+    )
 
 
 def _statements(text: str, dialect: Dialect) -> Iterator[list[str] | str]:

@@ -65,9 +65,9 @@ def judge_sql(call: Call, text: str | None, dialect: Dialect, database: str = ""
         database = database.rpartition("@")[2].split("://")[-1].partition("/")[2].partition("?")[0]
     where = f"the {database} database" if shown(database) else "a database"
     if reading.change == UNSEEN:
-        report(call, "database", f"{call.program} runs SQL that cannot be seen on {where}")
+        report(call, "database", f"{call.program} runs SQL that cannot be seen on {where}", destructive=True)
     elif reading.change:
-        report(call, "database", f"{reading.change} on {where}")
+        report(call, "database", f"{reading.change} on {where}", destructive=reading.destructive)
 
 
 PSQL = Client(
@@ -97,9 +97,15 @@ COCKROACH = Client("postgres", "-e|--execute", "-f|--file", "-d|--database", opt
 @rule(
     "psql pgcli ysqlsh",
     {
-        "psql shop -c 'select 1' -c 'drop table carts'": "database",
-        "psql -f unseen.sql": "database",
-        "psql -c 'explain (analyze) delete from carts'": "database",
+        "psql shop -c 'select 1' -c 'drop table carts'": "database!",
+        "psql -c 'insert into carts values (1)'": "database",
+        "psql -c 'insert into a values (1); update a set b = 2'": "database!",
+        "psql -c 'insert into a values (1) on conflict (id) do update set b = 2'": "database!",
+        "psql -c 'create table a (b int references c on delete cascade)'": "database",
+        "psql -c 'alter table a add column b int'": "database",
+        "psql -c 'alter table a drop column b'": "database!",
+        "psql -f unseen.sql": "database!",
+        "psql -c 'explain (analyze) delete from carts'": "database!",
         "psql -c \"select 'drop table carts' -- ; delete from carts\"": "",
         "psql -c 'explain delete from carts'": "",
         "psql -lqt": "",
@@ -111,7 +117,7 @@ def psql(call: Call) -> None:
         PSQL.judge(call)
 
 
-@rule("mysql mariadb mycli", {"mysql -p shop -e 'truncate carts'": "database", "mysql -Nse 'show tables'": ""})
+@rule("mysql mariadb mycli", {"mysql -p shop -e 'truncate carts'": "database!", "mysql -Nse 'show tables'": ""})
 def mysql(call: Call) -> None:
     MYSQL.judge(call)
     options = MYSQL.read(call)
@@ -142,7 +148,7 @@ def cockroach(call: Call) -> None:
         )
 
 
-@rule("sqlplus sqlcl", {"sqlplus app@prod @unseen.sql": "database", "sqlplus -s app <<< 'select 1 from dual;'": ""})
+@rule("sqlplus sqlcl", {"sqlplus app@prod @unseen.sql": "database!", "sqlplus -s app <<< 'select 1 from dual;'": ""})
 def sqlplus(call: Call) -> None:
     may_write(call)
     if list(call.args) not in (["-v"], ["-V"], ["-version"], ["-H"], ["-help"], ["--help"]):
@@ -153,7 +159,7 @@ def sqlplus(call: Call) -> None:
 
 @rule(
     "cypher-shell",
-    {"cypher-shell 'MATCH (n) DETACH DELETE n'": "database", "cypher-shell -u neo4j 'MATCH (n) RETURN count(n)'": ""},
+    {"cypher-shell 'MATCH (n) DETACH DELETE n'": "database!", "cypher-shell -u neo4j 'MATCH (n) RETURN count(n)'": ""},
 )
 def cypher_shell(call: Call) -> None:
     options = read_options(
@@ -165,25 +171,26 @@ def cypher_shell(call: Call) -> None:
     script = options.value("-f")
     text = " ".join(options.operands) or (call.read(script) if script else standard_input(call))
     if text is None or text.startswith("$"):
-        report(call, "database", "cypher-shell runs a script that cannot be seen")
+        report(call, "database", "cypher-shell runs a script that cannot be seen", destructive=True)
         return
     words = re.findall(r"""'[^']*+'?|"[^"]*+"?|[.:]?\w++""", text.upper())
-    if verb := next((word for word in words if word in ("CREATE", "MERGE", "DELETE", "SET", "REMOVE", "DROP")), None):
-        report(call, "database", f"{verb} on a Neo4j database")
+    losses = [word for word in words if word in ("DELETE", "SET", "REMOVE", "DROP")]
+    if verbs := losses or [word for word in words if word in ("CREATE", "MERGE")]:
+        report(call, "database", f"{verbs[0]} on a Neo4j database", destructive=bool(losses))
 
 
-rule("sqlcmd", {"sqlcmd -Q 'select 1 delete orders'": "database", "sqlcmd -Q 'select [delete] from t'": ""})(
+rule("sqlcmd", {"sqlcmd -Q 'select 1 delete orders'": "database!", "sqlcmd -Q 'select [delete] from t'": ""})(
     SQLCMD.judge
 )
-rule("cqlsh ycqlsh", {"cqlsh -e 'drop keyspace logs'": "database", "cqlsh -k logs -e 'desc tables'": ""})(
+rule("cqlsh ycqlsh", {"cqlsh -e 'drop keyspace logs'": "database!", "cqlsh -k logs -e 'desc tables'": ""})(
     Client("other", "-e|--execute", "-f|--file", "-k|--keyspace", options="-u|--username= -p|--password=").judge
 )
 rule("usql vsql crash", {"usql pg://db/shop -c 'vacuum full'": "database", "usql pg://db/shop -c 'table t'": ""})(
     Client("postgres", "-c|--command", "-f|--file", options="-h= -U= -p= -d=", names_database=True).judge
 )
-rule("snowsql", {"snowsql -q 'drop schema raw'": "database", "snowsql -q 'show warehouses'": ""})(
+rule("snowsql", {"snowsql -q 'drop schema raw'": "database!", "snowsql -q 'show warehouses'": ""})(
     Client("other", "-q|--query", "-f|--filename", "-d|--dbname", options="-a= -u= -c= -o= -r= -s= -w=").judge
 )
 rule(
-    "trino presto hive beeline spark-sql", {"hive -e 'drop table t'": "database", "trino --execute 'show schemas'": ""}
+    "trino presto hive beeline spark-sql", {"hive -e 'drop table t'": "database!", "trino --execute 'show schemas'": ""}
 )(Client("other", "-e|--execute", "-f|--file", "--schema|--database", options="-u= -n= -p=").judge)

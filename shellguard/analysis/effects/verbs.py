@@ -5,6 +5,7 @@ words match the first operands in turn: `|` joins spellings, `*` stands for any 
 words, and `$` for the end of the operands. A word that starts with `-` is an option that must be given.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
@@ -23,6 +24,11 @@ MAX_VERB_WORDS = 8
 MAX_REASON = 200
 # The patterns of a program with one purpose: any operand, or none.
 ALWAYS = "*, $"
+# A verb that holds one of these words may lose data, whatever the tool.
+_LOSING = re.compile(
+    r"delete|del|destroy|drop|remove|rm|purge|prune|flush|reset|truncate|wipe|clear|erase|terminate|unset|update"
+    r"|replace|restore|uninstall|unpublish"
+)
 
 
 class Verbs(NamedTuple):
@@ -35,6 +41,10 @@ class Verbs(NamedTuple):
     changes: str
     # Verbs that change nothing, not even a file.
     reads: str = ""
+    # Changes that may lose data although their names do not say so, and those that lose none although they do.
+    # On this machine a name says too little (`apt remove`, `ufw delete`), so a `system` tool lists all that may.
+    destroys: str = ""
+    spares: str = ""
     # Verbs without the effect that may write files.
     local: str = ""
     # The changes leave this machine's files alone.
@@ -57,13 +67,23 @@ class Verbs(NamedTuple):
         if not asks_help(call, options):
             verb, role = self._find(call, options)
             if role in ("changes", "guessed") and not is_set(options, self.dry_run):
-                report(call, self.kind, f"{' '.join([call.program, *verb])} {self.does}")
+                report(
+                    call,
+                    self.kind,
+                    f"{' '.join([call.program, *verb])} {self.does}",
+                    destructive=self._loses(verb, options),
+                )
             proved = role == "reads" or (role == "changes" and self.remote)
         if not proved or may_hide(options, f"{self.outputs} {self.risky}") or options.has(*_names(self.risky)):
             may_write(call)
         for path in options.values(*_names(self.outputs)):
             if path != "-":
                 call.write(path)
+
+    def _loses(self, verb: Sequence[str], options: Options) -> bool:
+        if match(self.spares, options) is not None:
+            return False
+        return match(self.destroys, options) is not None or (self.kind != "system" and names_a_loss(*verb))
 
     def _find(self, call: Call, options: Options) -> tuple[list[str], str]:
         roles = {"reads": self.reads, "local": self.local, "changes": self.changes}
@@ -78,7 +98,7 @@ class Verbs(NamedTuple):
 
 
 def rule(programs: str, effects: Mapping[str, str]) -> Callable[[Judge], Judge]:
-    """Make a function the judge of these programs. `effects` holds lines with their kinds, or "" for none."""
+    """Make a function the judge of these programs. `effects` holds examples, as in a rule for files."""
 
     def register(judge: Judge) -> Judge:
         declared = Rule(tuple(programs.split()), judge, changes={}, reads=(), doubts=(), effects=effects)
@@ -88,13 +108,23 @@ def rule(programs: str, effects: Mapping[str, str]) -> Callable[[Judge], Judge]:
     return register
 
 
-def tool(programs: str, verbs: Verbs, *, must: str, must_not: str) -> None:
-    """Declare a rule that is nothing but a table of verbs, with a line that must and one that must not match."""
-    rule(programs, {must: verbs.kind, must_not: ""})(verbs.judge)
+def tool(programs: str, verbs: Verbs, *, must: str = "", loses: str = "", must_not: str) -> None:
+    """Declare a rule that is only a table of verbs. Its examples have the effect, have a destructive one, and none."""
+    examples = {must: verbs.kind, loses: f"{verbs.kind}!", must_not: ""}
+    rule(programs, {line: kinds for line, kinds in examples.items() if line})(verbs.judge)
 
 
-def report(call: Call, kind: EffectKind, reason: str) -> None:
-    call.effect(kind, " ".join(mask(reason, call.env).split())[:MAX_REASON])
+def report(call: Call, kind: EffectKind, reason: str, *, destructive: bool = False) -> None:
+    call.effect(kind, tidy(call, reason), destructive=destructive)
+
+
+def tidy(call: Call, reason: str) -> str:
+    return " ".join(mask(reason, call.env).split())[:MAX_REASON]
+
+
+def names_a_loss(*verbs: str) -> bool:
+    """Whether a verb such as `db:drop`, `purge-queue` or `deleteMany` says that it may lose data."""
+    return any(_LOSING.fullmatch(word.lower()) for word in re.findall(r"[A-Z]?[a-z]+", " ".join(verbs)))
 
 
 def may_write(call: Call) -> None:

@@ -71,7 +71,7 @@ def write_operands(call: Call) -> None:
     changes={"dd if=b.txt of=link conv=notrunc": "a.txt"},
     reads=["dd if=a.txt bs=1 count=2", "dd if=a.txt of=/dev/null"],
     doubts=["dd if=a.txt $(cat list)"],
-    effects={"dd if=image.iso of=/dev/sdz bs=4M": "system", "dd if=/dev/sdz of=image.iso": ""},
+    effects={"dd if=image.iso of=/dev/sdz bs=4M": "system!", "dd if=/dev/sdz of=image.iso": ""},
 )
 def dd(call: Call) -> None:
     for word in call.args:
@@ -88,7 +88,7 @@ def dd(call: Call) -> None:
 @rule(
     "mkfs mke2fs mkswap wipefs blkdiscard",
     doubts=["mkfs.ext4 disk.img"],
-    effects={"mkfs.ext4 -L data /dev/sdz1": "system", "wipefs -a /dev/sdz": "system", "wipefs /dev/sdz": ""},
+    effects={"mkfs.ext4 -L data /dev/sdz1": "system!", "wipefs -a /dev/sdz": "system!", "wipefs /dev/sdz": ""},
 )
 def format_disk(call: Call) -> None:
     options = read_options(call, "-a|--all -o|--offset= -t|--type= -L= -n|--no-act", lenient=True)
@@ -96,7 +96,7 @@ def format_disk(call: Call) -> None:
         return
     for word in options.operands:
         if word.startswith("/dev/") or isinstance(word, Unknown):
-            call.effect("system", f"{call.program} erases {word}")
+            call.effect("system", f"{call.program} erases {word}", destructive=True)
         elif disk.exists(call, word) and not disk.is_folder(call, word):
             call.write(word)
     call.doubt(f"{call.program} may change any file that it is given")

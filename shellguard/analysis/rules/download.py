@@ -8,6 +8,7 @@ from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND", "QUERY", "LIST", "NLST")
+_LOSING_METHODS = ("DELETE", "PUT", "PATCH", "MOVE", "DELE")
 _CURL_OUTPUTS = "-D|--dump-header= -c|--cookie-jar= --trace= --trace-ascii= --stderr= --etag-save= --hsts= --alt-svc="
 _CURL = f"""{_CURL_OUTPUTS} -X|--request= --url= -o|--output= -O|--remote-name --remote-name-all --output-dir=
     --create-dirs -J|--remote-header-name -T|--upload-file= -F|--form|--form-string= -G|--get -I|--head -Q|--quote=
@@ -43,7 +44,7 @@ def _request(call: Call, method: str, urls: list[str]) -> None:
     if method.upper() not in _SAFE_METHODS:
         # Credentials hide in the user part and the query.
         place = re.sub(r"^(\w+://)?([^/]*@)?|[?#].*", "", urls[0] if urls else "a server", flags=re.DOTALL)
-        call.effect("network", f"{method[:40]} to {place[:120]}")
+        call.effect("network", f"{method[:40]} to {place[:120]}", destructive=method.upper() in _LOSING_METHODS)
 
 
 def _remote_name(url: str) -> str:
@@ -61,7 +62,7 @@ def _remote_name(url: str) -> str:
     reads=["curl -s file://$PWD/a.txt", "curl -so /dev/null -w '%{http_code}' file://$PWD/a.txt"],
     doubts=["curl -OJ https://example.com/x", "curl -K list", "curl -o '#1' 'https://example.com/[1-3]'"],
     effects={
-        "curl -sXDELETE https://example.com/items/1": "network",
+        "curl -sXDELETE https://example.com/items/1": "network!",
         "curl https://example.com/items --json '{}'": "network",
         "curl -T a.txt ftp://example.com/": "network",
         "curl -G -d q=1 https://example.com/search": "",
@@ -109,7 +110,7 @@ def _curl_downloads(call: Call, options: Options, urls: list[str]) -> None:
     reads=["wget --version"],
     effects={
         "wget --post-data a=1 https://example.com": "network",
-        "wget --method=DELETE -qO- https://example.com/1": "network",
+        "wget --method=DELETE -qO- https://example.com/1": "network!",
         "wget https://example.com/post.tgz": "",
     },
 )
@@ -145,7 +146,7 @@ def _numbered(call: Call, word: str) -> None:
     "http https xh xhs",
     doubts=["http -d example.com/x.tgz", "http --session=./a example.com"],
     effects={
-        "http DELETE :8000/items/1": "network",
+        "http DELETE :8000/items/1": "network!",
         "xh example.com/items name=x count:=2": "network",
         "http example.com/items < a.txt": "network",
         "http :8000/search q==x Accept:text/plain Cookie:a=b": "",

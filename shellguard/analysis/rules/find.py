@@ -146,7 +146,7 @@ def _needs_names(call: Call, step: Node) -> bool:
         if stand_in is _ANY_FILE and not trial.doubts:
             break
         for effect in trial.effects:
-            call.effect(effect.kind, effect.reason)
+            call.pass_on(effect)
         if stand_in is not _ANY_FILE and (trial.targets or trial.trees or not trial.doubts):
             return True
     _run(call, step, [_ANY_FILE] * 2)
@@ -187,6 +187,8 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
         )
         for action in commands:
             _run(call, action, [_ANY_FILE])
+        if deletes and call.findings.remote:
+            call.delete(_ANY_FILE)
         return
     changed = call.findings.may_have_changed(path)
     if deletes and call.findings.leads_to(path) != canonical(path, follow=True):

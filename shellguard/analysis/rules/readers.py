@@ -99,7 +99,7 @@ def hostname(call: Call) -> None:
     "node gcc g++ cc clang rustc java javac make cmake",
     reads=["make --version"],
     doubts=["make clean", "node build.js", "gcc -o tool tool.c"],
-    effects={"node ace migration:fresh": "database", "node ace list": ""},
+    effects={"node ace migration:fresh": "database!", "node ace list": ""},
 )
 def toolchain(call: Call) -> None:
     if list(call.args) in (["--version"], ["-version"] if "java" in call.program else ["-v"]):

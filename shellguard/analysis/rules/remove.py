@@ -52,7 +52,7 @@ def remove_folder(call: Call) -> None:
     "shred",
     changes={"shred -n 1 a.txt": "a.txt", "shred -zu link": "a.txt link"},
     reads=["shred --help"],
-    effects={"shred /dev/sdz": "system"},
+    effects={"shred /dev/sdz": "system!"},
 )
 def shred(call: Call) -> None:
     options = read_options(call, _SHRED)

@@ -43,7 +43,8 @@ _RESHAPING = ("-R", "--files-from", "-L", "-k", "--copy-unsafe-links", "--iconv"
     effects={
         "rsync -az -e 'ssh -p 2222' src/ deploy@example.com:/srv/": "network",
         "rsync -rt src/ rsync://example.com/incoming/": "network",
-        "rsync -a --remove-source-files example.com:outbox/ in/": "network",
+        "rsync -a --remove-source-files example.com:outbox/ in/": "network!",
+        "rsync -a --delete src/ example.com:/srv/": "network!",
         "rsync -an src/ example.com:/srv/": "",
         "rsync -a example.com:/srv/dump.sql .": "",
     },
@@ -58,11 +59,12 @@ def rsync(call: Call) -> None:
     if options.has("--remove-source-files"):
         for source in sources:
             if host := _host(source):
-                call.effect("network", f"rsync removes files from {host}")
+                call.effect("network", f"rsync removes files from {host}", destructive=True)
             else:
                 call.delete(source, recursive=True)
     if host := _host(destination):
-        call.effect("network", f"rsync {'uploads to and deletes on' if _deletes(options) else 'uploads to'} {host}")
+        action = "uploads to and deletes on" if _deletes(options) else "uploads to"
+        call.effect("network", f"rsync {action} {host}", destructive=_deletes(options))
         return
     if options.has("--mkpath"):
         disk.make_parents(call, destination)

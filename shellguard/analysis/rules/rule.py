@@ -17,7 +17,7 @@ class Rule(NamedTuple):
     reads: Sequence[str]
     # Opaque lines. Never run.
     doubts: Sequence[str]
-    # Lines with the kind of their effect, or "" for none. Never run.
+    # Lines with the kinds of their effects, or "" for none. `!` marks a destructive one: "database!". Never run.
     effects: Mapping[str, str]
 
 

@@ -49,10 +49,10 @@ _MODULE_PROGRAMS = {"django": "django-admin", "httpie": "http"}
     " cross-env xvfb-run",
     doubts=["npx rimraf src", "uv run --with x cat a.txt", "yarn build", "npm install"],
     effects={
-        "npx --yes prisma@5 migrate reset": "database",
-        "pnpm --filter api prisma migrate deploy": "database",
-        "uv run --env-file .env python manage.py migrate": "database",
-        "bundle exec rake db:drop": "database",
+        "npx --yes prisma@5 migrate reset": "database!",
+        "pnpm --filter api prisma migrate deploy": "database!",
+        "uv run --env-file .env python manage.py migrate": "database!",
+        "bundle exec rake db:drop": "database!",
         "npm exec -c 'git push'": "network",
         "pnpm -r publish": "network",
         "poetry run alembic history": "",
@@ -98,8 +98,8 @@ def _without_separator(call: Call, args: Sequence[str]) -> Sequence[str]:
     reads=["python3 --version", "echo {} | python3 -m json.tool --sort-keys"],
     doubts=["python3 -c pass", "python3.11 x.py", "python3 -m pytest", "python3 -m json.tool a.txt b.txt"],
     effects={
-        "python -u src/manage.py migrate": "database",
-        "python3 -m alembic upgrade head": "database",
+        "python -u src/manage.py migrate": "database!",
+        "python3 -m alembic upgrade head": "database!",
         "python -m twine upload dist/x.whl": "network",
         "python manage.py showmigrations": "",
     },
@@ -133,7 +133,7 @@ def _only_prints_json(call: Call, args: Sequence[str]) -> bool:
 @rule(
     "php",
     doubts=["php build.php"],
-    effects={"php -d memory_limit=1G artisan migrate:fresh": "database", "php artisan route:list": ""},
+    effects={"php -d memory_limit=1G artisan migrate:fresh": "database!", "php artisan route:list": ""},
 )
 def php(call: Call) -> None:
     if list(call.args) in (["-v"], ["--version"]):

@@ -43,7 +43,7 @@ _OTHER_FILES = frozenset(("attach", "writefile", "edit", "load_extension", "fsdi
         """sqlite3 app.db "select writefile('a.txt', '')" """,
         """sqlite3 app.db "vacuum into 'copy.db'" """,
     ],
-    effects={"sqlite3 \"$(cat list)\" 'drop table t'": "database", "sqlite3 app.db 'drop table t'": ""},
+    effects={"sqlite3 \"$(cat list)\" 'drop table t'": "database!", "sqlite3 app.db 'drop table t'": ""},
 )
 def sqlite(call: Call) -> None:
     args = [part_of(word, word[1:]) if re.fullmatch("--[a-z]+", word) else word for word in call.args]
@@ -63,7 +63,7 @@ def sqlite(call: Call) -> None:
         return
     path = call.path(database)
     if path is None and any(writes):
-        call.effect("database", f"sqlite3 may change {database[:80]}, which cannot be saved first")
+        call.effect("database", f"sqlite3 may change {database[:80]}, which cannot be saved first", destructive=True)
     if any(writes):
         for suffix in ("", "-wal", "-shm", "-journal"):
             call.write(disk.with_suffix(call.findings.leads_to(path) if path and suffix else database, suffix))

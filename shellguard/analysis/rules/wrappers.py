@@ -127,7 +127,7 @@ def _as_another_user(call: Call, *, keeps_env: bool, login: bool) -> Call:
 @rule(
     "sudo doas sudoedit",
     doubts=["sudo -i", "sudo -i rm a.txt", "sudo sh -c 'rm ~/x'", "sudoedit a.txt"],
-    effects={"sudo -u postgres A=1 dropdb shop": "database", "sudo -l reboot": "", "sudo -n rm a.txt": ""},
+    effects={"sudo -u postgres A=1 dropdb shop": "database!", "sudo -l reboot": "", "sudo -n rm a.txt": ""},
 )
 def sudo(call: Call) -> None:
     options = read_options(call, _SUDO, permute=False)
@@ -146,7 +146,7 @@ def sudo(call: Call) -> None:
 @rule(
     "su runuser",
     doubts=["su", "su - app -c 'rm x'"],
-    effects={"su postgres -c 'dropdb shop'": "database", "runuser -u app -- ls": ""},
+    effects={"su postgres -c 'dropdb shop'": "database!", "runuser -u app -- ls": ""},
 )
 def switch_user(call: Call) -> None:
     options = read_options(call, _SU)

@@ -24,7 +24,7 @@ _PARALLEL = "-j|--jobs|-P= -n|--max-args= -N= -I= -a|--arg-file= -S|--sshlogin= 
     },
     reads=["ls | xargs grep -l one", "ls | xargs", "ls | xargs -I{} wc -l {}"],
     doubts=["ls | xargs rm", "ls | xargs sed -n p", "ls | xargs -I{} sh -c 'cat {}'", "xargs rm <<< \"'a b'\""],
-    effects={"cat ids | xargs -I{} curl -X DELETE https://example.com/{}": "network"},
+    effects={"cat ids | xargs -I{} curl -X DELETE https://example.com/{}": "network!"},
 )
 def xargs(call: Call) -> None:
     options = read_options(call, _XARGS, permute=False)

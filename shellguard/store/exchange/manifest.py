@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
 from shellguard.model.plan import EFFECT_KINDS, Effect
+from shellguard.store.old_effects import was_destructive
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointKind, Coverage, Unsaved
 from shellguard.store.state import GAP_REASONS, Kind, State, decode, encode, is_folder
 from shellguard.system.paths import is_within, parents
@@ -65,7 +66,7 @@ def write_manifest(parcel: Parcel) -> bytes:
         "undid": list(parcel.undid.items()),
         "cwd": relative(checkpoint.cwd),
         "workspace": relative(checkpoint.workspace),
-        "effects": [(effect.kind, effect.reason, effect.observed) for effect in checkpoint.effects],
+        "effects": [(each.kind, each.reason, each.observed, each.destructive) for each in checkpoint.effects],
         "unsaved": [(relative(u.path), u.gap, u.changed) for u in checkpoint.unsaved],
         "changes": [(relative(c.path), encode(c.before), encode(c.after), c.author) for c in parcel.changes],
         "snapshot": [(relative(path), encode(state)) for path, state in sorted(parcel.snapshot.items())],
@@ -121,7 +122,7 @@ def _checkpoint(manifest: dict[str, Any], root: str, changes: list[Change]) -> C
         coverage=_one_of(manifest["coverage"], get_args(Coverage)),
         undone=bool(manifest["undone"]),
         claims=sum(change.author not in ("shared", "witness") for change in changes),
-        effects=tuple(Effect(_one_of(k, EFFECT_KINDS), _text(why), bool(seen)) for k, why, seen in manifest["effects"]),
+        effects=tuple(_effect(*fields) for fields in manifest["effects"]),
         unsaved=tuple(Unsaved(_below(root, p), _text(gap), bool(changed)) for p, gap, changed in manifest["unsaved"]),
         undid_whole=tuple(map(_integer, manifest["undid_whole"])),
     )
@@ -190,6 +191,11 @@ def _typed(value: Any, kind: type) -> Any:
 def _integer(value: Any) -> int:
     _require(abs(_typed(value, int)) < 2**63, "a number is out of range")
     return int(value)
+
+
+def _effect(kind: Any, reason: Any, observed: Any, destructive: Any = None) -> Effect:
+    loses = was_destructive(kind, _text(reason)) if destructive is None else bool(destructive)
+    return Effect(_one_of(kind, EFFECT_KINDS), _text(reason), bool(observed), destructive=loses)
 
 
 def _text(value: Any) -> str:

@@ -81,7 +81,12 @@ _HOOKS = {
     ],
     effects={
         "git push": "network",
-        "git -c alias.up='push -f' up": "network",
+        "git -c alias.up='push -f' up": "network!",
+        "git push origin +main": "network!",
+        "git push origin :old": "network!",
+        "git push --force-with-lease=main:abc": "network!",
+        "git -c remote.backup.mirror=true push backup": "network!",
+        "git -c remote.backup.mirror=true push origin": "network",
         "git subtree push --prefix docs origin pages": "network",
         "git send-email fix.diff": "network",
         "git submodule foreach git push": "network",

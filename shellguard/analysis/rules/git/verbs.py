@@ -61,7 +61,7 @@ def _run_anything(git: Git) -> None:
         words = git.call.args[git.call.args.index(action) + 1 :]
         line = " ".join(word for word in words if word not in ("--recursive", "--quiet"))
         for effect in git.call.elsewhere(line).effects:
-            git.call.effect(effect.kind, effect.reason)
+            git.call.pass_on(effect)
     if git.verb == "submodule" and action == "deinit":
         for scope in scopes(git, rest) if rest else ():
             git.call.delete(scope, recursive=True)
@@ -245,14 +245,24 @@ def _config(git: Git) -> None:
 def _push(git: Git) -> None:
     options = git.options("-o|--push-option= --repo= --receive-pack|--exec=")
     remote, *refs = options.operands or ["the remote"]
-    if has_option(options, "-d --delete --prune") or any(ref.startswith(":") for ref in refs):
-        action = "deletes refs on"
-    elif has_option(options, "-f --force --force-with-lease --mirror") or any(ref.startswith("+") for ref in refs):
-        action = "may overwrite history on"
-    else:
-        action = "publishes commits to"
-    git.call.effect("network", f"git push {action} {remote.rpartition('@')[2][:120]}")
+    deletes = has_option(options, "-d --delete --prune") or any(ref.startswith(":") and ref != ":" for ref in refs)
+    forces = has_option(options, "-f --force --force-with-lease --mirror") or any(ref.startswith("+") for ref in refs)
+    forces = forces or (not refs and _is_set_to_force(git, options.operands[:1]))
+    action = "deletes refs on" if deletes else "may overwrite history on" if forces else "publishes commits to"
+    git.call.effect("network", f"git push {action} {remote.rpartition('@')[2][:120]}", destructive=deletes or forces)
     git.changes_state()
+
+
+def _is_set_to_force(git: Git, named: list[str]) -> bool:
+    """Whether the settings of the named remote, or else of any, make a plain push a forced one."""
+    for key, value, _ in git.settings:
+        remote, _, name = key.removeprefix("remote.").rpartition(".")
+        forces = (name == "push" and value.startswith("+")) or (
+            name == "mirror" and value in ("true", "yes", "on", "1")
+        )
+        if forces and key.startswith("remote.") and named in ([], [remote]):
+            return True
+    return False
 
 
 def _send_email(git: Git) -> None:
