@@ -28,9 +28,9 @@ def analyze(
     """
     # Imported here, so that masking secrets does not load the interpreter.
     from shellguard.analysis.findings import Findings
-    from shellguard.analysis.line import Line, add_guesses, read
+    from shellguard.analysis.line import Inquiry, add_guesses, read
 
-    line = Line(command, cwd, {} if foreign else env, shell, fresh, facts)
+    line = Inquiry(command, cwd, {} if foreign else env, shell, fresh, facts)
     findings = Findings(declared, remote=foreign)
     if read(line, findings) and not foreign and (findings.worth_guessing or findings.guesses):
         add_guesses(line, findings)

@@ -9,13 +9,13 @@ from shellguard.analysis.findings import Findings, canonical
 from shellguard.analysis.shell import programs
 from shellguard.analysis.shell.interpreter import Shell
 from shellguard.analysis.shell.limits import LimitReached, Limits
-from shellguard.analysis.shell.state import INHERITED
+from shellguard.analysis.shell.shell_state import INHERITED
 
 MAX_GUESSING_SECONDS = 1.0
 MAX_GUESSING_LOOKS = 50_000
 
 
-class Line(NamedTuple):
+class Inquiry(NamedTuple):
     """The arguments of `analyze`."""
 
     command: str | Sequence[str]
@@ -30,7 +30,7 @@ class Line(NamedTuple):
         return canonical(self.cwd, follow=True) if self.cwd.startswith("/") else None
 
 
-def read(line: Line, findings: Findings, seconds: float | None = None) -> bool:
+def read(line: Inquiry, findings: Findings, seconds: float | None = None) -> bool:
     """Record what the line may do. False when a limit or a bug stopped the reading, which is then a doubt."""
     folder = None
     try:
@@ -48,7 +48,7 @@ def read(line: Line, findings: Findings, seconds: float | None = None) -> bool:
     return False
 
 
-def _follow(line: Line, interpreter: Shell, call: Call) -> None:
+def _follow(line: Inquiry, interpreter: Shell, call: Call) -> None:
     if not isinstance(line.command, str):
         call.run(line.command)
     elif line.shell in ("bash", "sh", "zsh", "fish"):
@@ -56,7 +56,7 @@ def _follow(line: Line, interpreter: Shell, call: Call) -> None:
         if not line.fresh:
             state = state._replace(options=state.options | {INHERITED})
         if line.facts:
-            from shellguard.analysis.shell.live import informed
+            from shellguard.analysis.shell.facts import informed
 
             state = informed(interpreter, line.facts, state)
         programs.run_text(interpreter, line.command, state, outermost=True)
@@ -64,7 +64,7 @@ def _follow(line: Line, interpreter: Shell, call: Call) -> None:
         call.doubt(f"lines of {line.shell} cannot be read")
 
 
-def add_guesses(line: Line, findings: Findings) -> None:
+def add_guesses(line: Inquiry, findings: Findings) -> None:
     from shellguard.analysis.guesses.allowance import worth_saving
 
     guesses = list(findings.guesses)

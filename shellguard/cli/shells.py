@@ -16,7 +16,7 @@ app = typer.Typer()
 _MAX_CANDIDATES = 30
 
 
-class Shell(StrEnum):
+class SupportedShell(StrEnum):
     bash = "bash"
     zsh = "zsh"
     fish = "fish"
@@ -29,7 +29,7 @@ class Candidates(StrEnum):
     turn = "turn"
 
 
-ShellName = Annotated[Shell, typer.Argument(metavar="SHELL", case_sensitive=False, help="bash, zsh or fish.")]
+ShellName = Annotated[SupportedShell, typer.Argument(metavar="SHELL", case_sensitive=False, help="bash, zsh or fish.")]
 
 
 @app.command()

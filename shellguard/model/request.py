@@ -32,7 +32,7 @@ class Request(NamedTuple):
     shell: str = "bash"
     # The line runs in a shell that is already running, whose unexported variables are unknown.
     live_shell: bool = False
-    # What that shell has told about itself, as `analysis.shell.live` reads it.
+    # What that shell has told about itself, as `analysis.shell.facts` reads it.
     facts: Mapping[str, str] | None = None
     # Save exactly these, and take `command` as a mere description.
     targets: tuple[Target, ...] | None = None

@@ -88,7 +88,7 @@ def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
 
 
 def _facts(line: str, told: "Iterable[tuple[str, str]]") -> dict[str, str]:
-    """What the shell printed, as `analysis.shell.live` takes it."""
+    """What the shell printed, as `analysis.shell.facts` takes it."""
     facts = {} if line else {"doubt": "the shell did not show the line"}
     for key, value in told:
         kind, _, name = key.partition(" ")

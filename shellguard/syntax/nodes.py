@@ -45,7 +45,7 @@ class Substitution(Node):
     source: str
 
 
-class Process(Node):
+class ProcessSubstitution(Node):
     """`<(…)` or `>(…)`."""
 
     body: "Command"
@@ -66,7 +66,7 @@ class Array(Node):
     source: str
 
 
-Part: TypeAlias = Text | Parameter | Substitution | Process | Arithmetic | Array
+Part: TypeAlias = Text | Parameter | Substitution | ProcessSubstitution | Arithmetic | Array
 
 
 class Word(Node):

@@ -9,7 +9,7 @@ from shellguard.syntax.nodes import (
     Command,
     Parameter,
     Part,
-    Process,
+    ProcessSubstitution,
     Substitution,
     Text,
     TooLarge,
@@ -197,7 +197,7 @@ class WordReader:
     def _process(self, parts: list[Part]) -> None:
         start = self.at
         self.at += 2
-        parts.append(Process(self.substitution(), self.text[start : self.at]))
+        parts.append(ProcessSubstitution(self.substitution(), self.text[start : self.at]))
 
     def _dollar(self, parts: list[Part], quoted: bool) -> None:
         start = self.at

@@ -40,7 +40,7 @@ INDEX = {
         grub-install installer locale-gen mas microdnf nala nix-env nixos-rebuild opkg pacman paru pip pip3 pkg port
         rpm rpm-ostree scoop snap softwareupdate tdnf unattended-upgrade update-alternatives update-ca-certificates
         update-grub update-initramfs winget xbps-install xbps-remove yay yum zypper""",
-    "processes": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt init
+    "services": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt init
         initctl invoke-rc.d journalctl kill kill-port killall killall5 launchctl monit mysql.server nginx nvidia-smi
         pg_ctl pg_ctlcluster pkill pm2 poweroff rc-service rc-update reboot renice service shutdown skill
         supervisorctl sv systemctl systemd-run telinit tmux update-rc.d xkill""",
@@ -50,7 +50,8 @@ INDEX = {
         dotnet-ef dput flit flutter gem goreleaser gradle gradlew hatch jsr lein lerna maturin mkdocs mvn mvnw np npm
         nuget ovsx pdm pnpm pod poetry release-it rye sbt semantic-release twine uv vsce yarn""",
     "redis": "keydb-cli redis-cli valkey-cli",
-    "remote": """ftp grpcurl hg jj lftp mail mailx msmtp mutt nc ncat ncftpput neomutt netcat nsupdate rclone s-nail
+    "other_machines": """ftp grpcurl hg jj lftp mail mailx msmtp mutt nc ncat ncftpput neomutt netcat nsupdate rclone
+        s-nail
         scp sendemail sendmail sftp smbclient ssh ssh-copy-id sshpass ssmtp svn swaks""",
     "sql_clients": """beeline clickhouse clickhouse-client cockroach cqlsh crash cypher-shell hive mariadb mycli mysql
         pgcli presto psql snowsql spark-sql sqlcl sqlcmd sqlplus trino usql vsql ycqlsh ysqlsh""",

@@ -12,7 +12,7 @@ from shellguard.analysis.options import Options, read_options
 MAX_SCRIPT = 256 << 10
 
 
-class Client(NamedTuple):
+class SqlClient(NamedTuple):
     dialect: Dialect
     # The options that hold SQL, a script's path and the database's name, each with all its spellings.
     text: str
@@ -70,7 +70,7 @@ def judge_sql(call: Call, text: str | None, dialect: Dialect, database: str = ""
         report(call, "database", f"{reading.change} on {where}", destructive=reading.destructive)
 
 
-PSQL = Client(
+PSQL = SqlClient(
     "postgres",
     "-c|--command",
     "-f|--file",
@@ -80,7 +80,7 @@ PSQL = Client(
     names_database=True,
     proved=True,
 )
-MYSQL = Client(
+MYSQL = SqlClient(
     "mysql",
     "-e|--execute",
     database="-D|--database",
@@ -89,9 +89,9 @@ MYSQL = Client(
     names_database=True,
     proved=True,
 )
-SQLCMD = Client("mssql", "-Q|--query -q", "-i|--input-file", "-d", "-o", "-S= -U= -P= -H= -s= -h= -w= -v= -l= -t=")
-CLICKHOUSE = Client("other", "-q|--query", "--queries-file", "-d|--database", options="-h|--host= -u|--user= -f=")
-COCKROACH = Client("postgres", "-e|--execute", "-f|--file", "-d|--database", options="--host= --url= -u|--user=")
+SQLCMD = SqlClient("mssql", "-Q|--query -q", "-i|--input-file", "-d", "-o", "-S= -U= -P= -H= -s= -h= -w= -v= -l= -t=")
+CLICKHOUSE = SqlClient("other", "-q|--query", "--queries-file", "-d|--database", options="-h|--host= -u|--user= -f=")
+COCKROACH = SqlClient("postgres", "-e|--execute", "-f|--file", "-d|--database", options="--host= --url= -u|--user=")
 
 
 @rule(
@@ -183,14 +183,14 @@ rule("sqlcmd", {"sqlcmd -Q 'select 1 delete orders'": "database!", "sqlcmd -Q 's
     SQLCMD.judge
 )
 rule("cqlsh ycqlsh", {"cqlsh -e 'drop keyspace logs'": "database!", "cqlsh -k logs -e 'desc tables'": ""})(
-    Client("other", "-e|--execute", "-f|--file", "-k|--keyspace", options="-u|--username= -p|--password=").judge
+    SqlClient("other", "-e|--execute", "-f|--file", "-k|--keyspace", options="-u|--username= -p|--password=").judge
 )
 rule("usql vsql crash", {"usql pg://db/shop -c 'vacuum full'": "database", "usql pg://db/shop -c 'table t'": ""})(
-    Client("postgres", "-c|--command", "-f|--file", options="-h= -U= -p= -d=", names_database=True).judge
+    SqlClient("postgres", "-c|--command", "-f|--file", options="-h= -U= -p= -d=", names_database=True).judge
 )
 rule("snowsql", {"snowsql -q 'drop schema raw'": "database!", "snowsql -q 'show warehouses'": ""})(
-    Client("other", "-q|--query", "-f|--filename", "-d|--dbname", options="-a= -u= -c= -o= -r= -s= -w=").judge
+    SqlClient("other", "-q|--query", "-f|--filename", "-d|--dbname", options="-a= -u= -c= -o= -r= -s= -w=").judge
 )
 rule(
     "trino presto hive beeline spark-sql", {"hive -e 'drop table t'": "database!", "trino --execute 'show schemas'": ""}
-)(Client("other", "-e|--execute", "-f|--file", "--schema|--database", options="-u= -n= -p=").judge)
+)(SqlClient("other", "-e|--execute", "-f|--file", "--schema|--database", options="-u= -n= -p=").judge)

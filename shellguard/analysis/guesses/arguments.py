@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.guesses.expressions import substituted
-from shellguard.analysis.rules import disk
 
 _OUTPUT_FLAGS = """-o -out -keyout -output --out --output --outfile --out-file --output-file --log-file --logfile
     --result-file --report-file --junitxml -sOutputFile"""
@@ -23,7 +23,7 @@ _CMAKE_TOOLS = {"rm": "rm", "remove": "rm", "rename": "mv", "copy": "cp", "copy_
 
 def guess_outputs(call: Call) -> None:
     for word in _outputs(call):
-        if not disk.is_folder(call, word):
+        if not places.is_folder(call, word):
             call.guess(word)
     if stand_in := _stand_in(call):
         call.findings.worth_guessing = True
@@ -41,7 +41,7 @@ def _outputs(call: Call) -> Iterator[str]:
         elif word.startswith(("-o/", "-o../")) and not isinstance(word, Unknown):
             yield word[2:]
         elif call.program == "ssh-keygen" and word == "-f" and {"-l", "-y", "-F", "-e", "-s", "-Y"}.isdisjoint(args):
-            yield from (following, disk.with_suffix(following, ".pub"))
+            yield from (following, places.with_suffix(following, ".pub"))
     operands = [word for word in args if not word.startswith("-")]
     trigger = _REWRITERS.get(call.program)
     if trigger == "" or trigger in args or any(flag in args for flag in _REWRITING_FLAGS):

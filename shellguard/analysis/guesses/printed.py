@@ -5,11 +5,11 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.findings import canonical
 from shellguard.analysis.guesses.expressions import MAX_LENGTH, compiled, substituted
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.find import found_names
 
 MAX_TEXT = 1 << 20
@@ -47,7 +47,7 @@ def _text(lines: Iterable[str], end: str = "\n") -> str:
 
 def _read(call: Call, word: str) -> str | None:
     text = call.input() if word == "-" else call.read(word)
-    return text if text is not None and len(text) <= MAX_TEXT and disk.look(call, 1 + len(text) // 1000) else None
+    return text if text is not None and len(text) <= MAX_TEXT and places.look(call, 1 + len(text) // 1000) else None
 
 
 def _lines(call: Call, files: Sequence[str]) -> list[str] | None:
@@ -130,10 +130,10 @@ def _files_below(call: Call, roots: Sequence[str]) -> Iterator[str]:
 
 def _ls(call: Call, options: Options) -> str | None:
     words = options.operands or ["."]
-    if options.has("-d") or not any(disk.is_folder(call, word) for word in words):
-        entries = [(word, call.path(word) or "") for word in words if disk.exists(call, word)]
+    if options.has("-d") or not any(places.is_folder(call, word) for word in words):
+        entries = [(word, call.path(word) or "") for word in words if places.exists(call, word)]
     elif len(words) == 1:
-        listing = disk.entries(call, call.path(words[0]) or "")
+        listing = places.entries(call, call.path(words[0]) or "")
         entries = [(entry.name, entry.path) for entry in listing if entry.name[0] != "." or options.has("-A", "-a")]
     else:
         return None

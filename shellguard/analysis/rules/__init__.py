@@ -27,7 +27,7 @@ INDEX = {
     "filters": "uniq xxd split csplit dos2unix unix2dos mac2unix yq ed ex vi vim nvim nano",
     "find": "find",
     "git": "git",
-    "patch": "patch",
+    "diffs": "patch",
     "perl": "perl ruby",
     "permissions": "chmod chown chgrp setfattr setfacl",
     "readers": f"""{ALWAYS_READ_ONLY} rg ag ack fd fdfind tree file less bat man base64 iconv shuf sort sdiff diff3 ss
@@ -39,7 +39,7 @@ INDEX = {
         dotenv cross-env xvfb-run python pypy php""",
     "sed": "sed",
     "shellguard": "shellguard",
-    "sqlite": "sqlite3",
+    "sqlite_shell": "sqlite3",
     "tar": "tar bsdtar",
     "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace
         prlimit faketime script env sudo doas sudoedit su runuser flock watch""",

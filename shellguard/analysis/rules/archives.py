@@ -2,8 +2,8 @@
 
 import os
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call
-from shellguard.analysis.rules import disk
 
 # Listing a compressed tar means inflating all of it.
 MAX_INFLATED_BYTES = 200 << 20
@@ -30,7 +30,7 @@ def tar_members(call: Call, word: str) -> list[str] | None:
         with tarfile.open(path, tarinfo=Member) as archive:
             limit = max(MAX_INFLATED_BYTES, os.path.getsize(path) if hasattr(archive.fileobj, "raw") else 0)
             for member in archive:
-                if not disk.look(call, 5) or member.offset_data + member.size > limit:
+                if not places.look(call, 5) or member.offset_data + member.size > limit:
                     return None
                 names.append(member.name + "/" * member.isdir())
             # tarfile stops at a damaged header without a word, where tar reads on.
@@ -60,7 +60,7 @@ def zip_members(call: Call, word: str) -> list[str] | None:
     # How unzip spells such names depends on its build and the locale.
     if any(not name.isascii() or not name.isprintable() or "\\" in name for name in names):
         call.doubt("the archive has names that unzip may respell")
-    return names if disk.look(call, len(names)) else None
+    return names if places.look(call, len(names)) else None
 
 
 def _unchanged_file(call: Call, word: str) -> str | None:

@@ -1,8 +1,8 @@
 """gzip and its kin, which replace a file with a compressed one, or the reverse."""
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _SHARED = """-c|--stdout|--to-stdout -d|--decompress|--uncompress -z|--compress -f|--force -k|--keep -q|--quiet -h -V -L
@@ -49,14 +49,16 @@ def compress(call: Call) -> None:
     known = [*options.values("-S"), *suffixes.split()]
     removes = options.has("--rm") if family == "zstd" else not options.has("-k")
     if output := options.value("-o"):
-        disk.replace(call, output)
+        places.replace(call, output)
     for word in options.operands:
         if word == "-":
             continue
-        if options.has("-r") and disk.is_folder(call, word):
-            disk.all_of(call, word, f"{call.program} works through all of {word[:80]}")
+        if options.has("-r") and places.is_folder(call, word):
+            places.all_of(call, word, f"{call.program} works through all of {word[:80]}")
             continue
-        source, result = _expansion(call, options, word, known) if expands else (word, disk.with_suffix(word, known[0]))
+        source, result = (
+            _expansion(call, options, word, known) if expands else (word, places.with_suffix(word, known[0]))
+        )
         if removes:
             call.delete(source)
         if not output:
@@ -66,11 +68,11 @@ def compress(call: Call) -> None:
 def _expansion(call: Call, options: Options, word: str, suffixes: list[str]) -> tuple[str, str]:
     """The compressed file, and the one that comes out of it."""
     if options.has("-N"):
-        call.inside(disk.join(word, "..")).doubt(f"{call.program} -N takes the name from inside the file")
+        call.inside(places.join(word, "..")).doubt(f"{call.program} -N takes the name from inside the file")
     for suffix in suffixes:
         if suffix and word.lower().endswith(suffix.lower()):
             return word, part_of(word, word[: -len(suffix)] + (".tar" if suffix.startswith(".t") else ""))
     if "bz" in call.program or call.program == "bunzip2":
-        return word, disk.with_suffix(word, ".out")
-    candidates = [disk.with_suffix(word, suffix) for suffix in suffixes]
-    return next((name for name in candidates if disk.exists(call, name)), candidates[0]), word
+        return word, places.with_suffix(word, ".out")
+    candidates = [places.with_suffix(word, suffix) for suffix in suffixes]
+    return next((name for name in candidates if places.exists(call, name)), candidates[0]), word

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.findings import canonical
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
-from shellguard.analysis.rules.disk import base_name, is_folder, join, with_suffix
+from shellguard.analysis.places import base_name, is_folder, join, with_suffix
 from shellguard.analysis.rules.rule import rule
 
 _SHARED = "-b --backup=? -S|--suffix= -t|--target-directory= -T|--no-target-directory -v|--verbose --debug"
@@ -32,7 +32,7 @@ def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
         return
     *sources, last = options.operands
     path = call.path(last)
-    as_name = options.has("-T") or (options.has("-h") and disk.is_link(call, last))
+    as_name = options.has("-T") or (options.has("-h") and places.is_link(call, last))
     is_now = is_folder(call, last)
     may_be = is_now or (path is not None and os.path.isdir(call.findings.leads_to(path)))
     for source in sources:
@@ -44,7 +44,7 @@ def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
 
 def _inside(call: Call, options: Options, folder: str, source: str) -> str:
     if isinstance(source, Unknown):
-        disk.unseen_in(call, folder, f"the path {source[:80]} is not known until the command runs")
+        places.unseen_in(call, folder, f"the path {source[:80]} is not known until the command runs")
     name = source if options.has("--parents") else base_name(source)
     return join(folder, "." if name == ".." else name)
 
@@ -64,10 +64,10 @@ def _back_up(call: Call, options: Options, word: str) -> None:
     if path is None or control in ("simple", "never"):
         return
     folder, name = os.path.split(path)
-    others = (entry.name for entry in disk.entries(call, folder or "/"))
+    others = (entry.name for entry in places.entries(call, folder or "/"))
     taken = [other[len(name) + 2 : -1] for other in others if other.startswith(f"{name}.~") and other.endswith("~")]
     number = max((int(text) for text in taken if text.isdecimal()), default=0) + 1
-    while disk.is_target(call, f"{path}.~{number}~") and disk.look(call, 100):
+    while places.is_target(call, f"{path}.~{number}~") and places.look(call, 100):
         number += 1
     if number > 1 or not "existing".startswith(control):
         call.write(f"{path}.~{number}~", recursive=True, follow=False)
@@ -107,35 +107,35 @@ def copy(call: Call) -> None:
     recursive = options.has("-r", "-a")
     for source, landing in placements(call, options):
         if options.has("--parents"):
-            disk.make_parents(call, landing)
+            places.make_parents(call, landing)
         if options.has("-l"):
             call.metadata(source, recursive=recursive)
-        may_be_folder = is_folder(call, source) or disk.may_have_changed(call, source)
+        may_be_folder = is_folder(call, source) or places.may_have_changed(call, source)
         if recursive and may_be_folder and is_folder(call, landing) and not _was_removed(call, landing):
             _merge(call, options, source, landing)
         else:
-            disk.replace(call, landing, recursive=recursive)
+            places.replace(call, landing, recursive=recursive)
             _back_up(call, options, landing)
-        if options.has("-l", "-s") or (options.has("-r", "-a", "-d", "-P") and disk.is_link(call, source)):
+        if options.has("-l", "-s") or (options.has("-r", "-a", "-d", "-P") and places.is_link(call, source)):
             _note_link(call, landing, source)
 
 
 def _merge(call: Call, options: Options, source: str, destination: str) -> None:
     origin, folder = call.path(source), call.path(destination)
-    if origin is None or folder is None or disk.may_have_changed(call, source) or options.has("-L"):
-        disk.all_of(call, destination, f"what {source[:80]} holds is not known until cp runs")
+    if origin is None or folder is None or places.may_have_changed(call, source) or options.has("-L"):
+        places.all_of(call, destination, f"what {source[:80]} holds is not known until cp runs")
         return
     preserves = options.has("-a", "-p", "--preserve")
     if preserves:
         call.metadata(folder)
-    for entry, landing, merges in disk.overlay(call, origin, folder):
+    for entry, landing, merges in places.overlay(call, origin, folder):
         if not merges:
-            disk.replace(call, landing, recursive=entry.is_dir(follow_symlinks=False))
+            places.replace(call, landing, recursive=entry.is_dir(follow_symlinks=False))
             _back_up(call, options, landing)
         elif preserves:
             call.metadata(landing)
-    if not disk.look(call, 0):
-        call.inside(folder).doubt(disk.TOO_MANY)
+    if not places.look(call, 0):
+        call.inside(folder).doubt(places.TOO_MANY)
 
 
 @rule(
@@ -212,11 +212,11 @@ def install(call: Call) -> None:
     options = read_options(call, _INSTALL)
     if options.has("-d"):
         for word in options.operands:
-            if not disk.make_folder(call, word):
+            if not places.make_folder(call, word):
                 call.metadata(word)
         return
     for _, landing in placements(call, options):
         if options.has("-D"):
-            disk.make_parents(call, landing)
+            places.make_parents(call, landing)
         call.write(landing, follow=False)
         _back_up(call, options, landing)

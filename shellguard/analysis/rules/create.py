@@ -1,8 +1,8 @@
 """Programs that make files, or write the ones that they are given."""
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, could_be_flag, part_of
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _TOUCH = "-a -c|--no-create -d|--date= -f -h|--no-dereference -m -r|--reference= -t= --time= -A="
@@ -30,7 +30,7 @@ _WRITERS = {
 )
 def make_folders(call: Call) -> None:
     for word in read_options(call, "-p|--parents -m|--mode= -v|--verbose -Z --context=?").operands:
-        disk.make_folder(call, word)
+        places.make_folder(call, word)
 
 
 @rule(
@@ -43,7 +43,7 @@ def touch(call: Call) -> None:
     follow = not options.has("-h")
     for word in options.operands:
         path = call.path(word)
-        if path and disk.exists(call, call.findings.leads_to(path) if follow else path):
+        if path and places.exists(call, call.findings.leads_to(path) if follow else path):
             call.metadata(word, follow=follow)
         else:
             call.write(word, follow=follow)
@@ -80,7 +80,7 @@ def dd(call: Call) -> None:
             call.write(part_of(word, value))
             # Some shells expand a tilde here, and others do not.
             if value.startswith("~/"):
-                call.write(disk.join(call.env.get("HOME", Unknown("~")), part_of(word, value[2:])))
+                call.write(places.join(call.env.get("HOME", Unknown("~")), part_of(word, value[2:])))
         elif could_be_flag(word) or (isinstance(word, Unknown) and not equals):
             call.doubt(f"{word[:80]} is not known until dd runs")
 
@@ -97,7 +97,7 @@ def format_disk(call: Call) -> None:
     for word in options.operands:
         if word.startswith("/dev/") or isinstance(word, Unknown):
             call.effect("system", f"{call.program} erases {word}", destructive=True)
-        elif disk.exists(call, word) and not disk.is_folder(call, word):
+        elif places.exists(call, word) and not places.is_folder(call, word):
             call.write(word)
     call.doubt(f"{call.program} may change any file that it is given")
 

@@ -2,9 +2,9 @@
 
 import re
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND", "QUERY", "LIST", "NLST")
@@ -96,11 +96,11 @@ def _curl_downloads(call: Call, options: Options, urls: list[str]) -> None:
         names += map(_remote_name, urls)
         unnamed |= not all(names) or (not options.has("-g") and any(set(url) & set("{[") for url in urls))
     if unnamed:
-        disk.unseen_in(call, folder or ".", "the name of curl's download is not known until it runs")
+        places.unseen_in(call, folder or ".", "the name of curl's download is not known until it runs")
     for name in filter(None, names):
-        word = disk.join(folder, name) if folder else name
+        word = places.join(folder, name) if folder else name
         if options.has("--create-dirs"):
-            disk.make_parents(call, word)
+            places.make_parents(call, word)
         call.write(word)
 
 
@@ -124,18 +124,18 @@ def wget(call: Call) -> None:
         return
     folder = options.value("-P") or "."
     if options.has("-r", "-i", "--content-disposition") or any(set(url) & set("%*") for url in options.operands):
-        disk.unseen_in(call, folder, "the names of wget's downloads are not known until it runs")
+        places.unseen_in(call, folder, "the names of wget's downloads are not known until it runs")
     for url in options.operands:
-        disk.make_folder(call, folder)
+        places.make_folder(call, folder)
         _, mark, query = url.partition("#")[0].partition("?")
         name = part_of(url, (_remote_name(url) or "index.html") + mark + query.replace("/", "%2F"))
-        _numbered(call, disk.join(folder, name))
+        _numbered(call, places.join(folder, name))
 
 
 def _numbered(call: Call, word: str) -> None:
     """A download takes its own name, or the first numbered one that is free."""
     number, candidate = 0, word
-    while (disk.exists(call, candidate) or disk.is_target(call, candidate)) and disk.look(call, 10):
+    while (places.exists(call, candidate) or places.is_target(call, candidate)) and places.look(call, 10):
         number += 1
         candidate = f"{word}.{number}"
     call.write(word)

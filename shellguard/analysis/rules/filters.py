@@ -2,9 +2,9 @@
 
 import os
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.readers import doubt_unknown_words
 from shellguard.analysis.rules.rule import rule
 
@@ -50,8 +50,8 @@ def split(call: Call) -> None:
         return
     # The snapshot finds the new pieces. Old ones are named, since they may be too large for it.
     folder, start = os.path.split(path)
-    disk.unseen_in(call, folder, reason)
-    for entry in disk.entries(call, folder):
+    places.unseen_in(call, folder, reason)
+    for entry in places.entries(call, folder):
         counter = entry.name.removeprefix(start).removesuffix(options.value("--additional-suffix") or "")
         if entry.name.startswith(start) and counter.isalnum() and entry.is_file():
             call.write(entry.path)
@@ -66,7 +66,7 @@ def convert_line_ends(call: Call) -> None:
     options = read_options(call, _DOS2UNIX)
     if not options.has("-i"):
         for word in options.operands[1::2] if options.has("-n") and not options.has("-o") else options.operands:
-            disk.replace(call, word)
+            places.replace(call, word)
 
 
 @rule(
@@ -82,10 +82,10 @@ def yq(call: Call) -> None:
         call.doubt("yq may split its output into files")
     if options.has("-i"):
         for word in options.operands:
-            if disk.exists(call, word) and not disk.is_folder(call, word):
-                disk.replace(call, word)
+            if places.exists(call, word) and not places.is_folder(call, word):
+                places.replace(call, word)
         if options.operands:
-            disk.replace(call, options.operands[-1])
+            places.replace(call, options.operands[-1])
 
 
 @rule(
@@ -97,6 +97,6 @@ def editor(call: Call) -> None:
     if list(call.args) == ["--version"]:
         return
     for word in read_options(call, "-c= --cmd= -u= -S= -i= -T=", lenient=True).operands:
-        if word != "-" and not word.startswith("+") and not disk.is_folder(call, word):
+        if word != "-" and not word.startswith("+") and not places.is_folder(call, word):
             call.write(word)
     call.doubt(f"{call.program} may change any file")

@@ -5,15 +5,15 @@ import stat
 from collections.abc import Sequence
 from functools import partial
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Findings, Unknown, UnknownWord, could_be_flag, part_of
 from shellguard.analysis.findings import canonical, is_virtual
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.find_expression import (
     PRINTING,
     RUNNING,
     WRITING,
-    Found,
     Node,
+    Visited,
     evaluate,
     is_always_true,
     parse,
@@ -203,10 +203,10 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
             call.inside(root).doubt(f"not every file that find hands to {action.args[0][:80]} can be named")
     # Deepest first: a folder goes only if all that it holds does.
     for word, kind, *_ in reversed(walk.reached.get(Node("-delete"), [])):
-        held = disk.entries(call, call.path(word) or "") if kind == stat.S_IFDIR else []
-        if word != "." and (disk.is_link(call, word) or all(disk.is_target(call, entry.path) for entry in held)):
+        held = places.entries(call, call.path(word) or "") if kind == stat.S_IFDIR else []
+        if word != "." and (places.is_link(call, word) or all(places.is_target(call, entry.path) for entry in held)):
             call.delete(word, unlinks=True)
-    if not disk.look(call, 0):
+    if not places.look(call, 0):
         call.inside(root).doubt(f"{root[:80]} holds too many files to name those that find will meet")
 
 
@@ -221,7 +221,7 @@ class _Walk:
         self.names = {step.name for step in self.steps}
         self.min_depth = self._depth("-mindepth", 0)
         self.max_depth = self._depth("-maxdepth", 1 << 30)
-        self.reached: dict[Node, list[Found]] = {}
+        self.reached: dict[Node, list[Visited]] = {}
         # An earlier `touch` or `chmod` may change what the tests see, and has saved no content.
         touched = any(target.action == "metadata" for target in call.findings.targets.values())
         self.trust_status = not touched and "-daystart" not in self.names
@@ -256,16 +256,16 @@ class _Walk:
                 kind = stat.S_IFMT(status.st_mode)
                 above = (*above, identity) if self.follow == "-L" else ()
             is_empty = partial(self._is_empty, path) if self.trust_folders and kind == stat.S_IFDIR else None
-            pruned = depth >= self.min_depth and self._visit(Found(word, kind, read_status, is_empty))
+            pruned = depth >= self.min_depth and self._visit(Visited(word, kind, read_status, is_empty))
             if kind == stat.S_IFDIR and not pruned and depth < self.max_depth and not is_virtual(f"{path}/"):
                 prefix = word if word.endswith("/") else f"{word}/"
-                listing = disk.entries(self.call, path)
+                listing = places.entries(self.call, path)
                 pending += [(prefix + entry.name, entry.path, _kind(entry), depth + 1, above) for entry in listing]
 
     def _is_empty(self, folder: str) -> bool:
-        return not disk.entries(self.call, folder)
+        return not places.entries(self.call, folder)
 
-    def _visit(self, found: Found) -> bool:
+    def _visit(self, found: Visited) -> bool:
         """True if find surely does not go below it."""
         pruned = False
 
@@ -277,7 +277,7 @@ class _Walk:
                 self.reached.setdefault(action, []).append(found)
 
         # A long expression costs as much as many files.
-        if disk.look(self.call, len(self.steps) // 10):
+        if places.look(self.call, len(self.steps) // 10):
             evaluate(self.expression, found, reach, trust_status=self.trust_status)
         return pruned
 

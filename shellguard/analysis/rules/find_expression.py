@@ -48,7 +48,7 @@ class Node(NamedTuple):
     parts: tuple["Node", ...] = ()
 
 
-class Found(NamedTuple):
+class Visited(NamedTuple):
     # As find prints it.
     word: str
     # The type bits of its mode.
@@ -116,7 +116,7 @@ def is_always_true(node: Node) -> bool:
 
 
 def evaluate(
-    node: Node, found: Found, reach: Callable[[Node, bool], None], *, trust_status: bool, surely: bool = True
+    node: Node, found: Visited, reach: Callable[[Node, bool], None], *, trust_status: bool, surely: bool = True
 ) -> bool | None:
     """Tell `reach` of each action that may be reached, and whether it surely is."""
     if node.name == "!":
@@ -141,7 +141,7 @@ def evaluate(
     return _test(node, found, trust_status)
 
 
-def _test(node: Node, found: Found, trust_status: bool) -> bool | None:
+def _test(node: Node, found: Visited, trust_status: bool) -> bool | None:
     name = node.name
     value = node.args[0] if node.args else ""
     if isinstance(value, Unknown):

@@ -2,7 +2,7 @@
 
 from shellguard.analysis.call import Call
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules.disk import base_name, emptied_parents
+from shellguard.analysis.places import base_name, emptied_parents
 from shellguard.analysis.rules.rule import rule
 from shellguard.model.phrases.reading import SHREDDED_COPY
 

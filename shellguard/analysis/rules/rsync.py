@@ -2,9 +2,9 @@
 
 import os
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-a|--archive -r|--recursive -v|--verbose -q|--quiet -z|--compress -h|--human-readable -P --progress
@@ -67,14 +67,14 @@ def rsync(call: Call) -> None:
         call.effect("network", f"rsync {action} {host}", destructive=_deletes(options))
         return
     if options.has("--mkpath"):
-        disk.make_parents(call, destination)
+        places.make_parents(call, destination)
     if folder := options.value("--backup-dir"):
-        backups = folder if folder.startswith("/") else disk.join(destination, folder)
-        if not disk.make_folder(call, backups):
-            disk.all_of(call, backups, "rsync replaces its earlier backups")
-    if not disk.is_folder(call, destination) or disk.is_target(call, destination.rstrip("/") or "/"):
+        backups = folder if folder.startswith("/") else places.join(destination, folder)
+        if not places.make_folder(call, backups):
+            places.all_of(call, backups, "rsync replaces its earlier backups")
+    if not places.is_folder(call, destination) or places.is_target(call, destination.rstrip("/") or "/"):
         _replace(call, options, destination)
-    if disk.is_folder(call, destination):
+    if places.is_folder(call, destination):
         for source in sources:
             _copy_into(call, options, source, destination)
     elif (path := call.path(destination)) and os.path.isdir(linked := call.findings.leads_to(path)):
@@ -97,29 +97,29 @@ def _replace(call: Call, options: Options, word: str) -> None:
     if options.has("--inplace", "--append", "--append-verify", "-K"):
         call.write(word, recursive=True)
     if options.has("-b") and not options.has("--backup-dir") and not word.endswith("/"):
-        call.write(disk.with_suffix(word, options.value("--suffix") or "~"), recursive=True, follow=False)
+        call.write(places.with_suffix(word, options.value("--suffix") or "~"), recursive=True, follow=False)
 
 
 def _copy_into(call: Call, options: Options, source: str, folder: str) -> None:
     reason = f"what rsync copies from {source[:80]} is not known until it runs"
     remote = _host(source) is not None
-    name = disk.base_name(part_of(source, source.partition(":")[2]) if remote else source)
+    name = places.base_name(part_of(source, source.partition(":")[2]) if remote else source)
     spills = source.endswith("/") or name in ("", ".", "..")
-    landing = folder if spills else disk.join(folder, name)
+    landing = folder if spills else places.join(folder, name)
     if isinstance(source, Unknown) or (remote and (spills or set(name) & set("*?[{ "))):
         if _deletes(options):
-            disk.all_of(call, folder, reason)
-        disk.unseen_in(call, folder, reason)
+            places.all_of(call, folder, reason)
+        places.unseen_in(call, folder, reason)
     elif options.has("-R", "--files-from"):
-        disk.all_of(call, folder, reason)
-    elif not disk.is_folder(call, landing):
+        places.all_of(call, folder, reason)
+    elif not places.is_folder(call, landing):
         _replace(call, options, landing)
     else:
-        if not spills and disk.is_link(call, landing):
+        if not spills and places.is_link(call, landing):
             _replace(call, options, landing)
-        if remote or options.has(*_RESHAPING) or disk.may_have_changed(call, source):
-            disk.all_of(call, landing, reason)
-        elif not disk.is_folder(call, source):
+        if remote or options.has(*_RESHAPING) or places.may_have_changed(call, source):
+            places.all_of(call, landing, reason)
+        elif not places.is_folder(call, source):
             _replace(call, options, landing)
         else:
             _merge(call, options, call.path(source) or "", call.path(landing) or "")
@@ -130,7 +130,7 @@ def _merge(call: Call, options: Options, source: str, destination: str) -> None:
     touched = any(target.action == "metadata" for target in call.findings.targets.values())
     trusts_time = not touched and not options.has("-c", "-I", "--link-dest", "-H", "--delete-excluded")
     _merge_folder(call, options, source, destination)
-    for entry, landing, merges in disk.overlay(call, source, destination):
+    for entry, landing, merges in places.overlay(call, source, destination):
         if merges:
             _merge_folder(call, options, entry.path, landing)
             if os.path.islink(landing):
@@ -139,8 +139,8 @@ def _merge(call: Call, options: Options, source: str, destination: str) -> None:
             call.metadata(landing, follow=False)
         else:
             _replace(call, options, landing)
-    if not disk.look(call, 0):
-        call.inside(destination).doubt(disk.TOO_MANY)
+    if not places.look(call, 0):
+        call.inside(destination).doubt(places.TOO_MANY)
 
 
 def _merge_folder(call: Call, options: Options, source: str, destination: str) -> None:
@@ -148,9 +148,9 @@ def _merge_folder(call: Call, options: Options, source: str, destination: str) -
     if not _deletes(options):
         return
     if options.has("--delete-excluded", "-m"):
-        disk.all_of(call, destination, "rsync also deletes what it leaves out")
-    for entry in disk.entries(call, destination):
-        if not os.path.lexists(disk.join(source, entry.name)):
+        places.all_of(call, destination, "rsync also deletes what it leaves out")
+    for entry in places.entries(call, destination):
+        if not os.path.lexists(places.join(source, entry.name)):
             call.delete(entry.path, recursive=True)
             if options.has("-b"):
                 _replace(call, options, entry.path)

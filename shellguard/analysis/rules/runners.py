@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Call, part_of
 from shellguard.analysis.options import read_options
+from shellguard.analysis.places import base_name, exists
 from shellguard.analysis.rules import ask_effects
-from shellguard.analysis.rules.disk import base_name, exists
 from shellguard.analysis.rules.rule import rule
 
 _NODE = "-p|--package= -c|--call= -w|--workspace= -C|--dir|--cwd|--prefix= -F|--filter= --registry= --cache="

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.archives import tar_members
 from shellguard.analysis.rules.rule import rule
 
@@ -105,16 +105,16 @@ def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
         call.findings.worth_guessing = True
         if options.has("-P"):
             call.doubt("tar -P may write anywhere")
-        disk.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
+        places.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
         return
     wanted = tuple(f"{word.rstrip('/')}/" for word in options.operands)
     is_literal = not any(isinstance(word, Unknown) or set(word) & set("*?[\\") for word in options.operands)
     if wanted and is_literal and not options.has("--no-anchored", "-T"):
         names = [name for name in names if f"{name}/".startswith(wanted)]
     if options.has("-P"):
-        disk.unpack(call, "/", [name for name in names if name.startswith("/")])
+        places.unpack(call, "/", [name for name in names if name.startswith("/")])
     stripped = (_without_components(name, int(strip)) for name in names)
-    disk.unpack(call, folder, [name for name in stripped if name])
+    places.unpack(call, folder, [name for name in stripped if name])
 
 
 def _without_components(name: str, count: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules.disk import exists
+from shellguard.analysis.places import exists
 from shellguard.analysis.rules.rule import rule
 
 # Each program's options, and how many operands come before the command.

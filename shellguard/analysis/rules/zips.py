@@ -1,8 +1,8 @@
 """zip and unzip."""
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.archives import zip_members
 from shellguard.analysis.rules.rule import rule
 
@@ -29,9 +29,9 @@ def zip_files(call: Call) -> None:
     archive, *sources = options.operands
     archive = options.value("-O") or archive
     if archive != "-":
-        disk.replace(call, archive if "." in disk.base_name(archive) else disk.with_suffix(archive, ".zip"))
+        places.replace(call, archive if "." in places.base_name(archive) else places.with_suffix(archive, ".zip"))
     if options.has("-m"):
-        if options.has("-@") or not sources or not all(disk.exists(call, word) for word in sources):
+        if options.has("-@") or not sources or not all(places.exists(call, word) for word in sources):
             call.doubt("which files zip -m removes is not known until it runs")
         for word in sources:
             call.delete(word, recursive=True)
@@ -54,11 +54,11 @@ def unzip(call: Call) -> None:
     archive = options.operands[0]
     folder = options.value("-d") or "."
     inner = call.inside(folder)
-    path = call.path(archive if disk.exists(call, archive) else disk.with_suffix(archive, ".zip"))
+    path = call.path(archive if places.exists(call, archive) else places.with_suffix(archive, ".zip"))
     names = zip_members(inner, path) if path else None
     if names is None:
-        disk.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
+        places.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
     elif options.has("-j"):
-        disk.unpack(call, folder, [disk.base_name(name) for name in names if not name.endswith("/")])
+        places.unpack(call, folder, [places.base_name(name) for name in names if not name.endswith("/")])
     else:
-        disk.unpack(call, folder, ["/".join(part for part in name.split("/") if part != "..") for name in names])
+        places.unpack(call, folder, ["/".join(part for part in name.split("/") if part != "..") for name in names])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.shell.state import Number, State, is_number
+from shellguard.analysis.shell.shell_state import Number, ShellState, is_number
 
 # Stands in an expression for a number that is not known.
 SOME_NUMBER = "0#0"
@@ -43,7 +43,7 @@ class MayRunCommands(Exception):
     """The expression holds text that is not known to be a number."""
 
 
-def evaluate(expression: str, state: State) -> tuple[int | None, State]:
+def evaluate(expression: str, state: ShellState) -> tuple[int | None, ShellState]:
     """The value, or None when it is not known, and the state afterwards."""
     tokens: list[str] = re.findall(_TOKEN, expression)
     if "$" in tokens or "`" in tokens:
@@ -64,7 +64,7 @@ def evaluate(expression: str, state: State) -> tuple[int | None, State]:
         return None, state
 
 
-def _statement(tokens: list[str], state: State) -> tuple[int, State]:
+def _statement(tokens: list[str], state: ShellState) -> tuple[int, ShellState]:
     if len(tokens) > MAX_TOKENS:
         raise ValueError
     match tokens:
@@ -80,7 +80,7 @@ def _statement(tokens: list[str], state: State) -> tuple[int, State]:
     return _expression(tokens, state), state
 
 
-def _expression(tokens: list[str], state: State) -> int:
+def _expression(tokens: list[str], state: ShellState) -> int:
     pending = tokens[::-1]
     value = _binary(pending, state, 0)
     if pending:
@@ -88,7 +88,7 @@ def _expression(tokens: list[str], state: State) -> int:
     return value
 
 
-def _binary(pending: list[str], state: State, above: int) -> int:
+def _binary(pending: list[str], state: ShellState, above: int) -> int:
     value = _operand(pending, state)
     while pending and pending[-1] in _BINARY and _BINARY[pending[-1]][0] > above:
         level, function = _BINARY[pending.pop()]
@@ -98,7 +98,7 @@ def _binary(pending: list[str], state: State, above: int) -> int:
     return value
 
 
-def _operand(pending: list[str], state: State) -> int:
+def _operand(pending: list[str], state: ShellState) -> int:
     token = pending.pop()
     if token == "(":
         value = _binary(pending, state, 0)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell.commands import export_function
-from shellguard.analysis.shell.state import Value, Variable, is_many
-from shellguard.analysis.shell.words import Expander, joined
+from shellguard.analysis.shell.expansion import Expander, joined
+from shellguard.analysis.shell.shell_state import Value, Variable, is_many
 from shellguard.syntax.nodes import Array, Text, Word
 from shellguard.syntax.scanner import ASSIGNMENT
 

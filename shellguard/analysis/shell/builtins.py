@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.shell import assignments, folders, options, output
+from shellguard.analysis.shell import assignments, cd, printing, switches
 from shellguard.analysis.shell.commands import BUILTINS, invoke, run_program
 from shellguard.analysis.shell.conditions import single_brackets
-from shellguard.analysis.shell.reading import read_input
-from shellguard.analysis.shell.state import INHERITED, SOME_TEXT, OwnProcess, State, is_many, is_number
-from shellguard.analysis.shell.words import Expander
+from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.read_builtin import read_input
+from shellguard.analysis.shell.shell_state import INHERITED, SOME_TEXT, OwnProcess, ShellState, is_many, is_number
 
 if TYPE_CHECKING:
     from shellguard.analysis.shell.interpreter import Shell
@@ -30,7 +30,7 @@ _PORTABLE = {"fish": "[ bg cd command echo exec exit false fg jobs kill printf p
 _PORTABLE["zsh"] = _PORTABLE["fish"] + " : break continue export return unset"
 
 
-def run_builtin(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+def run_builtin(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
     name, args = argv[0], argv[1:]
     expander = Expander(shell, state)
     if state.dialect in _PORTABLE and name not in _PORTABLE[state.dialect].split():
@@ -39,11 +39,11 @@ def run_builtin(shell: "Shell", argv: Sequence[str], state: State) -> list[State
         case ":" | "true" | "false":
             return [state.ending(name != "false")]
         case "cd":
-            return folders.cd(shell, argv, state)
+            return cd.cd(shell, argv, state)
         case "pushd":
-            return folders.pushd(shell, argv, state)
+            return cd.pushd(shell, argv, state)
         case "popd":
-            return folders.popd(shell, argv, state)
+            return cd.popd(shell, argv, state)
         case "test" | "[":
             verdict = single_brackets(expander, args[:-1] if name == "[" else args)
             return [state.ending(verdict if name == "test" or argv[-1] == "]" else None)]
@@ -73,7 +73,7 @@ def _change_state(expander: Expander, argv: Sequence[str]) -> None:
     name, args = argv[0], argv[1:]
     match name:
         case "echo":
-            expander.state = state if state.output is None else state.printing(output.echo(args, state.dialect))
+            expander.state = state if state.output is None else state.printing(printing.echo(args, state.dialect))
         case "printf":
             _printf(expander, args)
         case "pwd":
@@ -94,11 +94,11 @@ def _change_state(expander: Expander, argv: Sequence[str]) -> None:
             for arg in args:
                 expander.number(arg)
         case "set":
-            state, _, operands = options.read_flags(shell, args, state)
+            state, _, operands = switches.read_flags(shell, args, state)
             state = state if operands is None else state._replace(args=(state.args[0], *operands))
             expander.state = state.printing(SOME_TEXT) if not args or args[-1] in ("-o", "+o") else state
         case "shopt":
-            expander.state = options.shopt(shell, args, state).printing("" if "-s" in args else SOME_TEXT)
+            expander.state = switches.shopt(shell, args, state).printing("" if "-s" in args else SOME_TEXT)
         case "shift":
             expander.state = _shift(args, state)
         case "trap":
@@ -120,7 +120,7 @@ def _change_state(expander: Expander, argv: Sequence[str]) -> None:
             expander.state = state.printing(SOME_TEXT)
 
 
-def _unseen(shell: "Shell", reason: str, state: State) -> State:
+def _unseen(shell: "Shell", reason: str, state: ShellState) -> ShellState:
     """Code that cannot be read runs in this shell. The rest of the line is a best guess."""
     shell.doubt(reason, state)
     return state._replace(options=state.options | {INHERITED}, ok=None).printing(SOME_TEXT)
@@ -132,7 +132,7 @@ def _known_count(args: Sequence[str]) -> int | None:
     return int(args[0]) if len(args) == 1 and is_number(args[0]) and not isinstance(args[0], Unknown) else None
 
 
-def _jump(shell: "Shell", name: str, args: Sequence[str], state: State) -> list[State]:
+def _jump(shell: "Shell", name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
     count = _known_count(args)
     if name in ("break", "continue"):
         counts = [min(count, shell.loops)] if count and count > 0 else range(shell.loops + 1)
@@ -142,7 +142,7 @@ def _jump(shell: "Shell", name: str, args: Sequence[str], state: State) -> list[
     return [state._replace(jump=name, ok=count % 256 == 0 if args and count is not None else None)]
 
 
-def _run_another(shell: "Shell", name: str, args: Sequence[str], state: State) -> list[State]:
+def _run_another(shell: "Shell", name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
     while args and args[0].startswith("-") and not isinstance(args[0], Unknown):
         flag, args = args[0], args[1:]
         if flag == "--":
@@ -164,14 +164,14 @@ def _run_another(shell: "Shell", name: str, args: Sequence[str], state: State) -
 def _printf(expander: Expander, args: Sequence[str]) -> None:
     if args and args[0].startswith("-v"):
         name, args = (args[0][2:], args[1:]) if args[0] != "-v" else (args[1] if args[1:] else "", args[2:])
-        assignments.set_variable(expander, name, output.printf(args))
+        assignments.set_variable(expander, name, printing.printf(args))
     elif args and "%n" in args[0]:
         expander.doubt("printf %n sets a variable")
     elif expander.state.output is not None:
-        expander.state = expander.state.printing(output.printf(args))
+        expander.state = expander.state.printing(printing.printf(args))
 
 
-def _shift(args: Sequence[str], state: State) -> State:
+def _shift(args: Sequence[str], state: ShellState) -> ShellState:
     count = _known_count(args)
     zero, *rest = state.args
     if count is None or any(map(is_many, rest)):
@@ -179,7 +179,7 @@ def _shift(args: Sequence[str], state: State) -> State:
     return state._replace(args=(zero, *rest[count:])) if 0 <= count <= len(rest) else state
 
 
-def _trap(shell: "Shell", args: Sequence[str], state: State) -> State:
+def _trap(shell: "Shell", args: Sequence[str], state: ShellState) -> ShellState:
     args = args[1:] if args and args[0] == "--" else args
     if any(isinstance(arg, Unknown) for arg in args[:1]):
         shell.doubt("trap runs text that is not known until then", state)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import programs
+from shellguard.analysis.shell.expansion import Expander
 from shellguard.analysis.shell.redirects import redirected
-from shellguard.analysis.shell.state import SOME_TEXT, ExportedFunction, State, Variable
-from shellguard.analysis.shell.words import Expander
+from shellguard.analysis.shell.shell_state import SOME_TEXT, ExportedFunction, ShellState, Variable
 from shellguard.syntax import nodes, parse
 from shellguard.syntax.scanner import ASSIGNMENT
 
@@ -25,9 +25,9 @@ BUILTINS = frozenset(
 _ORDER_MATTERS = ("mv", "cp", "ln", "install", "rsync", "uniq", "xxd", "set", "cd", "pushd")
 
 
-def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[State]:
+def run_simple(shell: "Shell", command: nodes.Simple, state: ShellState) -> list[ShellState]:
     if state.aliases:
-        from shellguard.analysis.shell.live import expand_aliases
+        from shellguard.analysis.shell.facts import expand_aliases
 
         command = expand_aliases(shell, command, state)
     expander = Expander(shell, state)
@@ -46,7 +46,7 @@ def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[Stat
         _assign(expander, command.assignments)
         return redirected(expander, command.redirects, lambda inner: [_without_words(shell, command, inner)])
 
-    def run(inner: State) -> list[State]:
+    def run(inner: ShellState) -> list[ShellState]:
         if not command.assignments:
             return invoke(shell, argv, inner)
         temporary = Expander(shell, inner)
@@ -65,7 +65,7 @@ def run_simple(shell: "Shell", command: nodes.Simple, state: State) -> list[Stat
     return ends
 
 
-def _without_words(shell: "Shell", command: nodes.Simple, state: State) -> State:
+def _without_words(shell: "Shell", command: nodes.Simple, state: ShellState) -> ShellState:
     """`$(< file)` prints the file."""
     if any(redirect.operator.startswith("<") for redirect in command.redirects):
         state = state.printing(_output(shell, ["cat"], state) if shell.findings.guessing else SOME_TEXT)
@@ -88,11 +88,11 @@ def _assign(expander: Expander, words: Sequence[nodes.Word], export: bool = Fals
     return names
 
 
-def _restored(state: State, variables: dict[str, Variable]) -> State:
+def _restored(state: ShellState, variables: dict[str, Variable]) -> ShellState:
     return state._replace(variables={**state.variables, **variables})
 
 
-def invoke(shell: "Shell", argv: Sequence[str], state: State, *, functions: bool = True) -> list[State]:
+def invoke(shell: "Shell", argv: Sequence[str], state: ShellState, *, functions: bool = True) -> list[ShellState]:
     name = argv[0]
     if isinstance(name, Unknown):
         shell.findings.worth_guessing = True
@@ -112,7 +112,7 @@ def invoke(shell: "Shell", argv: Sequence[str], state: State, *, functions: bool
     return [run_program(shell, argv, state)]
 
 
-def run_program(shell: "Shell", argv: Sequence[str], state: State) -> State:
+def run_program(shell: "Shell", argv: Sequence[str], state: ShellState) -> ShellState:
     programs.run(shell, shell.call(argv, state))
     # A signal or an error can set off a trap while any program runs.
     shell.run_traps(state)
@@ -121,8 +121,8 @@ def run_program(shell: "Shell", argv: Sequence[str], state: State) -> State:
     return state.printing(_output(shell, argv, state)).ending(None)
 
 
-def _output(shell: "Shell", argv: Sequence[str], state: State) -> str:
-    from shellguard.analysis.shell.output import program_output
+def _output(shell: "Shell", argv: Sequence[str], state: ShellState) -> str:
+    from shellguard.analysis.shell.printing import program_output
 
     output = program_output(argv, state)
     if shell.findings.guessing and isinstance(output, Unknown):
@@ -133,7 +133,7 @@ def _output(shell: "Shell", argv: Sequence[str], state: State) -> str:
     return output
 
 
-def define(shell: "Shell", function: nodes.Function, state: State) -> State:
+def define(shell: "Shell", function: nodes.Function, state: ShellState) -> ShellState:
     if function.name.startswith(("command_not_found_handle", "TRAP")) or function.name == "chpwd":
         shell.doubt(f"the shell may call {function.name[:60]} by itself", state)
     state = state._replace(functions={**state.functions, function.name: function.body}, ok=True)
@@ -142,7 +142,7 @@ def define(shell: "Shell", function: nodes.Function, state: State) -> State:
     return state
 
 
-def export_function(name: str, state: State) -> State:
+def export_function(name: str, state: ShellState) -> ShellState:
     value = ExportedFunction(f"() {{ {name} {id(state.functions.get(name))}; }}")
     value.body = state.functions.get(name)
     return state.declare(f"BASH_FUNC_{name}%%", Variable(value, exported=True))
@@ -157,7 +157,7 @@ def imported_function(text: str) -> nodes.Command | None:
     return None
 
 
-def _call_function(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+def _call_function(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
     body = state.functions[argv[0]]
     if body is None or shell.calling.count(argv[0]) >= 3:
         shell.doubt(f"what the function {argv[0][:60]} does is not known until it runs", state)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from shellguard.analysis.call import Unknown, UnknownWord
 from shellguard.analysis.shell.conditions import double_brackets, matches
+from shellguard.analysis.shell.expansion import Expander
 from shellguard.analysis.shell.interpreter import Shell, split
 from shellguard.analysis.shell.limits import MAX_COMMANDS
-from shellguard.analysis.shell.state import State, distinct, is_many, merge, same
-from shellguard.analysis.shell.words import Expander
+from shellguard.analysis.shell.shell_state import ShellState, distinct, is_many, merge, same
 from shellguard.syntax import nodes
 
 # A loop whose condition is known is followed round by round this far. After that its variables are unknown.
@@ -17,10 +17,10 @@ MAX_EXACT_ROUNDS = 100
 MAX_GUESSED_ROUNDS = 5000
 
 # One round of a loop: the states that go round again, and those that leave.
-Round = Callable[[list[State]], tuple[list[State], list[State]]]
+Round = Callable[[list[ShellState]], tuple[list[ShellState], list[ShellState]]]
 
 
-def run_compound(shell: Shell, command: nodes.Command, state: State) -> list[State]:
+def run_compound(shell: Shell, command: nodes.Command, state: ShellState) -> list[ShellState]:
     expander = Expander(shell, state)
     match command:
         case nodes.If():
@@ -45,8 +45,8 @@ def run_compound(shell: Shell, command: nodes.Command, state: State) -> list[Sta
     return [expander.state.ending(ok)]
 
 
-def _if(shell: Shell, command: nodes.If, state: State) -> list[State]:
-    ends: list[State] = []
+def _if(shell: Shell, command: nodes.If, state: ShellState) -> list[ShellState]:
+    ends: list[ShellState] = []
     waiting = [state]
     for condition, body in command.branches:
         chosen, waiting = split(shell.test(condition, waiting), True)
@@ -56,11 +56,11 @@ def _if(shell: Shell, command: nodes.If, state: State) -> list[State]:
     return distinct(ends + [each if each.jump else each.ending(True) for each in waiting])
 
 
-def _case(expander: Expander, command: nodes.Case) -> list[State]:
+def _case(expander: Expander, command: nodes.Case) -> list[ShellState]:
     shell = expander.shell
     subject = expander.text(command.subject)
-    ends: list[State] = []
-    falling: list[State] = []
+    ends: list[ShellState] = []
+    falling: list[ShellState] = []
     waiting = [expander.state]
     for words, body, terminator in command.arms:
         chosen, unmatched = falling, []
@@ -78,16 +78,16 @@ def _case(expander: Expander, command: nodes.Case) -> list[State]:
     return distinct([state if state.jump else state.ending(None) for state in ends + falling + waiting])
 
 
-def _body(shell: Shell, body: nodes.Command, states: Sequence[State]) -> tuple[list[State], list[State]]:
+def _body(shell: Shell, body: nodes.Command, states: Sequence[ShellState]) -> tuple[list[ShellState], list[ShellState]]:
     shell.loops += 1
     ends = shell.each(body, states)
     shell.loops -= 1
     return _after_body(ends)
 
 
-def _after_body(states: Sequence[State]) -> tuple[list[State], list[State]]:
-    again: list[State] = []
-    leaving: list[State] = []
+def _after_body(states: Sequence[ShellState]) -> tuple[list[ShellState], list[ShellState]]:
+    again: list[ShellState] = []
+    leaving: list[ShellState] = []
     for state in states:
         if state.jump not in ("break", "continue"):
             (leaving if state.jump else again).append(state)
@@ -98,7 +98,9 @@ def _after_body(states: Sequence[State]) -> tuple[list[State], list[State]]:
     return again, leaving
 
 
-def _while_round(shell: Shell, loop: nodes.While, states: list[State]) -> tuple[list[State], list[State]]:
+def _while_round(
+    shell: Shell, loop: nodes.While, states: list[ShellState]
+) -> tuple[list[ShellState], list[ShellState]]:
     shell.loops += 1
     going, stopping = split(shell.test(loop.condition, states), not loop.until)
     shell.loops -= 1
@@ -107,9 +109,9 @@ def _while_round(shell: Shell, loop: nodes.While, states: list[State]) -> tuple[
     return again + continuing, leaving + jumping + [state for state in stopping if not state.jump]
 
 
-def _repeat(shell: Shell, one_round: Round, states: list[State]) -> list[State]:
+def _repeat(shell: Shell, one_round: Round, states: list[ShellState]) -> list[ShellState]:
     """Go round until neither the states nor the targets change, as one round's files are there for the next."""
-    ends: list[State] = []
+    ends: list[ShellState] = []
     states = [state.ending(None) for state in states]
     most = MAX_GUESSED_ROUNDS if shell.findings.guessing and states and states[0].stdin else MAX_EXACT_ROUNDS
     for count in itertools.count(1):
@@ -130,7 +132,7 @@ def _repeat(shell: Shell, one_round: Round, states: list[State]) -> list[State]:
     return [state if state.jump else state.ending(None) for state in ends or states]
 
 
-def _for(expander: Expander, loop: nodes.For) -> list[State]:
+def _for(expander: Expander, loop: nodes.For) -> list[ShellState]:
     shell = expander.shell
     items = list(expander.state.args[1:])
     unordered = False
@@ -141,8 +143,8 @@ def _for(expander: Expander, loop: nodes.For) -> list[State]:
             unordered |= expander.unordered
     some_item = UnknownWord("$" + loop.name)
 
-    def any_round(choices: Sequence[str], states: list[State]) -> tuple[list[State], list[State]]:
-        again: list[State] = []
+    def any_round(choices: Sequence[str], states: list[ShellState]) -> tuple[list[ShellState], list[ShellState]]:
+        again: list[ShellState] = []
         leaving = states
         for choice in choices:
             more, left = _body(shell, loop.body, [state.assign(loop.name, choice) for state in states])
@@ -155,7 +157,7 @@ def _for(expander: Expander, loop: nodes.For) -> list[State]:
     if unordered and shell.limits.commands_left > len(items) * 50:
         choices = [some_item if is_many(item) else item for item in items]
         return _repeat(shell, functools.partial(any_round, choices), states)
-    ends: list[State] = []
+    ends: list[ShellState] = []
     for item in items:
         # Some of the budget is kept for the commands after the loop.
         weary = unordered or shell.limits.commands_left < MAX_COMMANDS // 4
@@ -170,7 +172,7 @@ def _for(expander: Expander, loop: nodes.For) -> list[State]:
     return distinct([state if state.jump else state.ending(None) for state in ends + states])
 
 
-def _counting_loop(expander: Expander, head: nodes.Arithmetic, body: nodes.Command) -> list[State]:
+def _counting_loop(expander: Expander, head: nodes.Arithmetic, body: nodes.Command) -> list[ShellState]:
     clauses: list[list[nodes.Part]] = [[]]
     for part in head.expression.parts:
         if isinstance(part, nodes.Text):
@@ -187,7 +189,7 @@ def _counting_loop(expander: Expander, head: nodes.Arithmetic, body: nodes.Comma
         clauses[1] = [nodes.Text("1", True)]
     start, condition, advance = (nodes.Arithmetic(nodes.Word(tuple(parts), ""), head.source) for parts in clauses)
 
-    def one_round(states: list[State]) -> tuple[list[State], list[State]]:
+    def one_round(states: list[ShellState]) -> tuple[list[ShellState], list[ShellState]]:
         again, leaving = _while_round(shell, nodes.While(condition, body, until=False), states)
         return shell.test(advance, again), leaving
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import patterns
-from shellguard.analysis.shell.state import is_number
-from shellguard.analysis.shell.words import Expander, ShellExits
+from shellguard.analysis.shell.expansion import Expander, ShellExits
+from shellguard.analysis.shell.shell_state import is_number
 from shellguard.syntax import nodes
 
 _COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from shellguard.analysis.findings import is_virtual
-from shellguard.analysis.shell.disk import Disk
+from shellguard.analysis.shell.forecast import Forecast
 from shellguard.analysis.shell.limits import Limits
 from shellguard.analysis.shell.patterns import HardPattern, has_wildcard, matcher, unescape
-from shellguard.analysis.shell.state import UNSURE, State
+from shellguard.analysis.shell.shell_state import UNSURE, ShellState
 
 MAX_COMPONENTS = 64
 
@@ -15,10 +15,10 @@ MAX_COMPONENTS = 64
 class Glob:
     """One expansion. `matches` may hold too much; if it may hold too little, `complete` is false."""
 
-    def __init__(self, pattern: str, state: State, disk: Disk, limits: Limits) -> None:
+    def __init__(self, pattern: str, state: ShellState, forecast: Forecast, limits: Limits) -> None:
         self._cwd = state.cwd
         self._options = state.options
-        self._disk = disk
+        self._forecast = forecast
         self._limits = limits
         ignores = bool(state.setting("GLOBIGNORE"))
         self._dots = "dotglob" in state.options or ignores
@@ -68,8 +68,8 @@ class Glob:
         if os.path.lexists(path):
             return True
         folder, name = os.path.split(path.rstrip("/"))
-        self.complete &= not self._disk.is_refilled(folder)
-        made = name in self._disk.new_names(folder)
+        self.complete &= not self._forecast.is_refilled(folder)
+        made = name in self._forecast.new_names(folder)
         self._guessed |= made
         return made
 
@@ -89,9 +89,9 @@ class Glob:
         except (OSError, ValueError):
             pass
         # What /proc and /dev show depends on the process that looks.
-        if self._disk.is_refilled(folder) or is_virtual(folder):
+        if self._forecast.is_refilled(folder) or is_virtual(folder):
             self.complete = False
-        return names, self._disk.new_names(folder)
+        return names, self._forecast.new_names(folder)
 
     def _matching(self, prefix: str, component: str) -> Iterator[str]:
         match = matcher(component, "nocaseglob" in self._options, "extglob" in self._options)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from shellguard.analysis.call import Call, Findings, Unknown
 from shellguard.analysis.shell import commands, programs
-from shellguard.analysis.shell.disk import Disk
+from shellguard.analysis.shell.expansion import Expander, ShellExits
+from shellguard.analysis.shell.forecast import Forecast
 from shellguard.analysis.shell.limits import Limits
 from shellguard.analysis.shell.redirects import redirected
-from shellguard.analysis.shell.state import SOME_TEXT, Number, State, distinct, same
-from shellguard.analysis.shell.words import Expander, ShellExits
+from shellguard.analysis.shell.shell_state import SOME_TEXT, Number, ShellState, distinct, same
 from shellguard.syntax import nodes, parse
 
 
@@ -18,7 +18,7 @@ class Shell:
         # The caller's environment, against which changes on the line are noticed.
         self.env = env
         self.limits = limits
-        self.disk = Disk(findings)
+        self.forecast = Forecast(findings)
         # Files opened by `<`, which a write to /dev/stdin or /dev/fd/N would reach.
         self.opened: dict[str, None] = {}
         # What the latest `<(…)` prints.
@@ -43,13 +43,13 @@ class Shell:
 
     # Commands
 
-    def doubt(self, reason: str, state: State) -> None:
+    def doubt(self, reason: str, state: ShellState) -> None:
         self.findings.doubt(reason, state.folder)
 
-    def call(self, argv: Sequence[str], state: State) -> Call:
+    def call(self, argv: Sequence[str], state: ShellState) -> Call:
         return Call(argv, state.folder, state.exports(), state.stdin, self.findings, self)
 
-    def source(self, text: str, state: State, *, outermost: bool = False) -> list[State]:
+    def source(self, text: str, state: ShellState, *, outermost: bool = False) -> list[ShellState]:
         """Run text in the current shell."""
         self.limits.spend(len(text))
         script = parse(text)
@@ -58,17 +58,17 @@ class Shell:
             self.doubt(f"{'the line' if outermost else 'an inner command'} cannot be read: {script.error}", state)
         return self.step(script.body, state)
 
-    def each(self, command: nodes.Command, states: Sequence[State]) -> list[State]:
+    def each(self, command: nodes.Command, states: Sequence[ShellState]) -> list[ShellState]:
         return distinct([end for state in states for end in ([state] if state.jump else self.step(command, state))])
 
-    def test(self, command: nodes.Command, states: Sequence[State]) -> list[State]:
+    def test(self, command: nodes.Command, states: Sequence[ShellState]) -> list[ShellState]:
         """Run a command whose failure does not end the shell under `set -e`."""
         self._tested += 1
         ends = self.each(command, states)
         self._tested -= 1
         return ends
 
-    def step(self, command: nodes.Command, state: State) -> list[State]:
+    def step(self, command: nodes.Command, state: ShellState) -> list[ShellState]:
         self.limits.command()
         if isinstance(command, nodes.Block) and len(command.commands) == 1:
             return self.step(command.commands[0], state)
@@ -86,23 +86,23 @@ class Shell:
             ends = [end._replace(jump="exit") if end.ok is False and not end.jump else end for end in ends]
         return ends
 
-    def subshell(self, command: nodes.Command, state: State) -> list[State]:
+    def subshell(self, command: nodes.Command, state: ShellState) -> list[ShellState]:
         loops, self.loops = self.loops, 0
         ends = self.step(command, state._replace(traps=()))
         self.loops = loops
         return self.leave(ends)
 
-    def leave(self, states: Sequence[State]) -> list[State]:
+    def leave(self, states: Sequence[ShellState]) -> list[ShellState]:
         """End a shell, which runs its traps."""
         for state in states:
             self.run_traps(state)
         return [state.printing(SOME_TEXT) if state.traps else state for state in states]
 
-    def run_traps(self, state: State) -> None:
+    def run_traps(self, state: ShellState) -> None:
         for handler in state.traps:
             self.source(handler, state._replace(traps=(), jump="", output=None))
 
-    def output_of(self, command: nodes.Command, state: State) -> str:
+    def output_of(self, command: nodes.Command, state: ShellState) -> str:
         start = state._replace(output="", options=state.options - {"errexit"})
         outputs = [end.output or "" for end in self.subshell(command, start)]
         if all(same(outputs[0], output) for output in outputs):
@@ -112,7 +112,7 @@ class Shell:
             return max(outputs, key=lambda output: 1 if isinstance(output, Unknown) else len(output))
         return Number(SOME_TEXT) if all(not output or isinstance(output, Number) for output in outputs) else SOME_TEXT
 
-    def _dispatch(self, command: nodes.Command, state: State) -> list[State]:
+    def _dispatch(self, command: nodes.Command, state: ShellState) -> list[ShellState]:
         match command:
             case nodes.Simple():
                 return commands.run_simple(self, command, state)
@@ -141,7 +141,7 @@ class Shell:
 
                 return run_compound(self, command, state)
 
-    def _chain(self, chain: nodes.Chain, state: State) -> list[State]:
+    def _chain(self, chain: nodes.Chain, state: ShellState) -> list[ShellState]:
         states = self.test(chain.first, [state])
         for count, (operator, command) in enumerate(chain.rest, 1):
             going, skipping = split(states, operator == "&&")
@@ -149,7 +149,7 @@ class Shell:
             states = distinct(run(command, going) + skipping)
         return states
 
-    def _pipeline(self, pipeline: nodes.Pipeline, state: State) -> list[State]:
+    def _pipeline(self, pipeline: nodes.Pipeline, state: ShellState) -> list[ShellState]:
         *feeders, last = pipeline.commands
         if not feeders:
             ends = self.test(last, [state])
@@ -166,7 +166,7 @@ class Shell:
         return distinct([state._replace(output=end.output, ok=None) for end in ends])
 
 
-def split(states: Sequence[State], ok: bool) -> tuple[list[State], list[State]]:
+def split(states: Sequence[ShellState], ok: bool) -> tuple[list[ShellState], list[ShellState]]:
     """The states that may have this status and go on, and the others."""
     going = [state.ending(ok) for state in states if not state.jump and state.ok in (ok, None)]
     others = [state if state.jump else state.ending(not ok) for state in states if state.jump or state.ok is not ok]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import patterns
-from shellguard.analysis.shell.state import Number, OwnProcess, State, is_many
-from shellguard.analysis.shell.words import BARE, BREAK, LOOSE, QUOTED, Expander, Piece, ShellExits, joined
+from shellguard.analysis.shell.expansion import BARE, BREAK, LOOSE, QUOTED, Expander, Piece, ShellExits, joined
+from shellguard.analysis.shell.shell_state import Number, OwnProcess, ShellState, is_many
 from shellguard.syntax.nodes import Parameter, Text, Word
 
 # Pattern operators try every cut of a value, so longer ones are left unknown.
@@ -46,7 +46,7 @@ def expand_parameter(expander: Expander, part: Parameter) -> list[Piece]:
     return pieces[1:]
 
 
-def _is_indexed(state: State, name: str, items: Sequence[str]) -> bool:
+def _is_indexed(state: ShellState, name: str, items: Sequence[str]) -> bool:
     return not state.variable(name).attributes and not any(map(is_many, items))
 
 
@@ -132,7 +132,7 @@ def _alternative(expander: Expander, part: Parameter, values: Sequence[str]) -> 
 
 def _perhaps(expander: Expander, word: Word) -> None:
     """Judge a word that the shell may or may not expand."""
-    before: State = expander.state
+    before: ShellState = expander.state
     try:
         expander.text(word)
     except ShellExits:

@@ -53,7 +53,7 @@ def matcher(pattern: str, ignore_case: bool = False, extended: bool = False) -> 
     flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
     items, _ = _items(pattern, 0, extended, nested=False)
     if any(isinstance(item, tuple) for item in items):
-        return lambda text: len(text) in _Walk(text, flags).ends(items, 0)
+        return lambda text: len(text) in _GroupMatcher(text, flags).ends(items, 0)
     runs = [""]
     for item in items:
         if item == "*":
@@ -120,7 +120,7 @@ def _bracket(pattern: str, at: int) -> tuple[str, int] | None:
     return None
 
 
-class _Walk:
+class _GroupMatcher:
     """Matches extended groups by following every position that the text can be at."""
 
     def __init__(self, text: str, flags: int) -> None:

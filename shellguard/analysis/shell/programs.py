@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from shellguard.analysis import rules
 from shellguard.analysis.call import Call, Unknown, UnknownWord
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.shell.state import INHERITED, State, Variable
+from shellguard.analysis.shell.shell_state import INHERITED, ShellState, Variable
 
 if TYPE_CHECKING:
     from shellguard.analysis.shell.interpreter import Shell
@@ -56,7 +56,7 @@ def _check_identity(shell: "Shell", call: Call) -> None:
 
 
 def _inner_shell(shell: "Shell", call: Call) -> None:
-    from shellguard.analysis.shell.options import read_flags
+    from shellguard.analysis.shell.switches import read_flags
 
     if "/" in call.argv[0] and os.path.dirname(call.argv[0]) not in _SYSTEM_FOLDERS:
         call.doubt(f"{call.argv[0][:80]} may not be the usual {call.program}")
@@ -93,7 +93,7 @@ def run_shell(shell: "Shell", text: str, call: Call, dialect: str) -> None:
     run_text(shell, text, start(shell, call, dialect))
 
 
-def run_text(shell: "Shell", text: str, state: State, *, outermost: bool = False) -> None:
+def run_text(shell: "Shell", text: str, state: ShellState, *, outermost: bool = False) -> None:
     if state.dialect == "bash" and state.environ.get("BASH_ENV"):
         shell.doubt("BASH_ENV names a script that runs first", state)
     if state.dialect != "bash":
@@ -106,7 +106,7 @@ def run_text(shell: "Shell", text: str, state: State, *, outermost: bool = False
     shell.loops = loops
 
 
-def start(shell: "Shell", call: Call, dialect: str) -> State:
+def start(shell: "Shell", call: Call, dialect: str) -> ShellState:
     """The state of a shell that has just started."""
     env = call.env
     cwd = call.cwd
@@ -116,7 +116,7 @@ def start(shell: "Shell", call: Call, dialect: str) -> State:
     variables = {"PWD": Variable(cwd or Unknown("$PWD"), exported=True), "IFS": Variable(" \t\n")}
     # zsh and fish read start-up files even for `-c`.
     options = frozenset([INHERITED] if call.findings.remote or dialect in ("zsh", "fish") else [])
-    state = State(cwd, env, variables, {}, (UnknownWord("$0"),), options, dialect, call.stdin)
+    state = ShellState(cwd, env, variables, {}, (UnknownWord("$0"),), options, dialect, call.stdin)
     if exported := [name for name in env if name.startswith("BASH_FUNC_")]:
         from shellguard.analysis.shell.commands import imported_function
 
@@ -124,7 +124,7 @@ def start(shell: "Shell", call: Call, dialect: str) -> State:
         functions = {name[10:-2]: imported_function(env[name]) if dialect == "bash" else None for name in exported}
         state = state._replace(functions=functions)
     if inherited := [name for key in ("SHELLOPTS", "BASHOPTS") for name in env.get(key, "").split(":") if name]:
-        from shellguard.analysis.shell.options import switch
+        from shellguard.analysis.shell.switches import switch
 
         for name in inherited:
             state = switch(shell, name, True, state)

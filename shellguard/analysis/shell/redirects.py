@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from shellguard.analysis.call import FileText, Unknown
-from shellguard.analysis.shell.state import SOME_TEXT, Number, State
-from shellguard.analysis.shell.words import Expander
+from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.shell_state import SOME_TEXT, Number, ShellState
 from shellguard.syntax.nodes import Heredoc, Redirect
 
 _DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 
 
-def redirected(expander: Expander, redirects: Sequence[Redirect], run: Callable[[State], list[State]]) -> list[State]:
+def redirected(
+    expander: Expander, redirects: Sequence[Redirect], run: Callable[[ShellState], list[ShellState]]
+) -> list[ShellState]:
     if not redirects:
         return run(expander.state)
     outer = expander.state

@@ -1,10 +1,10 @@
-"""git: its own options, aliases and hooks. The verbs are in `queries` and `verbs`."""
+"""git: its own options, aliases and hooks. The verbs are in `queries` and `subcommands`."""
 
 import os
 
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules.git.context import Git, open_context
+from shellguard.analysis.rules.git.invocation import Git, open_context
 from shellguard.analysis.rules.git.queries import only_reads
 from shellguard.analysis.rules.rule import rule
 from shellguard.gitrepo.config import possible_values
@@ -108,7 +108,7 @@ def git(call: Call) -> None:
         context.doubt("git is set up to run a file monitor")
     if only_reads(context):
         return
-    from shellguard.analysis.rules.git.verbs import judge_verb
+    from shellguard.analysis.rules.git.subcommands import judge_verb
 
     if judge_verb(context):
         _doubt_helpers(context)

@@ -1,7 +1,7 @@
 """Which git commands only read."""
 
 from shellguard.analysis.call import could_be_flag
-from shellguard.analysis.rules.git.context import Git, has_option
+from shellguard.analysis.rules.git.invocation import Git, has_option
 
 _PLAIN = """status rev-parse ls-files ls-tree cat-file describe merge-base name-rev for-each-ref show-ref show-branch
     count-objects check-ignore check-attr check-ref-format check-mailmap cherry var version help verify-commit

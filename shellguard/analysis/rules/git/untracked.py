@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.rules import disk
-from shellguard.analysis.rules.git.context import Git
+from shellguard.analysis.rules.git.invocation import Git
 from shellguard.gitrepo.config import read_text
 from shellguard.gitrepo.index import tracked_paths
 
@@ -46,7 +46,7 @@ def untracked(git: Git, pathspecs: Sequence[str], *, ignored_too: bool, folders_
     while pending:
         folder, inherited = pending.pop()
         ignores = [] if ignored_too else inherited + _ignores(f"{folder}/.gitignore", folder)
-        for entry in disk.entries(git.call, folder):
+        for entry in places.entries(git.call, folder):
             name, is_folder = entry.path[base:], entry.is_dir(follow_symlinks=False)
             holds_scope = any(scope.startswith(f"{entry.path}/") for scope in within)
             if entry.name == ".git" or name in tracked or not (holds_scope or entry.path.startswith(within)):
@@ -55,8 +55,8 @@ def untracked(git: Git, pathspecs: Sequence[str], *, ignored_too: bool, folders_
                 pending.append((entry.path, ignores))
             elif (folders_too or holds_scope or not is_folder) and not _surely_ignored(entry.path, is_folder, ignores):
                 yield entry.path
-    if not disk.look(git.call, 0):
-        git.doubt(disk.TOO_MANY)
+    if not places.look(git.call, 0):
+        git.doubt(places.TOO_MANY)
 
 
 def _ignores(file: str, folder: str) -> list[_Ignore]:

@@ -49,7 +49,7 @@ class Variable(NamedTuple):
     attributes: str = ""
 
 
-class State(NamedTuple):
+class ShellState(NamedTuple):
     # As `pwd` prints it, with symlinks. None when unknown.
     cwd: str | None
     # What the shell started with; `variables` lie over it.
@@ -165,11 +165,11 @@ def same(one: object, other: object) -> bool:
     return True
 
 
-def distinct(states: Sequence[State]) -> list[State]:
+def distinct(states: Sequence[ShellState]) -> list[ShellState]:
     """Drop repeats. When too many remain, give up first on variables and then on folders."""
     if len(states) < 2:
         return list(states)
-    kept: list[State] = []
+    kept: list[ShellState] = []
     for state in states:
         for index, other in enumerate(kept):
             if same(other, state.ending(other.ok)):
@@ -185,14 +185,14 @@ def distinct(states: Sequence[State]) -> list[State]:
     return kept
 
 
-def _merged_by(keyed: Iterable[tuple[object, State]]) -> list[State]:
-    groups: dict[object, State] = {}
+def _merged_by(keyed: Iterable[tuple[object, ShellState]]) -> list[ShellState]:
+    groups: dict[object, ShellState] = {}
     for key, state in keyed:
         groups[key] = merge(groups[key], state) if key in groups else state
     return list(groups.values())
 
 
-def merge(one: State, other: State) -> State:
+def merge(one: ShellState, other: ShellState) -> ShellState:
     """A state that stands for both: whatever differs becomes unknown."""
     variables = {
         name: _either(name, one.variable(name), other.variable(name)) for name in {**one.variables, **other.variables}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell.limits import MAX_BRACE_WORDS
-from shellguard.analysis.shell.state import SOME_TEXT, Number, State, is_number
+from shellguard.analysis.shell.shell_state import SOME_TEXT, Number, ShellState, is_number
 from shellguard.syntax.escapes import unescape
 
 MAX_PRINTED = 1 << 20
@@ -55,7 +55,7 @@ def printf(args: Sequence[str]) -> str:
             return _like(args, "".join(printed))
 
 
-def program_output(argv: Sequence[str], state: State) -> str:
+def program_output(argv: Sequence[str], state: ShellState) -> str:
     if list(argv) in (["cat"], ["cat", "-"]) and state.stdin is not None:
         return state.stdin
     if any(isinstance(arg, Unknown) for arg in argv):

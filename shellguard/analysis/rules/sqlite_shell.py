@@ -2,9 +2,9 @@
 
 import re
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.options import read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-cmd= -init= -separator= -newline= -nullvalue= -mmap= -vfs= -readonly -header|-headers -noheader -bail
@@ -66,8 +66,8 @@ def sqlite(call: Call) -> None:
         call.effect("database", f"sqlite3 may change {database[:80]}, which cannot be saved first", destructive=True)
     if any(writes):
         for suffix in ("", "-wal", "-shm", "-journal"):
-            call.write(disk.with_suffix(call.findings.leads_to(path) if path and suffix else database, suffix))
-    elif not disk.exists(call, database) and not call.findings.remote:
+            call.write(places.with_suffix(call.findings.leads_to(path) if path and suffix else database, suffix))
+    elif not places.exists(call, database) and not call.findings.remote:
         # Merely opening it leaves an empty file.
         call.write(database)
 

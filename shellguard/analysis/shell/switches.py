@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.shell.state import UNSURE, State
+from shellguard.analysis.shell.shell_state import UNSURE, ShellState
 
 if TYPE_CHECKING:
     from shellguard.analysis.shell.interpreter import Shell
@@ -19,7 +19,7 @@ _ON_BY_DEFAULT = """braceexpand interactive-comments interactive_comments comple
     globasciiranges globskipdots hostcomplete patsub_replacement progcomp promptvars sourcepath"""
 
 
-def switch(shell: "Shell", name: str, on: bool, state: State) -> State:
+def switch(shell: "Shell", name: str, on: bool, state: ShellState) -> ShellState:
     if name in _FOLLOWED and not isinstance(name, Unknown):
         return state._replace(options=state.options | {name} if on else state.options - {name})
     if name in _HARMLESS.split() or (name in _ON_BY_DEFAULT.split()) == on:
@@ -28,7 +28,9 @@ def switch(shell: "Shell", name: str, on: bool, state: State) -> State:
     return state._replace(options=state.options | {UNSURE})
 
 
-def read_flags(shell: "Shell", args: Sequence[str], state: State, own: str = "") -> tuple[State, str, list[str] | None]:
+def read_flags(
+    shell: "Shell", args: Sequence[str], state: ShellState, own: str = ""
+) -> tuple[ShellState, str, list[str] | None]:
     """The new state, which of the `own` letters were given, and the operands (None without any, or `--`)."""
     pending = list(args[::-1])
     given = ""
@@ -49,7 +51,7 @@ def read_flags(shell: "Shell", args: Sequence[str], state: State, own: str = "")
     return state, given, pending[::-1] or None
 
 
-def shopt(shell: "Shell", args: Sequence[str], state: State) -> State:
+def shopt(shell: "Shell", args: Sequence[str], state: ShellState) -> ShellState:
     flags = "".join(arg for arg in args if arg.startswith("-"))
     for name in args:
         if isinstance(name, Unknown) or (not name.startswith("-") and ("s" in flags or "u" in flags)):

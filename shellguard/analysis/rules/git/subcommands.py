@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Unknown, could_be_flag, part_of
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.rules import disk
-from shellguard.analysis.rules.git.context import Git, has_option
+from shellguard.analysis.rules.git.invocation import Git, has_option
 from shellguard.analysis.rules.git.queries import CONFIG_VALUES
 from shellguard.analysis.rules.git.untracked import scopes, untracked
 from shellguard.gitrepo.config import read_text
@@ -127,7 +127,7 @@ def _remove(git: Git) -> None:
     # A pattern names nothing: it may match few files among many, and the tree holds them.
     within = tuple(f"{canonical(path)}/" for path in map(git.call.path, options.operands) if path)
     for name in sorted(tracked_paths(git.repository.git_dir)):
-        if f"{(path := disk.join(git.repository.work_tree, name))}/".startswith(within):
+        if f"{(path := places.join(git.repository.work_tree, name))}/".startswith(within):
             git.call.delete(path, recursive=True)
 
 
@@ -139,7 +139,7 @@ def _move(git: Git) -> None:
 
 
 def _apply(git: Git) -> None:
-    from shellguard.analysis.rules.patch import name_if_emptied, patched_files
+    from shellguard.analysis.rules.diffs import name_if_emptied, patched_files
 
     options = git.options("-p= -C= --directory= --exclude= --include= --whitespace=")
     if git.repository and options.has("--cached"):
@@ -153,12 +153,12 @@ def _apply(git: Git) -> None:
     for source in options.operands or ["-"]:
         text = git.call.input() if source == "-" else git.call.read(source)
         for name in patched_files(git.call, text, options.value("-p") or "1"):
-            word = disk.join(options.value("--directory") or ".", name)
-            disk.make_parents(git.call, word)
+            word = places.join(options.value("--directory") or ".", name)
+            places.make_parents(git.call, word)
             git.call.write(word, follow=False)
             name_if_emptied(git.call, word)
             if has_option(options, "--reject"):
-                git.call.write(disk.with_suffix(word, ".rej"), follow=False)
+                git.call.write(places.with_suffix(word, ".rej"), follow=False)
 
 
 def _worktree(git: Git) -> None:
@@ -170,15 +170,15 @@ def _worktree(git: Git) -> None:
         for path in _worktrees_called(git, words[0]):
             git.call.delete(path, recursive=True)
             if action == "move" and len(words) > 1:
-                inside = disk.is_folder(git.call, words[1])
-                _fill(git, disk.join(words[1], disk.base_name(path)) if inside else words[1])
+                inside = places.is_folder(git.call, words[1])
+                _fill(git, places.join(words[1], places.base_name(path)) if inside else words[1])
     elif action == "repair" or isinstance(action, Unknown):
         git.doubt("git worktree may change other work trees")
 
 
 def _worktrees_called(git: Git, word: str) -> list[str]:
     """git first takes the word for the end of a worktree's path, and only then for a path."""
-    listing = disk.entries(git.call, f"{git.repository.common_dir}/worktrees") if git.repository else []
+    listing = places.entries(git.call, f"{git.repository.common_dir}/worktrees") if git.repository else []
     pointers = (os.path.join(entry.path, read_text(f"{entry.path}/gitdir").rstrip("\n")) for entry in listing)
     paths = [path for pointer in pointers if (path := canonical(os.path.dirname(pointer))).endswith(f"/{word}")]
     return paths if len(paths) == 1 else [part_of(word, f"{word}/")]
@@ -186,9 +186,9 @@ def _worktrees_called(git: Git, word: str) -> list[str]:
 
 def _fill(git: Git, folder: str) -> None:
     """A new work tree. git refuses a folder that holds anything."""
-    if not disk.make_folder(git.call, folder):
-        held = disk.entries(git.call, git.call.path(folder) or "")
-        if all(disk.is_target(git.call, entry.path) for entry in held):
+    if not places.make_folder(git.call, folder):
+        held = places.entries(git.call, git.call.path(folder) or "")
+        if all(places.is_target(git.call, entry.path) for entry in held):
             git.call.write(folder, recursive=True)
 
 
@@ -213,14 +213,14 @@ def _init(git: Git) -> None:
     if has_option(options, "--separate-git-dir") or any(map(could_be_flag, options.strange)):
         git.doubt("git init may move the repository")
     folder = options.operands[0] if options.operands else "."
-    git_dir = folder if options.has("--bare") else call.env.get("GIT_DIR") or disk.join(folder, ".git")
-    if disk.exists(call, disk.join(git_dir, "HEAD")):
+    git_dir = folder if options.has("--bare") else call.env.get("GIT_DIR") or places.join(folder, ".git")
+    if places.exists(call, places.join(git_dir, "HEAD")):
         call.tree(git_dir)
-    elif disk.exists(call, git_dir) and not disk.is_folder(call, git_dir):
+    elif places.exists(call, git_dir) and not places.is_folder(call, git_dir):
         git.changes_state()
-    elif not disk.make_folder(call, git_dir):
+    elif not places.make_folder(call, git_dir):
         for name in ("HEAD", "config", "description", "branches", "hooks", "info", "objects", "refs"):
-            call.write(disk.join(git_dir, name), recursive=True)
+            call.write(places.join(git_dir, name), recursive=True)
 
 
 def _config(git: Git) -> None:
@@ -234,9 +234,9 @@ def _config(git: Git) -> None:
     elif has_option(options, "--system"):
         call.write(call.env.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"))
     elif has_option(options, "--global"):
-        call.write(call.env.get("GIT_CONFIG_GLOBAL") or disk.join(home, ".gitconfig"))
-        other = disk.join(call.env.get("XDG_CONFIG_HOME") or disk.join(home, ".config"), "git/config")
-        if disk.exists(call, other):
+        call.write(call.env.get("GIT_CONFIG_GLOBAL") or places.join(home, ".gitconfig"))
+        other = places.join(call.env.get("XDG_CONFIG_HOME") or places.join(home, ".config"), "git/config")
+        if places.exists(call, other):
             call.write(other)
     else:
         git.changes_state()
@@ -272,7 +272,7 @@ def _send_email(git: Git) -> None:
 
 def _format_patch(git: Git) -> None:
     options = git.options("-o|--output-directory=")
-    disk.unseen_in(git.call, options.value("-o") or ".", "the names of the patches are not known until git runs")
+    places.unseen_in(git.call, options.value("-o") or ".", "the names of the patches are not known until git runs")
 
 
 def _bundle(git: Git) -> None:
@@ -280,7 +280,7 @@ def _bundle(git: Git) -> None:
     if words[:1] != ["create"]:
         git.changes_state()
     elif words[1:2] not in ([], ["-"]):
-        disk.replace(git.call, words[1])
+        places.replace(git.call, words[1])
 
 
 _SPECIAL: dict[str, Callable[[Git], None]] = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.findings import canonical, is_virtual
-from shellguard.analysis.shell.state import SOME_TEXT, UNSURE, State
+from shellguard.analysis.shell.shell_state import SOME_TEXT, UNSURE, ShellState
 
 if TYPE_CHECKING:
     from shellguard.analysis.shell.interpreter import Shell
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 MAX_PATH_LENGTH = 4096
 
 
-def cd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+def cd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
     args = list(argv[1:])
     physical = "physical" in state.options
     while args and args[0] in ("-P", "-L", "-e", "--"):
@@ -29,7 +29,7 @@ def cd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
     return _enter(shell, args[0] if args else state.text("HOME"), state, physical)
 
 
-def pushd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+def pushd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
     state = state.printing(SOME_TEXT)
     if len(argv) != 2 or argv[1].startswith(("-", "+")) or state.stack is None:
         return _enter(shell, None, state._replace(stack=None))
@@ -37,7 +37,7 @@ def pushd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
     return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, argv[1], state)]
 
 
-def popd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
+def popd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
     state = state.printing(SOME_TEXT)
     if len(argv) > 1 or state.stack is None:
         return _enter(shell, None, state._replace(stack=None))
@@ -47,7 +47,7 @@ def popd(shell: "Shell", argv: Sequence[str], state: State) -> list[State]:
     return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, state.stack[0], state)]
 
 
-def _enter(shell: "Shell", name: str | None, state: State, physical: bool = False) -> list[State]:
+def _enter(shell: "Shell", name: str | None, state: ShellState, physical: bool = False) -> list[ShellState]:
     search = state.setting("CDPATH")
     if name is None or isinstance(name, Unknown) or isinstance(search, Unknown) or UNSURE in state.options:
         return [_moved(state, None), state.ending(False)]
@@ -66,7 +66,7 @@ def _enter(shell: "Shell", name: str | None, state: State, physical: bool = Fals
             return [_moved(state, None), state.ending(False)]
         logical = canonical(typed, follow=True) if physical else "/" + os.path.normpath(typed).lstrip("/")
         ends.append(_moved(state, logical))
-        if shell.disk.is_sure_folder(logical) and (".." not in name or os.path.isdir(typed)):
+        if shell.forecast.is_sure_folder(logical) and (".." not in name or os.path.isdir(typed)):
             return ends
         if ".." in name:
             # bash falls back on the path as the kernel reads it.
@@ -74,6 +74,6 @@ def _enter(shell: "Shell", name: str | None, state: State, physical: bool = Fals
     return [*ends, state.ending(False)]
 
 
-def _moved(state: State, cwd: str | None) -> State:
+def _moved(state: ShellState, cwd: str | None) -> ShellState:
     state = state.assign("OLDPWD", state.text("PWD")).assign("PWD", cwd or Unknown("$PWD"))
     return state._replace(cwd=cwd, ok=True)

@@ -7,7 +7,7 @@ from shellguard.analysis.findings import Findings, canonical, is_virtual
 from shellguard.system.paths import parents
 
 
-class Disk:
+class Forecast:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._names: dict[str, set[str]] = {}

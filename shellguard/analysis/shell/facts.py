@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell.limits import MAX_VARIABLES
-from shellguard.analysis.shell.options import switch
-from shellguard.analysis.shell.state import State, Variable, is_dynamic
+from shellguard.analysis.shell.shell_state import ShellState, Variable, is_dynamic
+from shellguard.analysis.shell.switches import switch
 from shellguard.syntax import nodes, parse
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _REST = "shellguard_rest_of_the_command"
 
 
-def informed(shell: "Shell", facts: Mapping[str, str], state: State) -> State:
+def informed(shell: "Shell", facts: Mapping[str, str], state: ShellState) -> ShellState:
     """Each key is a kind and a name: `alias ll`, `function cd`, `option dotglob`, `variable dir`, `unset dir`, or
     `special dir` for a variable that is no plain text, with the letters of its attributes. A `doubt` is passed on.
     """
@@ -44,14 +44,18 @@ def informed(shell: "Shell", facts: Mapping[str, str], state: State) -> State:
     return state._replace(variables=variables, functions=followed, aliases=aliases, shadowed=frozenset(functions))
 
 
-def expand_aliases(shell: "Shell", command: nodes.Simple, state: State) -> nodes.Simple:
+def expand_aliases(shell: "Shell", command: nodes.Simple, state: ShellState) -> nodes.Simple:
     redirects = list(command.redirects)
     assignments, words = _expand(shell, command.words, redirects, (), state)
     return nodes.Simple((*command.assignments, *assignments), tuple(words), tuple(redirects))
 
 
 def _expand(
-    shell: "Shell", words: Sequence[nodes.Word], redirects: list[nodes.Redirect], seen: tuple[str, ...], state: State
+    shell: "Shell",
+    words: Sequence[nodes.Word],
+    redirects: list[nodes.Redirect],
+    seen: tuple[str, ...],
+    state: ShellState,
 ) -> tuple[list[nodes.Word], list[nodes.Word]]:
     """The assignments and words that `words` stand for. `seen` holds the aliases that they come from."""
     name = words[0].bare if words else None
@@ -78,7 +82,7 @@ def _expand(
     return assignments, head + rest
 
 
-def _ends_in_a_blank(name: str, state: State) -> bool:
+def _ends_in_a_blank(name: str, state: ShellState) -> bool:
     """Whether the next word is looked up too, as after `alias sudo='sudo '`. zsh also follows an alias for that."""
     seen: set[str] = set()
     while name in state.aliases and name not in seen and (not seen or state.dialect == "zsh"):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from shellguard.analysis.options import read_options
 from shellguard.analysis.shell.assignments import set_variable
-from shellguard.analysis.shell.state import State
-from shellguard.analysis.shell.words import Expander
+from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.shell_state import ShellState
 
 
-def read_input(expander: Expander, argv: Sequence[str]) -> State | None:
+def read_input(expander: Expander, argv: Sequence[str]) -> ShellState | None:
     """The state afterwards, or None when there is no telling."""
     call = expander.shell.call(argv, expander.state)
     options = read_options(call, "-r -t -d= -a=" if argv[0] != "read" else "-r -d= -a=", lenient=True)

@@ -3,9 +3,9 @@
 import os
 import re
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
 from shellguard.analysis.options import Options, read_options
-from shellguard.analysis.rules import disk
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-p|--strip= -i|--input= -d|--directory= -o|--output= -r|--reject-file= -R|--reverse -N|--forward
@@ -53,18 +53,18 @@ def patch(call: Call) -> None:
 
 
 def _patch_file(call: Call, options: Options, word: str) -> None:
-    disk.make_parents(call, word)
-    disk.replace(call, word)
+    places.make_parents(call, word)
+    places.replace(call, word)
     if not options.has("-r"):
-        call.write(disk.with_suffix(word, ".rej"), follow=False)
+        call.write(places.with_suffix(word, ".rej"), follow=False)
     if not options.has("-o"):
         suffix = options.value("-z") or call.env.get("SIMPLE_BACKUP_SUFFIX") or ".orig"
-        call.write(disk.with_suffix(word, suffix), follow=False)
+        call.write(places.with_suffix(word, suffix), follow=False)
 
 
 def name_if_emptied(call: Call, word: str) -> None:
-    if disk.exists(call, word):
-        disk.emptied_parents(call, word)
+    if places.exists(call, word):
+        places.emptied_parents(call, word)
 
 
 def patched_files(call: Call, text: str | None, strip: str | None) -> list[str]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from shellguard.analysis.call import Unknown, UnknownWord
 from shellguard.analysis.shell import patterns
-from shellguard.analysis.shell.state import Number, State, is_many
-from shellguard.syntax.nodes import Arithmetic, Array, Parameter, Part, Process, Substitution, Text, Word
+from shellguard.analysis.shell.shell_state import Number, ShellState, is_many
+from shellguard.syntax.nodes import Arithmetic, Array, Parameter, Part, ProcessSubstitution, Substitution, Text, Word
 from shellguard.syntax.scanner import ASSIGNMENT
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class ShellExits(Exception):
 class Expander:
     """Expands the words of one command. Expansions can assign, so `state` moves on."""
 
-    def __init__(self, shell: "Shell", state: State) -> None:
+    def __init__(self, shell: "Shell", state: ShellState) -> None:
         self.shell = shell
         self.state = state
         # The order of the words that the latest word became is a guess.
@@ -114,7 +114,7 @@ class Expander:
             case Arithmetic():
                 value = self.number(part.expression)
                 return [(Number(part.source) if value is None else str(value), BARE)]
-            case Process():
+            case ProcessSubstitution():
                 self.shell.findings.background = True
                 inner = self.state._replace(stdin=Unknown(part.source))
                 self.shell.substituted = self.shell.output_of(part.body, inner)
@@ -196,7 +196,7 @@ class Expander:
 
         from shellguard.analysis.shell.globs import Glob
 
-        glob = Glob(pattern, self.state, self.shell.disk, self.shell.limits)
+        glob = Glob(pattern, self.state, self.shell.forecast, self.shell.limits)
         self.unordered |= not glob.ordered
         if not glob.complete:
             return [*glob.matches, Unknown(text)]
