@@ -17,6 +17,7 @@ from shellguard.resources.context import Context
 from shellguard.settings import Settings, load_settings
 from shellguard.store import open_store, store_error, store_exists
 from shellguard.store.activity import take_notices
+from shellguard.store.journal import turns
 from shellguard.store.records import Checkpoint, CheckpointState
 from shellguard.store.upkeep import start_if_due
 from shellguard.system.paths import store_home
@@ -41,6 +42,7 @@ def begin(request: Request, progress: Progress = silent) -> Begun:
         request = request._replace(approved=True)
     warnings = (*settings.problems, *check_effects(plan.effects, request.text, settings, approved=request.approved))
     if plan.verdict == "read-only" and not plan.effects:
+        _note_turn(request, settings)
         return Begun(warnings=warnings)
     if request.traced or is_traced(store_home(request.env)):
         return Begun(warnings=warnings if request.joins else (*warnings, _PART_OF_TRACED))
@@ -101,6 +103,14 @@ def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progr
 
         recover_journal(store_home(request.env))
         return attempt()
+
+
+def _note_turn(request: Request, settings: Settings) -> None:
+    """A turn that only reads is still the last one, which `undo --turn last` must not reach past."""
+    labels = find_labels(request.labels, request.env, request.owner)
+    if (labels.session or labels.turn) and store_exists(store_home(request.env)):
+        with suppress(StoreError), open_context(request.env, request.cwd, settings=settings) as context:
+            turns.note(context.store.journal, labels, request.cwd)
 
 
 def _settle(context: Context) -> list[str]:

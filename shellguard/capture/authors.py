@@ -22,7 +22,7 @@ def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Chang
     others = neighbours(context, checkpoint)
     theirs = claimed_by(context, checkpoint, others)
     is_alone = not any(other.kind != "snapshot" and _share_a_workspace(checkpoint, other) for other in others)
-    is_trusted = is_alone and time.time() - checkpoint.started <= context.settings.trust_seconds
+    is_trusted = is_alone and 0 <= time.time() - checkpoint.started <= context.settings.trust_seconds
     written_elsewhere = _written_elsewhere(context, checkpoint, changes)
     result = {}
     for path, change in changes.items():
@@ -42,7 +42,7 @@ def neighbours(context: Context, checkpoint: Checkpoint) -> list[Checkpoint]:
     """The other checkpoints that ran at some time since this one started, but not the one that it runs inside."""
     journal = context.store.journal
     running = [other for other in journal.open_checkpoints() if other.state == "running"]
-    others = {other.id: other for other in (*running, *journal.find(Query(ended_since=checkpoint.started)))}
+    others = {other.id: other for other in (*running, *journal.find(Query(ended_since_id=checkpoint.id)))}
     is_outer = {other.id for other in running if other.token == checkpoint.parent}
     return [other for other in others.values() if other.id != checkpoint.id and other.id not in is_outer]
 
@@ -52,12 +52,12 @@ def claimed_by(context: Context, checkpoint: Checkpoint, others: list[Checkpoint
     claims: list[Target] = []
     for other in others:
         # A command that ran wholly within this one's time saw its own changes from closer by.
-        is_closer = other.started >= checkpoint.started and (other.parent == checkpoint.token or checkpoint.ended)
+        is_closer = other.id > checkpoint.id and (other.parent == checkpoint.token or checkpoint.ended)
         changes = journal.changes(other.id)
         claims += [Target(c.path, "write") for c in changes if c.author == "named" or is_closer]
         if other.state == "running":
             claims += journal.targets(other.id)
-        if other.state == "running" and other.started >= checkpoint.started:
+        if other.state == "running" and other.id > checkpoint.id:
             # A git command that has yet to record its changes names the whole of its repository's state.
             claims += [Target(git_dir, "write", recursive=True) for git_dir in other.git_dirs]
     return Names(claims)

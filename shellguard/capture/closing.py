@@ -112,7 +112,7 @@ def _later_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> Aft
     is_whole_job = not changes and not ending.survivors and not ending.traced
     after = take_after(context, checkpoint, compare=is_whole_job, traced=ending.traced)
     theirs = Names(target for target in journal.targets(checkpoint.id) if target.background)
-    is_sure = not ending.late or time.time() - checkpoint.started <= context.settings.trust_seconds
+    is_sure = not ending.late or 0 <= time.time() - checkpoint.started <= context.settings.trust_seconds
     for change in _not_claimed(context, checkpoint, after.changes, None):
         earlier = changes.get(change.path)
         if earlier and same(earlier.after, change.after):

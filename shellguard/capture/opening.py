@@ -17,6 +17,7 @@ from shellguard.model.plan import Effect, Plan
 from shellguard.model.request import Begun, Request
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
+from shellguard.store.journal import turns
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.system.processes import CHECKPOINT_VARIABLE, identify
@@ -40,6 +41,7 @@ def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool)
         effects = tuple(dict.fromkeys(storable(effect, request.env) for effect in (*plan.effects, *before.effects)))
         for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
         with journal.transaction():
+            turns.note(journal, labels, request.cwd)
             # Look again: while we were saving, the checkpoint may have been finished, or a twin may have begun it.
             if host := checkpoint_to_join(context, request, labels) if host else journal.by_token(request.token):
                 checkpoint = _extend(context, host, before, effects)

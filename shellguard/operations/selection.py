@@ -9,6 +9,7 @@ from shellguard.model.labels import Labels, find_labels
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.sqlite import units
+from shellguard.store.journal import turns
 from shellguard.store.journal.query import ENDED, WORK, Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder
@@ -60,16 +61,11 @@ def labelled(context: Context, selection: Selection, place: str | None, query: Q
 
 def _match(context: Context, column: str, wanted: str, known: Query, place: str | None) -> tuple[str | None, str]:
     """A turn belongs to its session: two sessions may both have a turn "1"."""
-
-    def named(query: Query) -> list[tuple[str | None, str]]:
-        found = context.store.journal.newest_of_each(["session", column], query)
-        return [(session, name) for session, name in found if name is not None]
-
     if wanted == "last":
-        pairs = named(known._replace(place=place, kinds=WORK))[:1]
+        pairs = _named(context, column, known._replace(place=place, kinds=WORK))[:1]
     else:
         for narrowed in (known, known._replace(place=place)):
-            pairs = [pair for pair in named(narrowed) if pair[1].startswith(wanted)]
+            pairs = [pair for pair in _named(context, column, narrowed) if pair[1].startswith(wanted)]
             pairs = [pair for pair in pairs if pair[1] == wanted] or pairs
             if len(pairs) < 2 or len({pair[1] for pair in pairs}) > 1:
                 break
@@ -80,6 +76,18 @@ def _match(context: Context, column: str, wanted: str, known: Query, place: str 
         hint = "give more of its name" + (", or add --session" if column == "turn" else "")
         raise UsageError(f"{printable(wanted)} matches more than one {column}: {printable(', '.join(names))}", hint)
     return pairs[0]
+
+
+def _named(context: Context, column: str, query: Query) -> list[tuple[str | None, str]]:
+    """Each session or turn with its session, newest first, whether or not it changed anything."""
+    journal = context.store.journal
+    found = [(number, False, pair) for pair, number in journal.newest_of_each(["session", column], query).items()]
+    sessions = {session for _, _, (session, _) in found if session}
+    for labels, cwd, after in turns.sightings(journal, query.agent, query.session):
+        if query.place is None or is_within(cwd, query.place) or labels.session in sessions:
+            found.append((after, True, (labels.session, getattr(labels, column))))
+    found.sort(key=lambda entry: entry[:2], reverse=True)
+    return list(dict.fromkeys((session, name) for _, _, (session, name) in found if name is not None))
 
 
 def by_id(context: Context, checkpoint_id: int) -> Checkpoint:

@@ -153,11 +153,13 @@ def _events(call: _Call, after: int | None, waiting: list[int], everywhere: bool
     with open_context(call.env, call.cwd) as context:
         journal = context.store.journal
         if after is None:
-            after = max((checkpoint.id for checkpoint in journal.find(Query(limit=1))), default=0)
+            after = journal.last_id()
             waiting = [checkpoint.id for checkpoint in journal.open_checkpoints() if not _has_ended(checkpoint)]
         found = [*journal.find(Query(after=after)), *journal.find(Query(ids=waiting, before=after + 1))]
         in_scope = journal.ids(Query(ids=[c.id for c in found], place=None if everywhere else _workspace(call)))
-        ended = sorted((c for c in found if _has_ended(c) and c.id in in_scope), key=lambda c: (c.ended or 0, c.id))
+        ended = sorted(
+            (c for c in found if _has_ended(c) and c.id in in_scope), key=lambda c: (max(c.ended_after, c.id), c.id)
+        )
         events = [
             {"checkpoint": _described(context, c), "commands": [_described(context, o) for o in originals(journal, c)]}
             for c in ended

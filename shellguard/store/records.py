@@ -87,3 +87,5 @@ class Checkpoint(NamedTuple):
     joined_roots: tuple[str, ...] = ()
     # The git directories that it names, so that changes in them are surely its own.
     git_dirs: tuple[str, ...] = ()
+    # The highest id that had been given out when it ended. Unlike a clock, that never goes back.
+    ended_after: int = 0

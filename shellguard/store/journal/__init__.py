@@ -57,10 +57,15 @@ class Journal:
         return checkpoint._replace(id=cursor.lastrowid or 0)
 
     def update(self, checkpoint: Checkpoint, **fields: Any) -> Checkpoint:
+        if "ended" in fields:
+            fields["ended_after"] = self.last_id()
         updated = checkpoint._replace(**fields)
         clause, values = codec.assignments(fields)
         self._db.execute(f"UPDATE checkpoints SET {clause} WHERE id = ?", [*values, checkpoint.id])
         return updated
+
+    def last_id(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM checkpoints").fetchone()[0])
 
     def remove(self, checkpoint_id: int) -> None:
         self._db.execute("DELETE FROM checkpoints WHERE id = ?", [checkpoint_id])

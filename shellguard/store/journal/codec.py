@@ -15,7 +15,7 @@ from shellguard.system.text import to_bytes
 _OWN_COLUMNS = (
     *("id", "kind", "state", "command", "cwd", "workspace", "started", "ended", "agent", "session", "turn", "exit"),
     *("coverage", "undone", "pinned", "listed", "claims", "effects", "unsaved", "undid", "undid_whole"),
-    *("token", "processes", "parent", "compares", "joined_roots", "git_dirs"),
+    *("token", "processes", "parent", "compares", "joined_roots", "git_dirs", "ended_after"),
 )
 _BLOBS = ("command", "cwd", "workspace")
 _TYPES = Checkpoint.__annotations__

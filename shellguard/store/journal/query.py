@@ -42,6 +42,8 @@ class Query(NamedTuple):
     paths: Sequence[str] = ()
     # Part of its command or of a path that it changed. The case of ASCII letters does not matter.
     text: str = ""
+    # It ended after the checkpoint with this id had begun.
+    ended_since_id: int | None = None
     ended_since: float | None = None
     # Leaves out the running command that has this token: the one that the caller is inside is not history yet.
     outside: str | None = None
@@ -74,6 +76,9 @@ def _on_columns(query: Query) -> Iterator[Sql]:
         yield "agent IS NOT NULL", ()
     if query.workspace is not None:
         yield "workspace = ?", [os.fsencode(query.workspace)]
+    if (first := query.ended_since_id) is not None:
+        later = f"SELECT id FROM checkpoints WHERE id >= {first:d} AND ended IS NOT NULL"
+        yield f"id IN ({later} UNION SELECT id FROM checkpoints WHERE ended_after >= {first:d})", ()
     if query.ended_since is not None:
         yield "id IN (SELECT id FROM checkpoints WHERE ended >= ?)", [query.ended_since]
     if query.outside:

@@ -51,7 +51,7 @@ def mark(journal: Journal) -> Mark:
         keys: set[str] = set()
         for table, column in (*_CHECKPOINT_COLUMNS, ("files", "state")):
             keys.update(_keys(db, table, column))
-        last_id = db.execute("SELECT coalesce(max(id), 0) FROM checkpoints").fetchone()[0]
+        last_id = journal.last_id()
         open_ids = [i for (i,) in db.execute("SELECT id FROM checkpoints WHERE token IS NOT NULL OR state = 'running'")]
         return Mark(keys, last_id, open_ids, dict(db.execute("SELECT id, generation FROM roots")))
 

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 from shellguard.store import Store
-from shellguard.store.journal import Journal
+from shellguard.store.journal import Journal, turns
 from shellguard.store.journal.references import Reference, rewrite
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.records import Unsaved
@@ -29,6 +29,7 @@ def remove_checkpoints(journal: Journal, ids: Iterable[int], *, even_pinned: boo
             while pending and journal._db.total_changes < limit:
                 query = f"DELETE FROM checkpoints WHERE id = ? AND {condition}"
                 removed += journal._db.execute(query, [pending.pop()]).rowcount
+    turns.drop_unneeded(journal)
     return removed
 
 

@@ -70,6 +70,15 @@ _FORMAT_2 = """
 ALTER TABLE checkpoints ADD COLUMN more TEXT;
 ALTER TABLE changes ADD COLUMN more TEXT;
 ALTER TABLE targets ADD COLUMN more TEXT;
+
+ALTER TABLE checkpoints ADD COLUMN ended_after INTEGER;
+CREATE INDEX checkpoints_by_overlap ON checkpoints (ended_after) WHERE ended_after IS NOT NULL;
+
+-- Each turn or session that was seen in a folder, and the highest checkpoint id at the time. No label is ''.
+CREATE TABLE turns (
+    agent TEXT NOT NULL, session TEXT NOT NULL, turn TEXT NOT NULL, cwd BLOB NOT NULL, after INTEGER NOT NULL,
+    UNIQUE (session, turn, agent, cwd)
+);
 """
 
 STEPS = {1: _FORMAT_1, 2: _FORMAT_2}
