@@ -15,8 +15,9 @@ from shellguard.model.plan import Plan
 from shellguard.model.request import Begun, Finished, Outcome, Request
 from shellguard.resources.context import Context
 from shellguard.settings import Settings, load_settings
-from shellguard.store import open_store, store_error, store_exists
+from shellguard.store import open_store, store_exists
 from shellguard.store.activity import take_notices
+from shellguard.store.failures import store_error
 from shellguard.store.journal import turns
 from shellguard.store.records import Checkpoint, CheckpointState
 from shellguard.store.upkeep import start_if_due

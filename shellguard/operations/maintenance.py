@@ -19,6 +19,7 @@ from shellguard.store.journal.recovery import journal_faults
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint
+from shellguard.store.stalls import Stalled
 from shellguard.store.upkeep import limits_in_doubt
 from shellguard.system.text import count
 
@@ -51,6 +52,8 @@ def maintaining(context: Context) -> Iterator[None]:
             raise JournalDamaged(f"the journal is damaged ({faults[0]})", "shellguard check --repair")
         try:
             yield
+        except Stalled:
+            raise
         except TimeoutError:
             raise StoreError("commands or restores kept the store busy", "try again when they have ended") from None
 

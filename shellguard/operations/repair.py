@@ -10,7 +10,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look, read_file, stamp_of
 from shellguard.resources.files.targets import object_key
 from shellguard.store import quarantine
-from shellguard.store.check import Damage, Findings, examine
+from shellguard.store.check import Damage, Examined, examine
 from shellguard.store.content.mend import mend_skeleton, salvage_pack
 from shellguard.store.content.objects import Batch, is_held
 from shellguard.store.journal.references import Reference, holders, references
@@ -70,7 +70,7 @@ def _by_checkpoint(paths: dict[int, list[str]]) -> list[dict[str, Any]]:
     return [{"id": checkpoint_id, "paths": list(map(path_json, own))} for checkpoint_id, own in paths.items()]
 
 
-def _report(context: Context, findings: Findings) -> Report:
+def _report(context: Context, findings: Examined) -> Report:
     affected: dict[int, set[str]] = defaultdict(set)
     stale = set()
     for reference in findings.lost:
@@ -103,13 +103,13 @@ def mend(context: Context) -> Repaired:
     with store.alone(context.progress):
         # A command may have saved some of it again meanwhile.
         gone = list(references(store.journal, {key for key in spoilt if not store.objects.is_intact(key)}))
-        lost = _report(context, Findings([], [], gone)).affected
+        lost = _report(context, Examined([], [], gone)).affected
         drop_content(store.journal, gone, lambda state: state._replace(gap="damaged"))
     rewrite_listing(store)
     return Repaired(found, folder, len(suspects - {reference.key for reference in gone}), lost)
 
 
-def _set_damage_aside(context: Context, findings: Findings) -> str | None:
+def _set_damage_aside(context: Context, findings: Examined) -> str | None:
     store, objects = context.store, context.store.objects
     paths = {damage.path for damage in findings.damaged}
     paths |= {objects.path(reference.key) for reference in findings.lost if is_held(reference.key)}

@@ -1,23 +1,23 @@
 """The store: saved content and the journal that refers to it. docs/store.md states the format and its invariants."""
 
-import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-from shellguard.errors import JournalDamaged, StoreError
+from shellguard.errors import JournalDamaged
 from shellguard.store import disk, locks
 from shellguard.store.content.objects import Objects
+from shellguard.store.failures import store_error
 from shellguard.store.journal import Journal
+from shellguard.store.stalls import Stalled
 from shellguard.store.state import MalformedRow
-from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, write_format
+from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of
 from shellguard.system.progress import Progress, silent
-from shellguard.system.traced import is_traced
 
-_BUSY_SECONDS = 60
-# The plain error is how SQLite reports a table or a column that is not there.
-_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+# A writer goes on waiting after this, unless the process that it waits for is suspended.
+_BUSY_SECONDS = 4
+_IDLE_HANDLES = 4
 
 
 class Store:
@@ -30,9 +30,18 @@ class Store:
         self.opened_at = _last_written(home)
         self._is_in_use = False
         db = sqlite3.connect(journal_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
-        db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
         self.journal = Journal(db)
+        try:
+            db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+            db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
+            self.version = version_of(db)
+        except BaseException:
+            db.close()
+            raise
+
+    def close(self) -> None:
+        self.objects.close()
+        self.journal.close()
 
     def lock(self, name: str, *, shared: bool = False, deadline: float | None = None) -> AbstractContextManager[None]:
         return disk.locked(os.path.join(self.home, "locks", name), shared=shared, deadline=deadline)
@@ -85,71 +94,55 @@ def open_store(home: str) -> Iterator[Store]:
         raise store_error(home, error) from error
     try:
         yield store
-    except sqlite3.Error as error:
-        store.journal.close()
-        raise store_error(home, error) from error
+    except BaseException as error:
+        # It may be in the middle of a query or a transaction.
+        store.close()
+        if isinstance(error, sqlite3.Error | Stalled):
+            raise store_error(home, error) from error
+        raise
     store.objects.close()
     _idle.append(store)
-    del _idle[:-4]
+    if len(_idle) > _IDLE_HANDLES and (spare := _pop_idle(0)):
+        spare.close()
 
 
 def store_exists(home: str) -> bool:
     return os.path.exists(os.path.join(home, "format"))
 
 
-def is_corruption(error: BaseException) -> bool:
-    """As opposed to a journal that is busy, full or out of reach, which says nothing about its content."""
-    # The error has no code if it is Python's own, about text that it cannot decode.
-    is_undecodable = isinstance(error, sqlite3.OperationalError) and not _code(error)
-    return isinstance(error, MalformedRow) or is_undecodable or _code(error) in _DAMAGE_CODES
-
-
-def is_full(error: BaseException) -> bool:
-    return getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or _code(error) == sqlite3.SQLITE_FULL
-
-
-def _code(error: BaseException) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def store_error(home: str, error: OSError | sqlite3.Error, failure: str = "cannot be used") -> StoreError:
-    if is_corruption(error):
-        return JournalDamaged(f"the journal of the store at {home} is damaged: {error}", "shellguard check --repair")
-    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    if is_full(error):
-        hint = "free some space (shellguard status, shellguard prune), or set SHELLGUARD_HOME to another disk"
-    elif is_traced(home):
-        hint = "a --deep command may only read the store, so do this outside it"
-    else:
-        hint = "make that folder writable, or set SHELLGUARD_HOME to one that is"
-    return StoreError(f"the store at {home} {failure}: {cause}", hint)
-
-
 def _take(home: str) -> Store:
-    version = check_format(home)
-    identity = _identity(home)
-    while identity and version == FORMAT_VERSION and _idle:
-        try:
-            store = _idle.pop()
-        except IndexError:
-            break
-        # An old handle has pages cached, and would write on without noticing that the file was damaged.
-        if store.identity == identity and store.opened_at == _last_written(home):
-            return store
-    if not identity or not store_exists(home):
-        _create(home)
+    is_current, identity = check_format(home) == FORMAT_VERSION, _identity(home)
+    # Closed only once a new one is open: the last to close has to write the journal's log back.
+    with ExitStack() as stale:
+        while store := _pop_idle(-1):
+            # An old handle has pages cached, and would write on without noticing that the file was damaged.
+            if is_current and store.identity == identity and identity and store.opened_at == _last_written(home):
+                return store
+            stale.callback(store.close)
+        return _open(home)
+
+
+def _pop_idle(index: int) -> Store | None:
+    try:
+        return _idle.pop(index)
+    except IndexError:
+        return None
+
+
+def _open(home: str) -> Store:
+    if not _identity(home) or not store_exists(home):
+        from shellguard.store.creation import create
+
+        create(home)
     for folder in ("tmp", "locks"):
         disk.make_folder(os.path.join(home, folder))
-    store = Store(home)
-    if store.journal.version == FORMAT_VERSION == (version or FORMAT_VERSION):
+    is_announced, store = check_format(home) == FORMAT_VERSION, Store(home)
+    if is_announced and store.version == FORMAT_VERSION:
         return store
     from shellguard.store.journal.migration import migrate
 
-    store.journal.close()
-    try:
-        migrate(home)
-    except (OSError, sqlite3.Error) as error:
-        raise store_error(home, error, "is unharmed, but cannot be upgraded") from error
+    store.close()
+    migrate(home)
     return Store(home)
 
 
@@ -162,42 +155,3 @@ def _identity(home: str) -> tuple[str, int] | None:
 
 def _last_written(home: str) -> int:
     return os.stat(journal_path(home)).st_mtime_ns
-
-
-def _create(home: str) -> None:
-    """Make whatever is missing. The format file comes last, so a creation that was cut off is simply done again."""
-    from shellguard.store.journal.migration import new_journal
-
-    scratch = os.path.join(home, "tmp")
-    for folder in (scratch, os.path.join(home, "locks")):
-        disk.make_folder(folder)
-    os.chmod(home, 0o700)
-    with disk.locked(os.path.join(home, "locks", "create")):
-        if not os.path.exists(os.path.join(home, "store")):
-            _create_repository(os.path.join(home, "store"), scratch)
-        if not os.path.exists(journal_path(home)) and store_exists(home):
-            from shellguard.store.journal.recovery import replace_lost_journal
-
-            replace_lost_journal(home)
-        if not os.path.exists(journal_path(home)):
-            with new_journal(home) as (temporary, _):
-                pass
-            disk.rename(temporary, journal_path(home))
-            disk.sync_path(home)
-        if not store_exists(home):
-            write_format(home)
-
-
-def _create_repository(path: str, scratch: str) -> None:
-    from dulwich.repo import Repo
-
-    temporary = os.path.join(scratch, os.urandom(12).hex())
-    with Repo.init_bare(temporary, mkdir=True, default_branch=b"main") as repository:
-        config = repository.get_config()
-        # Only the journal knows which objects are needed, so stock git must never prune any.
-        config.set(b"gc", b"auto", b"0")
-        config.set(b"gc", b"pruneExpire", b"never")
-        config.write_to_path()
-    for name in ("HEAD", "config", "objects", ""):
-        disk.sync_path(os.path.join(temporary, name))
-    disk.rename(temporary, path)

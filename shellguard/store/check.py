@@ -23,7 +23,7 @@ class Damage(NamedTuple):
     what: str
 
 
-class Findings(NamedTuple):
+class Examined(NamedTuple):
     journal: list[str]
     damaged: list[Damage]
     # The references whose content has no sound copy.
@@ -37,11 +37,11 @@ class Findings(NamedTuple):
         return not (self.journal or self.damaged or self.lost)
 
 
-def examine(store: Store, progress: Progress = silent, *, content: bool = True) -> Findings:
+def examine(store: Store, progress: Progress = silent, *, content: bool = True) -> Examined:
     """Without `content`, only see that every copy is there, which is quick."""
     progress("checking the journal")
     if faults := journal_faults(store.journal, deep=content):
-        return Findings(faults, [], [])
+        return Examined(faults, [], [])
     # In this order: whatever the journal refers to was on disk first.
     live = mark(store.journal).keys
     inventory = take_inventory(store.objects)
@@ -55,7 +55,7 @@ def examine(store: Store, progress: Progress = silent, *, content: bool = True) 
             damaged.append(Damage(path, "a pack that cannot be opened"))
     damaged += [Damage(path, "missing or damaged") for path in broken_skeleton(store.home)]
     leftovers = sum(size for key, size in sizes.items() if key not in live)
-    return Findings([], damaged, lost, len(live & sound), leftovers)
+    return Examined([], damaged, lost, len(live & sound), leftovers)
 
 
 def broken_skeleton(home: str) -> list[str]:

@@ -6,7 +6,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from shellguard.store.stalls import give_up_on_suspended, holders
+
 CHUNK = 1 << 20
+_LOOK_SECONDS = 2
 _FICLONE = 0x40049409
 
 
@@ -137,18 +140,24 @@ def free_bytes(path: str) -> int:
 
 @contextmanager
 def locked(path: str, *, shared: bool = False, deadline: float | None = None) -> Iterator[None]:
-    """Hold a lock that ends with its process, so it is never stale. Raises TimeoutError at the deadline."""
+    """Hold a lock that ends with its process, so it is never stale.
+
+    Raises TimeoutError at the deadline, or as soon as the holder turns out to be suspended.
+    """
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
-        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        started = looked = time.monotonic()
         while True:
-            try:
-                fcntl.flock(descriptor, mode if deadline is None else mode | fcntl.LOCK_NB)
+            with suppress(BlockingIOError):
+                fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
                 break
-            except BlockingIOError:
-                if deadline is not None and time.monotonic() > deadline:
-                    raise TimeoutError(path) from None
-                time.sleep(0.002)
+            now = time.monotonic()
+            if deadline is not None and now > deadline:
+                raise TimeoutError(path)
+            if now - looked > _LOOK_SECONDS:
+                looked = now
+                give_up_on_suspended(holders(path, readers_too=not shared))
+            time.sleep(0.002 if now - started < 0.2 else 0.02)
         yield
     finally:
         os.close(descriptor)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from shellguard.store import disk
+from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
 from shellguard.system.progress import Progress, silent
 
 _SHORTEST_CLOSURE, _LONGEST_CLOSURE = 0.05, 2.0
@@ -25,7 +26,7 @@ def shared(home: str) -> Iterator[None]:
 
 @contextmanager
 def alone(home: str, progress: Progress = silent, patience: float = 120) -> Iterator[None]:
-    """Raises TimeoutError if commands or restores are still at work after `patience` seconds."""
+    """Raises TimeoutError if commands or restores are still at work after `patience` seconds, or suspended."""
     give_up, closure = time.monotonic() + patience, _SHORTEST_CLOSURE
 
     def content(seconds: float) -> None:
@@ -43,5 +44,8 @@ def alone(home: str, progress: Progress = silent, patience: float = 120) -> Iter
                 break
             if time.monotonic() > give_up:
                 raise TimeoutError("commands or restores are using the store")
+            if closure > 4 * _SHORTEST_CLOSURE:
+                give_up_on_suspended(holders(f"{home}/locks/content", readers_too=True))
             closure = min(2 * closure, _LONGEST_CLOSURE)
-        yield
+        with unsuspended():
+            yield

@@ -14,8 +14,9 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look, stamp_of, without_links
 from shellguard.resources.files.targets import save_targets
 from shellguard.settings import MEGABYTE, load_settings
-from shellguard.store import open_store, store_error, store_exists
+from shellguard.store import open_store, store_exists
 from shellguard.store.content.objects import is_held
+from shellguard.store.failures import store_error
 from shellguard.store.journal import Journal, Stamped, trees
 from shellguard.store.records import Checkpoint
 from shellguard.store.state import SQLITE, State

@@ -2,19 +2,24 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from shellguard.model.plan import Target
+from shellguard.store.failures import is_busy
 from shellguard.store.journal import codec
 from shellguard.store.journal.query import Query, where
 from shellguard.store.records import Change, Checkpoint, Snapshot
+from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
 from shellguard.store.state import State, decode, encode
-from shellguard.store.version import version_of
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
 Stamped = tuple[State | None, bytes | None]
+
+# Seconds to wait for a writer that is seen to be at work, and for one that cannot be seen.
+_PATIENCE, _BLIND_PATIENCE = 60, 10
 
 
 class Journal:
@@ -22,10 +27,6 @@ class Journal:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-
-    @property
-    def version(self) -> int:
-        return version_of(self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -43,9 +44,23 @@ class Journal:
         if self._db.in_transaction:
             yield
             return
-        self._db.execute("BEGIN IMMEDIATE")
-        with self._db:
+        self._begin()
+        with unsuspended(), self._db:
             yield
+
+    def _begin(self) -> None:
+        started = time.monotonic()
+        while True:
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.OperationalError as error:
+                if not is_busy(error):
+                    raise
+                path = self._db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[0]
+                give_up_on_suspended(writers := holders(os.fsdecode(path) + "-shm"))
+                if time.monotonic() - started > (_PATIENCE if writers else _BLIND_PATIENCE):
+                    raise
 
     def add(self, checkpoint: Checkpoint) -> Checkpoint:
         """Store a checkpoint under the next id."""
@@ -61,7 +76,8 @@ class Journal:
             fields["ended_after"] = self.last_id()
         updated = checkpoint._replace(**fields)
         clause, values = codec.assignments(fields)
-        self._db.execute(f"UPDATE checkpoints SET {clause} WHERE id = ?", [*values, checkpoint.id])
+        with self.transaction():
+            self._db.execute(f"UPDATE checkpoints SET {clause} WHERE id = ?", [*values, checkpoint.id])
         return updated
 
     def last_id(self) -> int:

@@ -6,9 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from shellguard.errors import StoreError
 from shellguard.store import disk, locks
+from shellguard.store.failures import explain, is_corruption, is_full
 from shellguard.store.journal.schema import STEPS
 from shellguard.store.version import FORMAT_VERSION, check_format, copies_folder, journal_path, version_of, write_format
+from shellguard.system.text import size
 
 _WAIT_SECONDS = 20
 
@@ -35,10 +38,25 @@ def new_journal(home: str, version: int = FORMAT_VERSION) -> Iterator[tuple[str,
 
 
 def migrate(home: str) -> None:
-    """Upgrade the store, unless another process has. Whatever cuts this off, the next call goes on from there.
+    """Upgrade the store, unless another process has. Whatever cuts this off, the next call goes on from there."""
+    try:
+        _migrate(home)
+    except (OSError, sqlite3.Error) as error:
+        if is_corruption(error):
+            raise
+        cause, hint = explain(home, error)
+        if is_full(home, error):
+            # Pruning needs the upgrade too, so it is no way out.
+            hint = f"free {size(_room_needed(home))} on that disk, and try again"
+        raise StoreError(f"the store at {home} cannot be upgraded: {cause}. Nothing in it was lost", hint) from error
 
-    Raises TimeoutError if processes of the old format keep the store busy.
-    """
+
+def _room_needed(home: str) -> int:
+    """For the copy, and for a log of every page."""
+    return 2 * os.path.getsize(journal_path(home)) + (1 << 20)
+
+
+def _migrate(home: str) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     with (
         disk.locked(f"{home}/locks/migrate", deadline=deadline + _WAIT_SECONDS),

@@ -6,13 +6,13 @@ import sqlite3
 from contextlib import closing, suppress
 from typing import get_args
 
-from shellguard.errors import JournalDamaged
-from shellguard.store import disk, is_corruption, locks, open_store, quarantine, store_error
+from shellguard.store import disk, locks, quarantine
 from shellguard.store.activity import leave_notice, read_activity
 from shellguard.store.content.inventory import entries, take_inventory
 from shellguard.store.content.objects import Objects
+from shellguard.store.failures import is_corruption, store_error
 from shellguard.store.journal import Journal
-from shellguard.store.journal.migration import new_journal, take_steps
+from shellguard.store.journal.migration import migrate, new_journal, take_steps
 from shellguard.store.state import Kind, MalformedRow, decode
 from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of, write_format
 from shellguard.system.text import count, printable
@@ -31,7 +31,6 @@ def journal_faults(journal: Journal, *, deep: bool) -> list[str]:
     try:
         faults = [row for (row,) in db.execute(f"PRAGMA {'integrity' if deep else 'quick'}_check(5)") if row != "ok"]
         faults += [f"{name} is not as it should be" for name, _ in _expected(version_of(db)) - _definitions(db)]
-        # Rows are judged only in today's format, so a sound old journal is migrated first.
         if deep and not faults and version_of(db) == FORMAT_VERSION:
             journal._select("1")
             for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
@@ -67,17 +66,18 @@ def _verify_state(text: str | None) -> None:
 def recover_journal(home: str) -> bool:
     """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
     check_format(home)
-    # Opening it migrates it, and only then can its rows be judged.
-    with suppress(JournalDamaged), open_store(home):
-        pass
     try:
         for folder in ("tmp", "locks"):
             disk.make_folder(f"{home}/{folder}")
+        if os.path.exists(journal_path(home)):
+            # Its rows can be judged only in today's format. If damage prevents that, it is found again below.
+            with suppress(*UNREADABLE):
+                migrate(home)
         with locks.alone(home, patience=_WAIT_SECONDS), disk.locked(f"{home}/locks/create"):
             if not os.path.exists(journal_path(home)):
                 return False
             with closing(sqlite3.connect(journal_path(home), 60, isolation_level=None)) as old:
-                if not journal_faults(Journal(old), deep=True):
+                if not journal_faults(Journal(old), deep=True) and version_of(old) == FORMAT_VERSION:
                     return False
                 replacement, salvaged = _salvage(home, old)
             _install(home, replacement, f"was damaged; {count(salvaged, 'checkpoint')} survived")
