@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import typer.main
 
-from shellguard.agents.payloads import MOMENTS
+from shellguard.agents.vendors import NAMES
 from shellguard.cli.app import app
 
 _LABELS = ("agent", "session", "turn")
@@ -71,7 +71,7 @@ def _parameter(parameter: Any) -> Parameter:
     elif not is_option:
         metavar += "..." if repeats and "..." not in metavar else ""
         metavar = metavar if parameter.required or metavar.startswith("[") else f"[{metavar}]"
-    choices = tuple(MOMENTS) if metavar == "AGENT" else _choices(parameter)
+    choices = NAMES if metavar == "AGENT" else _choices(parameter)
     offers = "choice" if choices else _offers(flags, set(re.findall("[A-Z]+", metavar)))
     return Parameter(flags, metavar, parameter.help or "", offers, choices, repeats)
 

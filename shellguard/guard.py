@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import plan_for, storable
 from shellguard.capture.closing import Ending, close, close_abandoned
-from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors, is_hooked_command
+from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors, may_not_have_ended
 from shellguard.capture.opening import checkpoint_to_join, open_checkpoint
 from shellguard.capture.summary import summarise
 from shellguard.errors import WAY_OUT, JournalDamaged, Refused, StoreError
@@ -147,7 +147,7 @@ def _ending(context: Context, checkpoint: Checkpoint, outcome: Outcome) -> Endin
     survivors += hooked_survivors(checkpoint, outcome)
     if outcome.goes_on and not survivors and not outcome.background:
         return None
-    if survivors and (outcome.goes_on or (outcome.late and is_hooked_command(checkpoint))):
+    if survivors and (outcome.goes_on or may_not_have_ended(checkpoint, outcome)):
         journal.send_to_background(checkpoint.id)
     effects = [storable(effect, outcome.env) for effect in outcome.effects]
     state: CheckpointState = "interrupted" if outcome.late else "done"

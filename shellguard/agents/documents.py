@@ -58,6 +58,13 @@ def write_bytes(path: str, data: bytes) -> None:
         raise unusable(path, f"it cannot be written ({error.strerror})") from error
 
 
+def delete(path: str) -> None:
+    try:
+        os.unlink(path)
+    except OSError as error:
+        raise unusable(path, f"it cannot be removed ({error.strerror})") from error
+
+
 class Document:
     """JSON, or YAML if its name says so. Each change is checked against the same change made to the parsed value."""
 

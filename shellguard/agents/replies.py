@@ -1,62 +1,43 @@
-"""Each agent's way to deny a call, ask about it, or tell the model something. There is no way here to approve one."""
+"""A hook's answer, in its agent's own form."""
 
-from _json import encode_basestring_ascii
+import os
 
-from shellguard.agents.events import Event
+from shellguard.agents.hook_event import HookEvent
+from shellguard.agents.quick_json import dump
+from shellguard.agents.session_notes import SessionNotes, digest
+from shellguard.system.ancestry import nearest_agent
 from shellguard.system.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
-    Reply: TypeAlias = "dict[str, str | Reply]"
+    from collections.abc import Mapping
 
 # Claude Code and Copilot drop what is longer than 10,000.
 _MAX_CHARACTERS = 9000
-# The moments at which a reply's text reaches the model.
-_HEARD = {
-    "claude": ("prompt", "before", "after"),
-    "codex": ("prompt", "before", "after"),
-    "gemini": ("prompt", "after"),
-    "opencode": ("prompt", "after"),
-    "hermes": ("prompt",),
-    "cursor": ("after",),
-    "copilot": ("after",),
-}
-_UNHEARD = {("opencode", "tool.error"), ("copilot", "postToolUseFailure"), ("copilot", "PostToolUseFailure")}
 
 
-def is_heard(event: Event) -> bool:
-    return event.moment in _HEARD[event.agent] and (event.agent, event.name) not in _UNHEARD
+def tell(event: HookEvent, message: str) -> str:
+    return dump(event.vendor.telling(event, shorten(message, _MAX_CHARACTERS)))
 
 
-def can_ask(event: Event) -> bool:
-    """The others take "ask" as no objection."""
-    return event.agent in ("claude", "copilot")
+def object_to(event: HookEvent, reason: str, *, ask: bool = False) -> str:
+    return dump(event.vendor.objection(event, shorten(reason, _MAX_CHARACTERS), ask))
 
 
-def tell(event: Event, message: str) -> str:
-    message = shorten(message, _MAX_CHARACTERS)
-    if event.agent in ("claude", "codex", "gemini"):
-        return _encode({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": message}})
-    field = {"cursor": "additional_context", "copilot": "additionalContext"}.get(event.agent, "context")
-    return _encode({field: message})
+def admit_failure(event: HookEvent, problem: str, env: "Mapping[str, str]") -> str:
+    """The model hears of every call that is not guarded. The person is told of each cause once in a session."""
+    problem, field = shorten(problem, _MAX_CHARACTERS // 2), event.vendor.person_field
+    with SessionNotes(event.session or _stand_in_session(env), env) as notes:
+        is_news = digest(problem) not in notes.admitted
+        notes.admitted += [digest(problem)] * is_news
+        message = f"shellguard: undo may miss this call{'' if field else ', so tell the user'}: {problem}"
+        notes.untold += [message] * (is_news and not field and not event.is_heard)
+    reply = event.vendor.telling(event, message) if event.is_heard else {}
+    if field and is_news:
+        reply[field] = f"shellguard cannot guard this agent's work: {problem}. To see why: shellguard doctor"
+    return dump(reply) if reply else ""
 
 
-def object_to(event: Event, reason: str, *, ask: bool = False) -> str:
-    reason = shorten(reason, _MAX_CHARACTERS)
-    decision: Reply = {"permissionDecision": "ask" if ask else "deny", "permissionDecisionReason": reason}
-    if event.agent in ("claude", "codex"):
-        return _encode({"hookSpecificOutput": {"hookEventName": event.name, **decision}})
-    if event.agent == "copilot":
-        return _encode(decision)
-    if event.agent == "cursor":
-        return _encode({"permission": "deny", "user_message": reason, "agent_message": reason})
-    return _encode({"decision": "block" if event.agent == "hermes" else "deny", "reason": reason})
-
-
-def _encode(value: "str | Reply") -> str:
-    if isinstance(value, str):
-        # A lone surrogate, from a name that is not UTF-8, makes strict parsers reject the whole reply.
-        return encode_basestring_ascii(value.encode(errors="replace").decode())
-    return "{" + ", ".join(f"{_encode(key)}: {_encode(item)}" for key, item in value.items()) + "}"
+def _stand_in_session(env: "Mapping[str, str]") -> str:
+    nearest = nearest_agent(os.getppid(), env)
+    return f"unread-{nearest[1].pid if nearest else os.getsid(0)}"

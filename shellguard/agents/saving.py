@@ -3,8 +3,7 @@
 import _thread
 import os
 
-from shellguard.agents.events import Event, absolute
-from shellguard.agents.replies import can_ask
+from shellguard.agents.hook_event import HookEvent, absolute
 from shellguard.errors import NeedsApproval, Refused
 from shellguard.runner import client
 from shellguard.system.paths import resolve
@@ -17,12 +16,9 @@ if TYPE_CHECKING:
 
     Fields = dict[str, Any]
 
-# The agents that run commands in the user's shell. The others always use bash.
-_USE_OWN_SHELL = ("claude", "codex", "opencode", "cursor")
-
 
 def save(
-    event: Event, places: list[str], env: "Mapping[str, str]", seconds: float, **fields: "Any"
+    event: HookEvent, places: list[str], env: "Mapping[str, str]", seconds: float, **fields: "Any"
 ) -> list[client.Reply]:
     """Begin once for each folder in which the call may run. `fields` are more of the request's.
 
@@ -34,7 +30,7 @@ def save(
         try:
             return [client.begin(**request) for request in requests]
         except NeedsApproval:
-            for request in requests if can_ask(event) else ():
+            for request in requests if event.vendor.can_ask else ():
                 client.begin(**request, approved=True)
             raise
 
@@ -51,18 +47,18 @@ def save(
     ]
 
 
-def _request(event: Event, cwd: str, env: "Mapping[str, str]") -> "Fields":
-    fields: Fields = {"cwd": cwd, "labels": (event.agent, event.session, event.turn), "foreign": event.foreign}
+def _request(event: HookEvent, cwd: str, env: "Mapping[str, str]") -> "Fields":
+    fields: Fields = {"cwd": cwd, "labels": (event.vendor.name, event.session, event.turn), "foreign": event.foreign}
     if event.command:
-        shell = "zsh" if env.get("SHELL", "").endswith("zsh") and event.agent in _USE_OWN_SHELL else "bash"
+        shell = "zsh" if env.get("SHELL", "").endswith("zsh") and event.vendor.uses_own_shell else "bash"
         # Even a shell that starts anew for each call has variables that its agent gives to no hook.
         return {**fields, "command": event.command, "shell": shell, "live_shell": True}
-    paths = [absolute(path, cwd, "" if event.foreign else env.get("HOME", "")) for path in event.paths]
-    paths = [path for path in paths if "\0" not in path]
+    home = "" if event.foreign else env.get("HOME", "")
+    paths = [absolute(path, cwd, home) for path in event.vendor.edited_paths(event, cwd) if "\0" not in path]
     description = " ".join([event.tool, *(relative(os.path.normpath(path), cwd) for path in paths)])
     names = paths if event.foreign else [name for path in paths for name in _touched(path)]
     # Plain tuples with the fields of Target, which is slow to import.
-    targets = [(name, "write", event.tool == "Delete", False, False) for name in dict.fromkeys(names)]
+    targets = [(name, "write", event.takes_folders, False, False) for name in dict.fromkeys(names)]
     return {**fields, "command": description, "targets": targets, "is_edit": True}
 
 

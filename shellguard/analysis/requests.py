@@ -10,6 +10,7 @@ from shellguard.model.phrases.reading import FOLDER_UNKNOWN
 from shellguard.model.plan import Effect, Plan
 from shellguard.model.request import Request
 from shellguard.settings import Settings
+from shellguard.system.agent_marks import MARKS
 from shellguard.system.ancestry import HOOK_PREFIX
 
 
@@ -36,7 +37,7 @@ def plan_for(request: Request, settings: Settings) -> tuple[Request, Plan]:
     else:
         plan = Plan(targets=request.targets, doubts=("the work is not a command",) if request.is_opaque else ())
     if request.joins:
-        plan = plan._replace(targets=tuple(t for t in plan.targets if not _is_hermes_scratch(t.path, request)))
+        plan = plan._replace(targets=tuple(t for t in plan.targets if not _is_agent_scratch(t.path, request)))
     if request.is_lost and plan.verdict != "read-only":
         lost = FOLDER_UNKNOWN()
         plan = plan._replace(doubts=(*plan.doubts, str(lost)), warnings=(*plan.warnings, lost))
@@ -51,10 +52,13 @@ def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     return effect._replace(reason=mask(effect.reason, env), command="", carrier="")
 
 
-def _is_hermes_scratch(path: str, request: Request) -> bool:
-    """Hermes's own `mv` may be a shim. It moves each edit into place, and after each line a dump of its variables."""
+def _is_agent_scratch(path: str, request: Request) -> bool:
+    """The `mv` with which an agent puts its own files in place may be a shim."""
     folder, _, name = path.rpartition("/")
-    temporary = ("/tmp", *filter(None, map(request.env.get, ("TMPDIR", "TMP", "TEMP"))))
-    if name.startswith(".hermes-tmp."):
-        return "HERMES_SESSION_ID" in request.env
-    return name.startswith("hermes-snap-") and folder in map(os.path.realpath, temporary)
+    for marks in MARKS.values():
+        if name.startswith(marks.drafts):
+            return any(variable in request.env for variable in marks.variables)
+        if name.startswith(marks.temporary):
+            temporary = ("/tmp", *filter(None, map(request.env.get, ("TMPDIR", "TMP", "TEMP"))))
+            return folder in map(os.path.realpath, temporary)
+    return False

@@ -13,7 +13,18 @@ from shellguard.model.request import Begun, Outcome, Request
 from shellguard.resources.context import Context
 from shellguard.store.journal import Journal
 from shellguard.store.records import Checkpoint
-from shellguard.system.ancestry import HOOK_PREFIX, Process, all_pids, arguments, bare, lineage, look_up, ticks_at
+from shellguard.system.agent_marks import MARKS
+from shellguard.system.ancestry import (
+    HOOK_PREFIX,
+    SHELL_EDIT_PREFIX,
+    Process,
+    all_pids,
+    arguments,
+    bare,
+    lineage,
+    look_up,
+    ticks_at,
+)
 from shellguard.system.processes import identify
 
 
@@ -27,22 +38,29 @@ def is_hooked_command(checkpoint: Checkpoint) -> bool:
 
 def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Checkpoint | None:
     """The running tool call that the process `pid` is part of."""
-    # Hermes carries out its edits through its shell too.
-    candidates = [c for c in journal.open_checkpoints() if _is_hooked(c) and (c.kind != "edit" or c.agent == "hermes")]
+    candidates = list(filter(_runs_commands, journal.open_checkpoints()))
     if not candidates:
         return None
     ancestors = list(lineage(pid or 0))
-    above = {str(process.pid) for process in ancestors}
-    own = [
-        checkpoint
-        for checkpoint in candidates
-        if checkpoint.session == labels.session
-        or (not labels.session and any(process.partition(":")[0] in above for process in checkpoint.processes))
-    ]
+    own = [checkpoint for checkpoint in candidates if _is_same_agent(checkpoint, labels, ancestors)]
     # Calls overlap, and one that went to the background is no part of those that came after it.
     named = [c for c in own if any(_runs(p, c) for p in ancestors if p.started >= ticks_at(c.started))]
     found = next(iter(named or [checkpoint for checkpoint in own if checkpoint.state == "running"]), None)
     return found if found and found.state == "running" else None
+
+
+def _runs_commands(checkpoint: Checkpoint) -> bool:
+    return (checkpoint.token or "").startswith(SHELL_EDIT_PREFIX if checkpoint.kind == "edit" else HOOK_PREFIX)
+
+
+def _is_same_agent(checkpoint: Checkpoint, labels: Labels, ancestors: list[Process]) -> bool:
+    if labels.session:
+        return checkpoint.session == labels.session
+    return not _owners(checkpoint).isdisjoint(process.pid for process in ancestors)
+
+
+def _owners(checkpoint: Checkpoint) -> set[int]:
+    return {int(process.partition(":")[0]) for process in checkpoint.processes}
 
 
 def adopt(context: Context, request: Request) -> Begun:
@@ -57,30 +75,40 @@ def adopt(context: Context, request: Request) -> Begun:
 
 
 def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
-    """After each line, Claude Code's shell notes its folder in a temporary file, which is no work of the command's."""
-    if _is_hooked(checkpoint) and checkpoint.compares:
-        journal.forget_targets_like(checkpoint.id, "*/claude-????-cwd")
+    """What an agent's shell notes for itself after each line is no work of the command's."""
+    if _is_hooked(checkpoint) and checkpoint.compares and (marks := MARKS.get(checkpoint.agent or "")):
+        for pattern in marks.notes:
+            journal.forget_targets_like(checkpoint.id, pattern)
 
 
 def hooked_survivors(checkpoint: Checkpoint, outcome: Outcome) -> list[str]:
     """The processes that outlive a hooked call."""
     if not is_hooked_command(checkpoint):
         return []
-    is_whole = outcome.goes_on or outcome.late
+    may_live = outcome.goes_on or may_not_have_ended(checkpoint, outcome) or _starts_jobs(checkpoint)
+    return list(_still_running(checkpoint)) if may_live else []
+
+
+def may_not_have_ended(checkpoint: Checkpoint, outcome: Outcome) -> bool:
+    """Some agents stop waiting for a long command, and then report it without an exit status."""
+    return is_hooked_command(checkpoint) and (outcome.late or (outcome.exit is None and not _starts_jobs(checkpoint)))
+
+
+def _starts_jobs(checkpoint: Checkpoint) -> bool:
     line = checkpoint.command.replace("&&", "").replace(">&", "").replace("&>", "")
-    return list(_still_running(checkpoint)) if is_whole or "&" in line or "setsid" in line else []
+    return "&" in line or "setsid" in line
 
 
 def _still_running(checkpoint: Checkpoint) -> Iterator[str]:
     since = ticks_at(checkpoint.started)
     recent = {p.pid: p for pid in all_pids() if (p := look_up(pid)) and p.started >= since and pid != os.getpid()}
-    owners = [int(process.partition(":")[0]) for process in checkpoint.processes]
+    owners = _owners(checkpoint)
     adopters = {1, *(process.pid for owner in owners for process in lineage(owner))}
     for process in recent.values():
         if _runs(process, checkpoint):
             older = [above.pid for above in lineage(process.pid) if above.pid not in recent]
             # The same words typed in another terminal are somebody else's.
-            if (set(older[:1]) <= adopters or set(older) & set(owners)) and (identity := identify(process.pid)):
+            if (set(older[:1]) <= adopters or set(older) & owners) and (identity := identify(process.pid)):
                 yield identity
 
 

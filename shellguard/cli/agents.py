@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from shellguard.agents.payloads import MOMENTS, TIMEOUT_SECONDS
+from shellguard.agents.vendor import TIMEOUT_SECONDS
+from shellguard.agents.vendors import NAMES
 from shellguard.errors import StoreError
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder
@@ -14,7 +15,7 @@ from shellguard.system.text import printable
 
 app = typer.Typer()
 
-Name = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of {', '.join(MOMENTS)}.", show_default=False)]
+Name = Annotated[str, typer.Argument(metavar="AGENT", help=f"One of {', '.join(NAMES)}.", show_default=False)]
 Project = Annotated[bool, typer.Option("--project/--user", help="This project's settings, or your own.")]
 
 
@@ -23,7 +24,7 @@ def install(name: Name, project: Project = False) -> None:
     """Put a coding agent's commands and edits under the guard."""
     from shellguard.agents import install as hooks
     from shellguard.agents.catalog import find_agent
-    from shellguard.agents.status import agent_status
+    from shellguard.agents.health import agent_status
     from shellguard.guard import open_context
     from shellguard.resources.files.scope import can_snapshot, workspace_of
 
@@ -57,7 +58,7 @@ def uninstall(name: Name, project: Project = False) -> None:
     """Take shellguard's hooks out of an agent's settings. The history stays."""
     from shellguard.agents import install as hooks
     from shellguard.agents.catalog import find_agent
-    from shellguard.agents.status import agent_status
+    from shellguard.agents.health import agent_status
     from shellguard.resources.files.scope import workspace_of
 
     agent, env, cwd = find_agent(name), dict(os.environ), current_folder()

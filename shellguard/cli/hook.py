@@ -3,10 +3,11 @@
 import os
 import sys
 
-from shellguard.agents.events import Event, parse_json
+from shellguard.agents import quick_json, vendors
 from shellguard.agents.hook import handle
-from shellguard.agents.payloads import MOMENTS, TIMEOUT_SECONDS, read_event
-from shellguard.agents.replies import is_heard, tell
+from shellguard.agents.hook_event import HookEvent
+from shellguard.agents.replies import admit_failure
+from shellguard.agents.vendor import TIMEOUT_SECONDS, Vendor
 from shellguard.errors import ShellguardError, UsageError
 from shellguard.system.paths import current_folder
 from shellguard.system.text import printable
@@ -24,7 +25,11 @@ def main(arguments: list[str]) -> "NoReturn":
     try:
         # The hook's own last folder is not that of the agent's shell.
         env = {key: value for key, value in os.environ.items() if key != "OLDPWD"}
-        event, timeout = _read(arguments, env)
+        agent, name, timeout, is_foreign = _options(arguments)
+        # It stands in until the input is read, so that even then a failure can be told.
+        event = HookEvent(vendors.load(agent), "", None, "", "")
+        event = _read(event.vendor, name, env)
+        event.foreign |= is_foreign
         # The rest of the time is for starting up and for answering.
         reply = handle(event, env, seconds=timeout * 0.75)
     except Exception as error:
@@ -32,8 +37,7 @@ def main(arguments: list[str]) -> "NoReturn":
 
         problem = error.message if isinstance(error, ShellguardError) else record_bug(error, os.environ)
         print(f"shellguard: {printable(problem)}", file=sys.stderr, flush=True)
-        if event and is_heard(event):
-            reply = tell(event, f"shellguard: undo may miss this call, so tell the user: {problem}")
+        reply = admit_failure(event, problem, os.environ) if event else ""
     finally:
         try:
             print(reply, end="\n" if reply else "", flush=True)
@@ -42,7 +46,7 @@ def main(arguments: list[str]) -> "NoReturn":
             os._exit(0)
 
 
-def _read(arguments: list[str], env: dict[str, str]) -> tuple[Event, float]:
+def _options(arguments: list[str]) -> tuple[str, str, float, bool]:
     words, timeout, is_foreign = [], float(TIMEOUT_SECONDS), False
     rest = iter(part for word in arguments for part in word.split("=", 1))
     for word in rest:
@@ -53,12 +57,16 @@ def _read(arguments: list[str], env: dict[str, str]) -> tuple[Event, float]:
         else:
             words.append(word)
     agent, name, *extra = (*words, "", "")
-    if agent not in MOMENTS or any(extra) or name.startswith("-"):
-        raise UsageError(f"usage: shellguard hook ({' | '.join(MOMENTS)}) [EVENT] [--timeout SECONDS] [--container]")
-    payload = parse_json(os.fsdecode(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
+    if agent not in vendors.NAMES or any(extra) or name.startswith("-"):
+        agents = " | ".join(vendors.NAMES)
+        raise UsageError(f"usage: shellguard hook ({agents}) [EVENT] [--timeout SECONDS] [--container]")
+    return agent, name, timeout, is_foreign
+
+
+def _read(vendor: Vendor, name: str, env: dict[str, str]) -> HookEvent:
+    payload = quick_json.parse(os.fsdecode(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
     if not isinstance(payload, dict):
-        raise UsageError("the hook's input is not a JSON object of at most 256 MB, so this call is not guarded")
-    event = read_event(agent, payload, env, name)
-    event.foreign |= is_foreign
+        raise UsageError("the hook's input is not a JSON object of at most 256 MB")
+    event = vendors.load(vendor.sender(payload, env)).read(payload, env, name)
     event.cwd = event.cwd if event.cwd.startswith("/") else os.path.join(current_folder(), event.cwd)
-    return event, timeout
+    return event

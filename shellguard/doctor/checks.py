@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 
-from shellguard.agents.status import agent_statuses
+from shellguard.agents.health import agent_statuses
 from shellguard.api import Guard
 from shellguard.capture.shims import MARKER, is_shim, shims_folder
 from shellguard.doctor.drills import drill

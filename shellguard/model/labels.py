@@ -3,18 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from shellguard.system.agent_marks import MARKS
 from shellguard.system.ancestry import announced, nearest_agent
-
-# The variables by which each agent's commands can tell that they are its, and the one that holds the session.
-_MARKS = {
-    "codex": ("CODEX_SESSION_ID", "CODEX_THREAD_ID"),
-    "hermes": ("HERMES_SESSION_ID",),
-    "gemini": ("GEMINI_CLI",),
-    "opencode": ("OPENCODE",),
-    "cursor": ("CURSOR_AGENT",),
-    "copilot": ("COPILOT_AGENT_SESSION_ID", "COPILOT_CLI"),
-    "claude": ("CLAUDE_CODE_SESSION_ID", "CLAUDECODE"),
-}
 
 
 class Labels(NamedTuple):
@@ -42,11 +32,11 @@ def _detect(env: Mapping[str, str], pid: int | None) -> Labels:
         session, turn = announced(process, env)
         own = _session_in(env, agent)
         return Labels(agent, own or session, turn if own in (None, session) else None)
-    for agent, variables in _MARKS.items():
-        if any(env.get(variable) for variable in variables):
+    for agent, marks in MARKS.items():
+        if any(env.get(variable) for variable in marks.variables):
             return Labels(agent, _session_in(env, agent))
     return Labels(env.get("AI_AGENT", "").partition("_")[0])
 
 
 def _session_in(env: Mapping[str, str], agent: str) -> str | None:
-    return next((env[name] for name in _MARKS.get(agent, ()) if name.endswith("_ID") and env.get(name)), None)
+    return next((env[name] for name in MARKS[agent].variables if name.endswith("_ID") and env.get(name)), None)

@@ -3,6 +3,7 @@
 import os
 import time
 
+from shellguard.system.agent_marks import MARKS
 from shellguard.system.paths import store_home
 
 TYPE_CHECKING = False
@@ -11,19 +12,11 @@ if TYPE_CHECKING:
 
 # How the token of a checkpoint that a hook opened starts.
 HOOK_PREFIX = "hook-"
+# That of an edit which its agent carries out with commands.
+SHELL_EDIT_PREFIX = HOOK_PREFIX + "shell-"
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _MAX_DEPTH = 64
-_AGENT_PROGRAMS = {
-    "aider": "aider",
-    "claude": "claude",
-    "codex": "codex",
-    "copilot": "copilot",
-    "cursor-agent": "cursor",
-    "gemini": "gemini",
-    "hermes": "hermes",
-    "opencode": "opencode",
-}
-_AGENT_PACKAGES = {"/@anthropic-ai/claude-code/": "claude", "/@github/copilot/": "copilot", "/cursor-agent/": "cursor"}
+_AGENT_PROGRAMS = {marks.program: agent for agent, marks in MARKS.items()}
 # Newer versions of Node rename their first thread.
 _INTERPRETERS = ("node", "bun", "python", "MainThread")
 
@@ -140,7 +133,7 @@ def _agent_of(process: Process) -> str | None:
     if not process.name.startswith(_INTERPRETERS):
         return _named(process.name)
     script = next((word for word in arguments(process.pid)[1:] if not word.startswith("-")), "")
-    package = next((agent for part, agent in _AGENT_PACKAGES.items() if part in script), None)
+    package = next((agent for agent, marks in MARKS.items() if marks.package and marks.package in script), None)
     return package or _named(os.path.basename(script))
 
 

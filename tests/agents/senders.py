@@ -128,4 +128,11 @@ class Copilot(Sender):
         return {"sessionId": self.session, "timestamp": next(_NUMBERS), "cwd": self.cwd, **tool}
 
 
+class VSCode(Sender):
+    def payload(self, event, call):
+        payload = {**super().payload(event, call), "timestamp": str(next(_NUMBERS))}
+        del payload["prompt_id"]
+        return payload
+
+
 SENDERS = [Sender, Codex, Gemini, Opencode, Hermes, Cursor, Copilot]

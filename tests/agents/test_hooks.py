@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from shellguard.agents import vendors
 from tests.agents.senders import SENDERS, Codex, Cursor, Gemini, Hermes, Sender
 from tests.support import bash, fingerprint, log, shellguard, wait_until
 
@@ -313,21 +314,21 @@ ODD = [None, True, 1e999, -1, "", "\0", "\ud800", "{", [], [[]], {}, {"command":
 
 @every_agent
 def test_fields_of_any_shape_are_read(sender):
-    from shellguard.agents.payloads import read_event
-
     agent = sender()
     for event in agent.events:
         payload = agent.payload(event, agent.command("ls"))
         for field in [*payload, "tool_response", "error", "prompt"]:
             for value in ODD:
-                assert isinstance(read_event(agent.name, {**payload, field: value}, {}, event).summary, str)
+                assert isinstance(vendors.load(agent.name).read({**payload, field: value}, {}, event).summary, str)
 
 
 @pytest.mark.parametrize("text", ["", "nonsense", "[]", '{"a": ', "[" * 100_000], ids=lambda text: text[:8])
 def test_nonsense_is_named_and_blocks_nothing(text):
     done = shellguard("hook", "claude", input=text)
-    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
-    assert "not a JSON object" in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert list(reply := json.loads(done.stdout)) == ["systemMessage"]
+    assert "not a JSON object" in reply["systemMessage"]
+    assert shellguard("hook", "claude", input=text).stdout == ""
 
 
 def test_wrong_arguments_block_nothing():
@@ -343,9 +344,13 @@ def test_odd_text_in_a_call(project):
     assert "draft.txt" in json.dumps(agent.prompt())
 
 
-def test_a_hook_imports_nothing_slow():
-    code = "import sys; known = set(sys.modules); import shellguard.cli.hook; print(*set(sys.modules) - known)"
+@pytest.mark.parametrize("name", vendors.NAMES)
+def test_a_hook_imports_nothing_slow(name):
+    code = "import sys; known = set(sys.modules); import shellguard.cli.hook as hook; "
+    code += f"hook.vendors.load({name!r}); print(*set(sys.modules) - known)"
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=root, text=True).split()
     assert "shellguard.agents.hook" in loaded
     assert not {"typing", "re", "json", "subprocess", "enum"} & set(loaded)
+    lender = vendors.load(name).borrows_from or vendors.load(name)
+    assert {module.rpartition(".")[2] for module in loaded if ".vendors." in module} == {name, lender.name}

@@ -9,8 +9,8 @@ import yaml
 
 from shellguard.agents import jsonedit
 from shellguard.agents.catalog import AGENTS, own_hooks, settings_file
+from shellguard.agents.health import agent_status
 from shellguard.agents.install import install, uninstall
-from shellguard.agents.status import agent_status
 from shellguard.errors import ShellguardError
 from tests.support import bash, shellguard
 

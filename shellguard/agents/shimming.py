@@ -3,11 +3,17 @@
 from shellguard.capture.shims import ensure_shims
 from shellguard.settings import load_settings
 from shellguard.system.paths import store_home
-from shellguard.system.text import to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+
+class Wiring:
+    """What `install` connects an agent to: shellguard's program, and the drop-in shell if `deep` needs it."""
+
+    def __init__(self, program: str, shell: str | None, env: "Mapping[str, str]") -> None:
+        self.program, self.shell, self.env = program, shell, env
 
 
 def usable_shims(env: "Mapping[str, str]") -> str | None:
@@ -25,16 +31,6 @@ def shims_line(env: "Mapping[str, str]") -> str:
         return ""
     # In a sandbox that cannot write the store, a shim could only refuse its call.
     return f'if [ -w {_word(store_home(env))} ]; then export PATH={_word(folder)}:"$PATH"; fi\n'
-
-
-def offer_shims(env: "Mapping[str, str]") -> None:
-    """Claude Code runs the file that CLAUDE_ENV_FILE names before each command."""
-    if not env.get("CLAUDE_ENV_FILE") or not (line := shims_line(env)):
-        return
-    with open(env["CLAUDE_ENV_FILE"], "a+b") as file:
-        file.seek(0)
-        if to_bytes(line) not in (earlier := file.read()):
-            file.write(to_bytes("\n" * (earlier[-1:] not in b"\n") + line))
 
 
 def _word(text: str) -> str:

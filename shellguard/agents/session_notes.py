@@ -4,15 +4,20 @@ import fcntl
 import marshal
 import os
 import time
-from _blake2 import blake2b
 
 from shellguard.system.ancestry import sessions_folder
+
+try:
+    # The same function, without the 3 ms that loading OpenSSL takes.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "folders", "lost")
+_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "admitted", "folders", "lost")
 _MAX_SEEN, _MAX_UNTOLD = 500, 10
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -21,7 +26,7 @@ def digest(*parts: str) -> str:
     return blake2b(ascii(parts).encode(), digest_size=12).hexdigest()
 
 
-class Ledger:
+class SessionNotes:
     """Read on entering and written on leaving. Hooks run in parallel, so keep the block short: it holds a lock."""
 
     def __init__(self, session: str, env: "Mapping[str, str]") -> None:
@@ -38,11 +43,13 @@ class Ledger:
         self.seen: list[str] = []
         # Warnings that wait for a reply that the model will hear.
         self.untold: list[str] = []
+        # The failures that the person has been told of.
+        self.admitted: list[str] = []
         # Where a shell that hides its folder may be, and whether it may be somewhere else again.
         self.folders: list[str] = []
         self.lost = False
 
-    def __enter__(self) -> "Ledger":
+    def __enter__(self) -> "SessionNotes":
         try:
             folder = os.path.dirname(self._path)
             for path in (os.path.dirname(folder), folder):
@@ -50,7 +57,7 @@ class Ledger:
             self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
             saved = marshal.loads(os.read(self._descriptor, os.fstat(self._descriptor).st_size))
-            vars(self).update({name: saved[name] for name in _FIELDS})
+            vars(self).update({name: saved[name] for name in _FIELDS if name in saved})
         except (OSError, EOFError, ValueError, TypeError, KeyError):
             # A new session, or a store that cannot be used, which `begin` will report.
             pass
@@ -59,7 +66,7 @@ class Ledger:
     def __exit__(self, *_: object) -> None:
         if self._descriptor is None:
             return
-        del self.seen[:-_MAX_SEEN], self.background[:-_MAX_SEEN], self.untold[:-_MAX_UNTOLD]
+        del self.seen[:-_MAX_SEEN], self.background[:-_MAX_SEEN], self.admitted[:-_MAX_SEEN], self.untold[:-_MAX_UNTOLD]
         try:
             data = marshal.dumps({name: getattr(self, name) for name in _FIELDS})
             os.ftruncate(self._descriptor, os.pwrite(self._descriptor, data, 0))

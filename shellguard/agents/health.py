@@ -1,22 +1,19 @@
 """How well each agent is guarded, read from its own settings."""
 
-import json
 import os
 import shlex
 import shutil
-import tomllib
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shellguard.agents.catalog import AGENTS, Agent, own_hooks, settings_file
-from shellguard.agents.documents import Document, read_bytes
-from shellguard.agents.install import DROP_IN_SHELL, PLUGIN_MARK, SHELL_SETTING, START_FILE, START_FILES
-from shellguard.agents.payloads import MOMENTS
+from shellguard.agents import plugins
+from shellguard.agents.catalog import AGENTS, own_hooks, settings_file
+from shellguard.agents.documents import Document
+from shellguard.agents.vendor import Vendor
 from shellguard.capture.shims import is_shim
 from shellguard.errors import ShellguardError
 from shellguard.resources.files.scope import workspace_of
 from shellguard.settings import load_settings
-from shellguard.system.encoding import decode
 
 _HOOKS_ALONE = "commands and edits, and what scripts change in the workspace"
 _WITH_SHIMS = f"{_HOOKS_ALONE}; outside it, what they do through rm, mv and the other shims"
@@ -38,7 +35,7 @@ class AgentStatus(NamedTuple):
     fix: str | None = None
 
 
-class _Found(NamedTuple):
+class _Hooks(NamedTuple):
     path: str
     scope: str
     program: str
@@ -52,7 +49,7 @@ def agent_statuses(env: Mapping[str, str], cwd: str) -> list[AgentStatus]:
     return [agent_status(agent, env, cwd) for agent in AGENTS.values()]
 
 
-def agent_status(agent: Agent, env: Mapping[str, str], cwd: str) -> AgentStatus:
+def agent_status(agent: Vendor, env: Mapping[str, str], cwd: str) -> AgentStatus:
     paths = {settings_file(agent, env, workspace_of(cwd, env)): " --project"} if agent.project_file else {}
     paths = {**paths, settings_file(agent, env): ""}
     present = bool(_which(agent.name, env)) or any(map(os.path.exists, paths))
@@ -71,19 +68,14 @@ def agent_status(agent: Agent, env: Mapping[str, str], cwd: str) -> AgentStatus:
     return status._replace(installed=True, coverage=coverage, fix=fix)
 
 
-def _look(agent: Agent, path: str, scope: str) -> _Found | None:
-    if agent.name == "opencode":
-        source = read_bytes(path)
-        if not source.startswith(PLUGIN_MARK):
+def _look(agent: Vendor, path: str, scope: str) -> _Hooks | None:
+    if agent.plugin:
+        if (setup := plugins.setup_of(agent, path)) is None:
             return None
-        try:
-            setup = json.loads(source.partition(b"const setup = ")[2].partition(b"\n")[0])
-            has_shims = os.path.isdir(setup["shims"] or "")
-            return _Found(path, scope, setup["program"], has_shims=has_shims, is_deep=bool(setup["shell"]))
-        except (ValueError, KeyError, TypeError):
-            return _Found(path, scope, "shellguard", missing_events=True)
+        program, has_shims = str(setup.get("program", "shellguard")), os.path.isdir(str(setup.get("shims")))
+        return _Hooks(path, scope, program, setup.get("tools") != [*agent.tools], has_shims, bool(setup.get("shell")))
     document = Document(path)
-    hooks = [own_hooks(document.get("hooks", event)) for event in MOMENTS[agent.name]]
+    hooks = [own_hooks(document.get("hooks", event)) for event in agent.moments]
     if not any(hooks):
         return None
     try:
@@ -91,12 +83,10 @@ def _look(agent: Agent, path: str, scope: str) -> _Found | None:
     except ValueError:
         words = []
     program = next((word for word in words if word.endswith("shellguard")), "shellguard")
-    has_shims = agent.name == "claude" or START_FILE in str(document.get(*START_FILES))
-    is_deep = str(document.get(*SHELL_SETTING)).endswith(DROP_IN_SHELL)
-    return _Found(path, scope, program, not all(hooks), has_shims=has_shims, is_deep=is_deep)
+    return _Hooks(path, scope, program, not all(hooks), agent.has_shims(document), agent.has_shell(document))
 
 
-def _trouble(agent: Agent, found: _Found, paths: list[str], env: Mapping[str, str]) -> tuple[str, str] | None:
+def _trouble(agent: Vendor, found: _Hooks, paths: list[str], env: Mapping[str, str]) -> tuple[str, str] | None:
     again = f"shellguard install {agent.name}{found.scope}"
     if not _which(found.program, env):
         return f"its hooks run {found.program}, which is gone", again
@@ -104,45 +94,23 @@ def _trouble(agent: Agent, found: _Found, paths: list[str], env: Mapping[str, st
         return f"some of its hooks are missing from {found.path}", again
     if not load_settings(env).enabled:
         return "shellguard is switched off", "set enabled = true in shellguard's settings"
-    for path in paths if agent.name in ("claude", "gemini") else ():
-        document = Document(path)
-        is_named = "shellguard" in str(document.get("hooksConfig", "disabled"))
-        if is_named or document.get("disableAllHooks") is True or document.get("hooksConfig", "enabled") is False:
-            return f"hooks are switched off in {path}", "remove disableAllHooks or hooksConfig from that file"
-    if not _is_approved(agent, found, env):
+    if agent.plugin:
+        return None
+    for path in paths:
+        if switch := agent.off_switch(Document(path)):
+            return f"hooks are switched off in {path}", f"remove {switch} from that file"
+    if not agent.is_approved(Document(found.path), os.path.dirname(settings_file(agent, env)), env):
         return "its hooks have not been approved", agent.next_step
     return None
 
 
-def _is_approved(agent: Agent, found: _Found, env: Mapping[str, str]) -> bool:
-    folder = os.path.dirname(settings_file(agent, env))
-    if agent.name == "hermes":
-        accepts = env.get("HERMES_ACCEPT_HOOKS") or Document(found.path).get("hooks_auto_accept")
-        return bool(accepts) or b" hook hermes" in read_bytes(os.path.join(folder, "shell-hooks-allowlist.json"))
-    if agent.name != "codex":
-        return True
-    try:
-        trusted = tomllib.loads(decode(read_bytes(os.path.join(folder, "config.toml"))).text)["hooks"]["state"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return False
-    # Codex knows a hook by its place. Whether the approved text is still the current one, only Codex can tell.
-    document = Document(found.path)
-    keys = (
-        f"{found.path}:{spelling}:{place[0]}:{place[2] if place[1:] else 0}"
-        for event, spelling in (("PreToolUse", "pre_tool_use"), ("PostToolUse", "post_tool_use"))
-        for place, _ in own_hooks(document.get("hooks", event))
-    )
-    return isinstance(trusted, dict) and all("trusted_hash" in str(trusted.get(key)) for key in keys)
-
-
-def _coverage(agent: Agent, found: _Found, env: Mapping[str, str]) -> tuple[str, str | None]:
+def _coverage(agent: Vendor, found: _Hooks, env: Mapping[str, str]) -> tuple[str, str | None]:
     settings = load_settings(env)
     if found.is_deep and settings.deep:
         return _DEEP, None
-    can_deepen = settings.deep and agent.name in ("claude", "opencode")
+    can_deepen = settings.deep and agent.takes_shell
     fix = f"shellguard install {agent.name}{found.scope}" if can_deepen else None
-    # Codex runs a login shell, whose profile may replace PATH, in a sandbox that cannot write the store.
-    if agent.name == "codex":
+    if not agent.takes_shims:
         return _HOOKS_ALONE, None
     if (found.has_shims and settings.shims) or is_shim(_which("rm", env) or ""):
         return _WITH_SHIMS, fix

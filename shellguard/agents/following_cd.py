@@ -1,4 +1,4 @@
-"""Follows `cd` for Hermes, whose shell keeps its folder from call to call but never tells it to hooks."""
+"""Follows `cd` for an agent whose shell keeps its folder from call to call but never tells it to hooks."""
 
 import os
 

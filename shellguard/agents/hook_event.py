@@ -2,9 +2,13 @@
 
 import os
 
+from shellguard.agents.quick_json import parse
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
+
+    from shellguard.agents.vendor import Vendor
 
     # "pause" is any moment at which none of the actor's calls can still be waiting to run.
     Moment = Literal["start", "prompt", "before", "after", "pause"]
@@ -12,9 +16,9 @@ if TYPE_CHECKING:
 _PATCH_VERBS = ("add file", "update file", "delete file", "move file", "move to")
 
 
-class Event:
-    def __init__(self, agent: str, name: str, moment: "Moment | None", session: str, cwd: str) -> None:
-        self.agent, self.name, self.moment, self.session, self.cwd = agent, name, moment, session, cwd
+class HookEvent:
+    def __init__(self, vendor: "Vendor", name: str, moment: "Moment | None", session: str, cwd: str) -> None:
+        self.vendor, self.name, self.moment, self.session, self.cwd = vendor, name, moment, session, cwd
         self.turn = ""
         # The subagent, if it is one that acts.
         self.actor = ""
@@ -25,6 +29,8 @@ class Event:
         # A tool runs a line or an argv, or else edits paths.
         self.command: str | tuple[str, ...] = ""
         self.paths: list[str] = []
+        # The edit may take a whole folder away.
+        self.takes_folders = False
         # The folder that the call asks for, relative to `cwd`.
         self.workdir = ""
         self.exit: int | None = None
@@ -37,6 +43,10 @@ class Event:
         self.ended: list[str] = []
         # Its paths are those of a container or another machine.
         self.foreign = False
+
+    @property
+    def is_heard(self) -> bool:
+        return self.name in self.vendor.heard
 
     @property
     def changes_files(self) -> bool:
@@ -58,7 +68,7 @@ def table(payload: "Any", key: str) -> "dict[str, Any]":
     """A field that holds an object, or the JSON text of one."""
     value = payload.get(key) if isinstance(payload, dict) else None
     if isinstance(value, str) and value.startswith("{"):
-        value = parse_json(value)
+        value = parse(value)
     return value if isinstance(value, dict) else {}
 
 
@@ -86,21 +96,3 @@ def patched_paths(patch: str) -> list[str]:
 
 def absolute(path: str, cwd: str, home: str) -> str:
     return home + path[1:] if home and (path + "/").startswith("~/") else os.path.join(cwd, path)
-
-
-class _Decoding:
-    strict = False
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
-def parse_json(source: str) -> "Any":
-    """The value, or None. It uses the C scanner directly, because importing `json` would take as long as a save."""
-    from _json import make_scanner
-
-    try:
-        return make_scanner(_Decoding())(source.lstrip("\ufeff \t\r\n"), 0)[0]  # type: ignore[arg-type]
-    except (StopIteration, ValueError, RecursionError, SystemError):
-        # Without `json` loaded, the scanner cannot build its own error and fails with SystemError.
-        return None

@@ -1,0 +1,141 @@
+"""What shellguard must know of an agent. The defaults are the commonest ways, and `vendors/` holds each one's own."""
+
+from shellguard.agents.hook_event import HookEvent, patched_paths, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from shellguard.agents.documents import Document
+    from shellguard.agents.hook_event import Moment
+    from shellguard.agents.quick_json import Reply
+    from shellguard.agents.shimming import Wiring
+
+    Payload = dict[str, Any]
+    Env = Mapping[str, str]
+
+# How long `install` tells an agent to wait for a hook.
+TIMEOUT_SECONDS = 60
+# Some agents block every tool when a hook fails, as it would once shellguard has been removed.
+NEVER_FAILS = " 2>/dev/null || true"
+DROP_IN_SHELL = "shellguard-bash"
+_PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path", "target_file")
+
+
+class Vendor:
+    """Every hook imports its vendor, so what only `install` needs is imported late."""
+
+    name = title = ""
+    aliases: tuple[str, ...] = ()
+
+    # The events that `install` subscribes to, and what each means.
+    moments: "Mapping[str, Moment]"
+    # The tools that run a line, those that edit files, and any other that `read_details` turns into work.
+    shell_tools: tuple[str, ...] = ()
+    edit_tools: tuple[str, ...] = ()
+    other_tools: tuple[str, ...] = ()
+    # The agent whose hooks it runs as well, with that agent's names for events and tools.
+    borrows_from: "Vendor | None" = None
+    # The events whose reply reaches the model.
+    heard: tuple[str, ...] = ()
+    # The field of a reply that is shown to the person.
+    person_field = ""
+    # The others take "ask" as no objection.
+    can_ask = False
+
+    # It runs commands in the user's shell. The others always use bash.
+    uses_own_shell = False
+    # It says when a background command ends. Another's is looked at again when the turn does.
+    announces_ends = False
+    # It edits while nothing else runs, so an edit that is still open at the next call has failed.
+    edits_alone = False
+    # It carries out its edits with commands, which may be shims.
+    edits_through_shell = False
+    # Its shell keeps its folder from call to call, but never tells it to hooks.
+    hides_folder = False
+
+    # The user's settings: the variable that moves their folder, that folder under the home folder, and the path in it.
+    variable = folder = file = ""
+    project_file: str | None = None
+    # The "version" that a new file of hooks must declare.
+    file_version: int | None = None
+    # The file in `vendors/` that is installed, for an agent that takes a plugin in place of a list of hooks.
+    plugin = ""
+    # What the user must still do after installing.
+    next_step = ""
+    # What its hooks do not see.
+    blind_spot = ""
+    is_tested = True
+    takes_shims = True
+    # `install` can give it the drop-in shell, which `deep` needs.
+    takes_shell = False
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return self.shell_tools + self.edit_tools + self.other_tools
+
+    def sender(self, payload: "Payload", env: "Env") -> str:
+        """Which agent sent a payload to this one's hook."""
+        return self.name
+
+    def read(self, payload: "Payload", env: "Env", name: str = "") -> HookEvent:
+        """`name` is the event's, for an agent whose payloads leave it out."""
+        name, lender = text(payload, "hook_event_name", "hookEventName") or name, self.borrows_from or self
+        session = text(payload, "conversation_id", "session_id", "sessionId")
+        event = HookEvent(self, name, self.moments.get(name) or lender.moments.get(name), session, text(payload, "cwd"))
+        event.tool = text(payload, "tool_name", "toolName")
+        event.call, event.actor = text(payload, "tool_use_id"), text(payload, "agent_id")
+        event.turn = text(payload, "prompt_id", "turn_id", "generation_id")
+        given = table(payload, "tool_input") or table(payload, "toolArgs")
+        if event.tool in self.shell_tools + lender.shell_tools:
+            event.command = text(given, "command")
+            event.workdir = text(given, "workdir", "dir_path", "working_directory")
+        elif event.tool in self.edit_tools + lender.edit_tools and given.get("command") != "view":
+            patch = text(given, "patchText", "patch", "input", "command") or text(payload, "toolArgs", "tool_input")
+            event.paths = [path for path in (text(given, *_PATH_FIELDS), *patched_paths(patch)) if path]
+        self.read_details(event, payload, given, env)
+        return event
+
+    def read_details(self, event: HookEvent, payload: "Payload", given: "Payload", env: "Env") -> None:
+        """Complete the event with what only this agent sends. `given` is the tool's input."""
+
+    def edited_paths(self, event: HookEvent, cwd: str) -> list[str]:
+        """The files that an edit will really change."""
+        return event.paths
+
+    def start_session(self, env: "Env") -> None:
+        """At the moment "start"."""
+
+    def telling(self, event: HookEvent, message: str) -> "Reply":
+        """The reply that tells the model something."""
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": message}}
+
+    def objection(self, event: HookEvent, reason: str, ask: bool) -> "Reply":
+        """The reply that denies a call, or asks about it. There is no way here to approve one."""
+        decision: Reply = {"permissionDecision": "ask" if ask else "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
+
+    def entry(self, event: str, command: str) -> "Payload":
+        """What `install` lists under an event."""
+        hook = {"type": "command", "command": command + NEVER_FAILS, "timeout": TIMEOUT_SECONDS}
+        return {**self.matcher(event), "hooks": [hook]}
+
+    def matcher(self, event: str, form: str = "{}") -> dict[str, str]:
+        return {"matcher": form.format("|".join(self.tools))} if self.moments[event] in ("before", "after") else {}
+
+    def wire(self, settings: "Document", wiring: "Wiring | None") -> None:
+        """Set what is needed beside the hooks, or without `wiring` take it out."""
+
+    def has_shims(self, settings: "Document") -> bool:
+        return False
+
+    def has_shell(self, settings: "Document") -> bool:
+        return False
+
+    def off_switch(self, settings: "Document") -> str | None:
+        """The setting that keeps the hooks from running."""
+        return None
+
+    def is_approved(self, settings: "Document", user_folder: str, env: "Env") -> bool:
+        return True
