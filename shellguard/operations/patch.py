@@ -10,7 +10,7 @@ from shellguard.operations import selection as select
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import plan_back
 from shellguard.resources.context import Context
-from shellguard.resources.files.lines import MAX_TEXT_BYTES, hunks, split
+from shellguard.resources.files.lines import CONTEXT, MAX_TEXT_BYTES, hunks, split
 from shellguard.resources.files.reader import count_lines
 from shellguard.resources.files.verdicts import Options
 from shellguard.restore.planner import Planner
@@ -79,17 +79,8 @@ def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None
     if inside := split_git_path(path):
         return _git_remark(change, name, inside[1], read)
     old, new = (state if state and state.kind in ("file", "symlink") else None for state in change[1:3])
-    if old and new and same_content(old, new):
-        if _mode(old) != _mode(new):
-            return FilePatch(
-                path, name, lines=(_title(name), b"old mode %b\n" % _mode(old), b"new mode %b\n" % _mode(new))
-            )
-        old = new = None
-    if not old and not new:
-        before, after = change.before, change.after
-        if before and after and before.mode != after.mode:
-            return FilePatch(path, name, f"Mode of {name} changed from {before.mode:o} to {after.mode:o}")
-        return None
+    if same_content(old, new):
+        return _mode_patch(change, name)
     try:
         sides = [_content(path, state, read) for state in (old, new)]
     except MissingCopy as error:
@@ -100,6 +91,20 @@ def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None
     # To git, a file that became a symlink is a removal and an addition.
     is_retyped = old and new and old.kind != new.kind
     parts = [(old, None, sides[0], b""), (None, new, b"", sides[1])] if is_retyped else [(old, new, sides[0], sides[1])]
+    return _text_patch(path, name, parts)
+
+
+def _mode_patch(change: Change, name: str) -> FilePatch | None:
+    """git knows only whether a file is executable."""
+    before, after = change.before, change.after
+    if not before or not after or before.mode == after.mode:
+        return None
+    if before.kind == after.kind == "file" and _mode(before) != _mode(after):
+        return FilePatch(change.path, name, lines=tuple(_header(name, before, after, has_body=False)))
+    return FilePatch(change.path, name, f"Mode of {name} changed from {before.mode:o} to {after.mode:o}")
+
+
+def _text_patch(path: str, name: str, parts: Sequence[tuple[State | None, State | None, bytes, bytes]]) -> FilePatch:
     lines, added, removed = [], 0, 0
     for before, after, old_data, new_data in parts:
         body = list(_body(split(old_data), split(new_data)))
@@ -169,11 +174,20 @@ def _header(name: str, old: State | None, new: State | None, *, has_body: bool) 
 
 def _body(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
     for hunk in hunks(old, new):
-        yield b"@@ -%b +%b @@\n" % (_span(hunk[0][1], hunk[-1][2]), _span(hunk[0][3], hunk[-1][4]))
-        for tag, old_start, old_end, new_start, new_end in hunk:
-            marked = [(b" " if tag == "equal" else b"-") + line for line in old[old_start:old_end]]
-            for line in marked if tag == "equal" else marked + [b"+" + line for line in new[new_start:new_end]]:
-                yield from (line,) if line.endswith(b"\n") else (line + b"\n", b"\\ No newline at end of file\n")
+        above, below = min(hunk[0][0], CONTEXT), min(len(old) - hunk[-1][1], CONTEXT)
+        done, end = hunk[0][0] - above, hunk[-1][1] + below
+        yield b"@@ -%b +%b @@\n" % (_span(done, end), _span(hunk[0][2] - above, hunk[-1][3] + below))
+        for old_start, old_end, new_start, new_end in hunk:
+            yield from _marked(b" ", old[done:old_start])
+            yield from _marked(b"-", old[old_start:old_end])
+            yield from _marked(b"+", new[new_start:new_end])
+            done = old_end
+        yield from _marked(b" ", old[done:end])
+
+
+def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield from (mark + line,) if line.endswith(b"\n") else (mark + line + b"\n", b"\\ No newline at end of file\n")
 
 
 def _span(start: int, end: int) -> bytes:

@@ -1,36 +1,38 @@
 """Text as lines: comparing and three-way merging, on bytes so that encodings and line ends survive."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, AnyStr
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import pairwise
+from typing import NamedTuple
 
+from shellguard.resources.files.alignment import MAX_LINES, Lines, Span, differences, possible_differences
 from shellguard.resources.files.reader import count_lines
 from shellguard.system.encoding import decode
 
 # Longer files are treated as binary: they are restored whole, and never merged or diffed.
 MAX_TEXT_BYTES = 8 << 20
-_CONTEXT = 3
-
-# difflib's: a tag, then the range of old lines and the range of new ones.
-Opcode = tuple[str, int, int, int, int]
-_Lines = Sequence[bytes]
+CONTEXT = 3
 
 
 def split(data: bytes) -> list[bytes]:
     """Lines end at LF alone, as they do for git."""
-    *lines, last = data.split(b"\n")
-    return [line + b"\n" for line in lines] + ([last] if last else [])
+    return BytesIO(data).readlines()
 
 
-def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[list[Opcode]]:
-    from patiencediff import PatienceSequenceMatcher
-
-    return [list(group) for group in PatienceSequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)]
+def hunks(old: Lines, new: Lines) -> list[list[Span]]:
+    """The differences, grouped where their lines of context would meet."""
+    groups: list[list[Span]] = []
+    for span in differences(old, new):
+        if not groups or span[0] - groups[-1][-1][1] > 2 * CONTEXT:
+            groups.append([])
+        groups[-1].append(span)
+    return groups
 
 
 def count_changes(old: bytes, new: bytes) -> tuple[int, int]:
     """Lines added and lines removed."""
-    edits = [opcode for hunk in hunks(split(old), split(new)) for opcode in hunk if opcode[0] != "equal"]
-    return sum(end - start for *_, start, end in edits), sum(end - start for _, start, end, *_ in edits)
+    spans = differences(split(old), split(new))
+    return sum(end - start for *_, start, end in spans), sum(end - start for start, end, *_ in spans)
 
 
 def merge(base: bytes, wanted: bytes, current: bytes) -> bytes | None:
@@ -40,10 +42,9 @@ def merge(base: bytes, wanted: bytes, current: bytes) -> bytes | None:
         return _merge_wide(base, wanted, current)
     # A file with no LF at all may end its lines with CR.
     has_lf = any(b"\n" in data for data in versions)
-    try:
-        return b"".join(_merged(*(split(data) if has_lf else data.splitlines(keepends=True) for data in versions)))
-    except _Conflict:
+    if any(data.count(b"\n" if has_lf else b"\r") > MAX_LINES for data in versions):
         return None
+    return _merged(*(split(data) if has_lf else data.splitlines(keepends=True) for data in versions))
 
 
 def _merge_wide(*versions: bytes) -> bytes | None:
@@ -60,45 +61,54 @@ def _merge_wide(*versions: bytes) -> bytes | None:
     return None if merged is None else first.encode(merged.decode())
 
 
-class _Conflict(Exception):
-    pass
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
+    # It lies somewhere among repeated lines, all of which the range takes in.
+    is_vague: bool = False
 
 
-def _merged(base: list[bytes], wanted: list[bytes], current: list[bytes]) -> Iterator[bytes]:
-    from merge3 import Merge3
-    from patiencediff import PatienceSequenceMatcher
-
-    matcher: Any = PatienceSequenceMatcher
-    is_rewritten = set(base).isdisjoint(current)
-    for kind, *sides in Merge3(base, wanted, current, sequence_matcher=matcher).merge_groups():
-        if kind != "conflict":
-            yield from sides[0]
-        else:
-            yield from _side_by_side(sides[0], sides[1], sides[2], is_rewritten)
-
-
-def _side_by_side(base: _Lines, wanted: _Lines, current: _Lines, is_rewritten: bool) -> _Lines:
-    """Edits that merely touch are one conflict to merge3. They merge, unless nothing of the file is left to go by."""
-    if is_rewritten and not len(base) == len(wanted) == len(current):
-        raise _Conflict
+def _merged(base: Lines, wanted: Lines, current: Lines) -> bytes | None:
+    # Of a file that was rewritten whole, nothing is left to go by.
+    if set(base).isdisjoint(current) and not len(base) == len(wanted) == len(current):
+        return None
+    ours, theirs = set(_edits(base, wanted)), set(_edits(base, current))
+    edits = sorted(ours | theirs)
+    # Two like edits among repeated lines may be one edit, or two.
+    if any(edit.is_vague for edit in ours & theirs) or any(_collide(base, *pair) for pair in pairwise(edits)):
+        return None
     lines: list[bytes] = []
-    last = (-1, 0)
-    for start, end, new in sorted({*_edits(base, wanted), *_edits(base, current)}):
-        if start < last[1] or (start, end) == last:
-            raise _Conflict
-        lines += [*base[last[1] : start], *new]
-        last = start, end
-    lines += base[last[1] :]
-    if not all(line.endswith((b"\n", b"\r")) for line in lines[:-1]):
-        raise _Conflict
-    return lines
+    done = 0
+    for edit in edits:
+        lines += [*base[done : edit.start], *edit.lines]
+        done = edit.end
+    lines += base[done:]
+    return b"".join(lines) if all(line.endswith((b"\n", b"\r")) for line in lines[:-1]) else None
 
 
-def _edits(old: _Lines, new: _Lines) -> Iterator[tuple[int, int, tuple[bytes, ...]]]:
-    """Each range of old lines that was replaced, with what replaced it. Line by line, where none came or went."""
-    for tag, start, end, new_start, new_end in (opcode for hunk in hunks(old, new) for opcode in hunk):
+def _edits(old: Lines, new: Lines) -> Iterator[_Edit]:
+    """Line by line, where none came or went."""
+    for start, end, new_start, new_end in possible_differences(old, new):
         lines = tuple(new[new_start:new_end])
-        if tag == "replace" and len(lines) == end - start:
-            yield from ((n, n + 1, (line,)) for n, line in enumerate(lines, start))
-        elif tag != "equal":
-            yield start, end, lines
+        is_vague = not set(lines).isdisjoint(old[start:end])
+        if len(lines) == end - start and not is_vague:
+            yield from (_Edit(n, n + 1, (line,)) for n, line in enumerate(lines, start))
+        else:
+            yield _Edit(start, end, lines, is_vague)
+
+
+def _collide(base: Lines, first: _Edit, second: _Edit) -> bool:
+    """Edits that merely touch do not, unless both may put lines at that place, in an order that nobody knows."""
+    if first.end != second.start:
+        return first.end > second.start
+    if first.is_vague or second.is_vague:
+        return _may_insert(base, first) and _may_insert(base, second)
+    return first.start == second.end
+
+
+def _may_insert(base: Lines, edit: _Edit) -> bool:
+    if not edit.is_vague:
+        return len(edit.lines) > edit.end - edit.start
+    old = iter(base[edit.start : edit.end])
+    return not all(line in old for line in edit.lines)

@@ -80,30 +80,44 @@ def never_saved(gap: str) -> Verdict:
 
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
     path, before, after, author = change
-    changed_content = not same_content(before, after)
-    needs_bytes = changed_content or author == "witness" or options.all or _is_linked(change)
+    needs_bytes = not same_content(before, after) or author == "witness" or options.all or _is_linked(change)
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
-    if now and now.kind == "unknown":
-        return kept(restoring.UNREADABLE(), "")
-    if same(now, before) and not _awaits_relink(change, now):
-        return UNCHANGED
-    if before and before.gap and not same_content(now, before) and (changed_content or before.gap != "metadata"):
-        return never_saved(before.gap)
-    if before and before.kind == "socket":
-        return UNCHANGED
+    if settled := _with_nothing_to_write(change, now):
+        return settled
     if options.all:
         return _restore(draft, change, now, before)
     if is_folder(now) and is_folder(before) and not is_folder(after):
         return UNCHANGED
-    if after and author == "late":
-        return kept(restoring.SEEN_LATE())
-    if after and author in ("unsure", "shared") and not options.inferred and not _is_approved(path, options):
-        return kept(restoring.AUTHOR_UNSURE(), "inferred")
+    if after and (doubt := _doubt(change, options)):
+        return doubt
     if writer := writers.get(path):
         return in_use(writer)
     if before and after and now and before.kind == after.kind == now.kind:
         return _combine(draft, change, before, after, now, options)
     return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))
+
+
+def _with_nothing_to_write(change: Change, now: State | None) -> Verdict | None:
+    """The verdicts that no option changes."""
+    before, after = change.before, change.after
+    if now and now.kind == "unknown":
+        return kept(restoring.UNREADABLE(), "")
+    if same(now, before) and not _awaits_relink(change, now):
+        return UNCHANGED
+    if before is None:
+        return None
+    if before.gap and not same_content(now, before) and (before.gap != "metadata" or not same_content(before, after)):
+        return never_saved(before.gap)
+    return UNCHANGED if before.kind == "socket" else None
+
+
+def _doubt(change: Change, options: Options) -> Verdict | None:
+    """Why the change may not be the command's own."""
+    if change.author == "late":
+        return kept(restoring.SEEN_LATE())
+    if change.author in ("unsure", "shared") and not options.inferred and not _is_approved(change.path, options):
+        return kept(restoring.AUTHOR_UNSURE(), "inferred")
+    return None
 
 
 def _is_linked(change: Change) -> bool:
