@@ -25,7 +25,7 @@ from benchmarks.scratch import (
     start_resident,
 )
 from shellguard import guard
-from shellguard.model.request import Outcome, Request
+from shellguard.model.request import Begin, Caller, Ended, Finish, Line
 
 SERIAL = count()
 NAMED = "echo changed > target.txt"
@@ -102,10 +102,11 @@ def workspace(home: Path, files: int, options: argparse.Namespace) -> None:
 
 def in_process(options: argparse.Namespace) -> None:
     def ours() -> None:
-        begun = guard.begin(Request(NAMED, os.getcwd(), os.environ, os.urandom(8).hex(), os.getpid()))
+        caller = Caller(os.getcwd(), dict(os.environ), os.getpid())
+        begun = guard.begin(Begin(os.urandom(8).hex(), caller, Line(NAMED)))
         with open("target.txt", "a") as file:
             file.write("changed\n")
-        guard.finish(Outcome(str(begun.token), os.environ))
+        guard.finish(Finish(str(begun.token), caller, Ended()))
 
     times = interleaved(options.runs, new_content, ours=ours)["ours"]
     measured = f"{times.p50:.1f} ms, p99 {times.p99:.0f} ms"

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from shellguard import Guard
-from shellguard.runner.client import ask_resident
+from shellguard.wire.transport import resident_status
 
 RUNS, FILES = 50, 1000
 LINES = {"read-only": "cat file0 > /dev/null", "targeted": "echo $RANDOM >> file0", "opaque": "$(echo touch) file1"}
@@ -41,7 +41,7 @@ def main() -> None:
                 print(f"{name:<10} {median_ms(lambda line=line: guard.run(line)) - bare:7.1f} ms added")
             print(f"{'write':<10} {median_ms(lambda: guard.write('file2', os.urandom(8).hex())):7.1f} ms")
         finally:
-            ask_resident(store, {"op": ["stop"]})
+            resident_status(store, stop=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shellguard import guard
-from shellguard.model.request import Outcome, Request
+from shellguard.model.request import Begin, Caller, Ended, Finish, Line
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
 from shellguard.operations.status import status
@@ -23,9 +23,10 @@ EDITS, FILES = 1000, 20_000
 
 
 def guarded(line: str, action: Callable[[], object], env: dict[str, str]) -> None:
-    begun = guard.begin(Request(line, os.getcwd(), env, os.urandom(8).hex(), owner=os.getpid()))
+    caller = Caller(os.getcwd(), env, os.getpid())
+    begun = guard.begin(Begin(os.urandom(8).hex(), caller, Line(line)))
     action()
-    guard.finish(Outcome(begun.token or "", env, exit=0))
+    guard.finish(Finish(begun.token or "", caller, Ended(0)))
 
 
 def many_edits(env: dict[str, str]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from shellguard.runner.client import ask_resident
+from shellguard.wire.transport import resident_status
 
 PROGRAM = str(Path(sys.executable).parent / "shellguard")
 
@@ -40,9 +40,9 @@ def call(*argv: str | Path, **variables: str) -> None:
 
 def start_resident() -> int:
     call(PROGRAM, "run", "--", "true")
-    while not (reply := ask_resident(os.environ["SHELLGUARD_HOME"], {"op": ["status"]})):
+    while not (reply := resident_status(os.environ["SHELLGUARD_HOME"])):
         time.sleep(0.05)
-    return int(reply["pid"][0])
+    return reply.pid
 
 
 def make_tree(folder: Path, files: int, size: int = 4000) -> Path:

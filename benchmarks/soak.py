@@ -23,6 +23,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from shellguard.analysis import analyze
+from shellguard.model.request import Caller, Line
 from shellguard.operations import open_history
 from shellguard.operations.maintenance import prune, set_pinned
 from shellguard.operations.repair import check
@@ -31,10 +32,14 @@ from shellguard.operations.undo import undo
 from shellguard.resident.launch import ATTEMPT_MARKER
 from shellguard.resources.context import Context
 from shellguard.resources.files.verdicts import Options
-from shellguard.runner import client
+from shellguard.runner.audience import Audience
+from shellguard.runner.client import Client
+from shellguard.runner.guarded_run import GuardedRun
+from shellguard.runner.launchers.child import Child
 from shellguard.store.content.inventory import measure
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
+from shellguard.wire.transport import resident_status
 
 LAG, UNDO_EVERY, PIN_EVERY = 10, 10, 203
 LINES = ("rm {0}/0", "echo gone > {0}/0", "rm -r {0}", "sed -i 1d {0}/0", "mv {0}/1 {0}/0", 'rm "$(ls -d {0}/0)"')
@@ -102,13 +107,12 @@ def run(job: Job, number: int, ledger: Ledger, cwd: str) -> None:
     for path in job.files:
         path.write_bytes(job.content(path))
     ledger.add("started", number)
-    token, env = client.new_token(), dict(os.environ)
-    begun = client.begin(command=job.line, cwd=cwd, env=env, token=token, owner=os.getpid())
-    subprocess.run(["bash", "-c", job.line], cwd=cwd, env={**env, "SHELLGUARD_CHECKPOINT": token}, check=True)
-    finished = client.finish(token=token, cwd=cwd, env=env, exit=0)
+    guarded = GuardedRun(Client(Caller(cwd, dict(os.environ), os.getpid())), Audience())
+    if code := guarded.run(Line(job.line), Child(guarded, {})):
+        raise subprocess.CalledProcessError(code, job.line)
     ledger.add("finished", number)
-    ledger.add(f"id-of-{number}", finished.id)
-    for warning in (*begun.warnings, *finished.warnings):
+    ledger.add(f"id-of-{number}", guarded.checkpoint)
+    for warning in guarded.audience.warnings:
         ledger.add("warning", warning)
 
 
@@ -175,8 +179,8 @@ def rampage(writers: int, quota: int, totals: Counter[str]) -> None:
             time.sleep(chance.uniform(0, 1.5))
             role = chance.choices([f"writer {chance.randrange(writers)}", "resident", "collector"], [18, 1, 1])[0]
             if role == "resident":
-                status_reply = client.ask_resident(os.environ["SHELLGUARD_HOME"], {"op": ["status"]}) or {}
-                totals["requests that killed residents had served"] += int(status_reply.get("served", ["0"])[0])
+                found = resident_status(os.environ["SHELLGUARD_HOME"])
+                totals["requests that killed residents had served"] += found.served if found else 0
             if processes[role].is_alive():
                 processes[role].kill()
                 totals[f"kills of a {role.split()[0]}"] += 1
@@ -184,7 +188,7 @@ def rampage(writers: int, quota: int, totals: Counter[str]) -> None:
         for process in processes.values():
             process.kill()
             process.join()
-        client.ask_resident(os.environ["SHELLGUARD_HOME"], {"op": ["stop"]})
+        resident_status(os.environ["SHELLGUARD_HOME"], stop=True)
 
 
 def final_audit(context: Context, writer: int, totals: Counter[str]) -> list[str]:

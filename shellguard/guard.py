@@ -5,14 +5,20 @@ from contextlib import contextmanager, suppress
 
 from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import plan_for, storable
+from shellguard.analysis.secrets import mask
 from shellguard.capture.closing import Ending, close, close_abandoned
 from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors, may_not_have_ended
+from shellguard.capture.instructions import instructions
 from shellguard.capture.opening import checkpoint_to_join, open_checkpoint
+from shellguard.capture.relay import relay, take_relayed
 from shellguard.capture.summary import summarise
-from shellguard.errors import WAY_OUT, JournalDamaged, Refused, StoreError
-from shellguard.model.labels import find_labels
-from shellguard.model.plan import Plan
-from shellguard.model.request import Begun, Finished, Outcome, Request
+from shellguard.errors import WAY_OUT, JournalDamaged, NeedsApproval, Refused, StoreError
+from shellguard.model.labels import labels_of
+from shellguard.model.phrases import guarding as say
+from shellguard.model.plan import Effect, Plan
+from shellguard.model.remark import Remark, worded
+from shellguard.model.reply import Begun, Finished, Worded
+from shellguard.model.request import Begin, Caller, Finish, shell_status
 from shellguard.resources.context import Context
 from shellguard.settings import Settings, load_settings
 from shellguard.store import open_store, store_exists
@@ -24,55 +30,54 @@ from shellguard.store.upkeep import start_if_due
 from shellguard.system.paths import store_home
 from shellguard.system.processes import carrying, identify
 from shellguard.system.progress import Progress, silent
+from shellguard.system.text import shorten
 from shellguard.system.traced import is_traced
 
-_PART_OF_TRACED = "this runs inside a --deep command, so it can be undone only together with that command"
 
-
-def begin(request: Request, progress: Progress = silent) -> Begun:
-    """Durably save what the command may destroy. Raises Refused if it must not start."""
-    settings = load_settings(request.env)
+def begin(request: Begin, progress: Progress = silent) -> Begun:
+    """Durably save what the work may destroy. Raises Refused if it must not start."""
+    caller, settings = request.caller, load_settings(request.caller.env)
     if not settings.enabled:
-        return Begun(warnings=settings.problems)
-    if request.adopts:
-        with suppress(StoreError), open_context(request.env, request.cwd, progress, settings) as context:
-            return adopt(context, request)
+        return Begun(remarks=worded(_problems(settings)))
+    if request.standing == "adopt":
+        with suppress(StoreError), open_context(caller.env, caller.cwd, progress, settings) as context:
+            token, plan = adopt(context, caller)
+            return instructions(request, settings, plan, token, [], wait=token is not None)
         return Begun()
-    request, plan = plan_for(request, settings)
-    if request.joins and plan.effects and _was_judged(request, plan, settings):
-        request = request._replace(approved=True)
-    warnings = (*settings.problems, *check_effects(plan.effects, request.text, settings, approved=request.approved))
-    if plan.verdict == "read-only" and not plan.effects:
-        _note_turn(request, settings)
-        return Begun(warnings=warnings)
-    if request.traced or is_traced(store_home(request.env)):
-        return Begun(warnings=warnings if request.joins else (*warnings, _PART_OF_TRACED))
-    force = request.unprotected or settings.on_unsaved == "warn"
     try:
-        begun = _save_past_damage(request, plan, force, progress, settings)
-    except StoreError as error:
-        # With no store, an opaque command merely lacks its snapshot, for which it is never refused.
-        if (plan.targets or plan.trees) and not force:
-            raise Refused(error.message, *error.hints, WAY_OUT) from error
-        return Begun(warnings=(*warnings, f"running without undo: {error.message}"))
-    return begun._replace(warnings=(*warnings, *map(str, plan.warnings), *begun.warnings))
+        begun = _begin(request, settings, progress)
+    except Refused as refusal:
+        # On a terminal the question is asked, and the answer may be yes.
+        if not (isinstance(refusal, NeedsApproval) and caller.terminal):
+            command = shorten(mask(request.work.text, caller.env), 200)
+            _tell_host(request, settings, worded([say.INNER_REFUSAL(command=command, cause=refusal.message)]))
+        raise
+    _tell_host(request, settings, tuple(r for r in begun.remarks if r.level == "warning" and not r.once))
+    return begun
 
 
-def finish(outcome: Outcome, progress: Progress = silent) -> Finished:
-    """Record what the command changed. It may be called again for a command that went on in the background."""
-    if not store_exists(store_home(outcome.env)):
-        return Finished(warnings=("the store is gone, so this command cannot be undone",))
+def finish(request: Finish, progress: Progress = silent) -> Finished:
+    """Record what the work changed. It may be called again for a command that went on in the background."""
+    caller = request.caller
+    if not store_exists(store_home(caller.env)):
+        return Finished(remarks=() if request.ended.cancelled else worded([say.STORE_GONE()]))
     try:
-        with open_context(outcome.env, outcome.cwd, progress) as context:
-            if (checkpoint := context.store.journal.by_token(outcome.token)) is None:
+        with open_context(caller.env, caller.cwd, progress) as context:
+            if (checkpoint := context.store.journal.by_token(request.token)) is None:
                 return Finished()
+            if request.ended.cancelled:
+                checkpoint = context.store.journal.update(checkpoint, effects=(), unsaved=())
             drop_bookkeeping(context.store.journal, checkpoint)
-            ending = _ending(context, checkpoint, outcome)
-            closed = ending and close(context, outcome.token, ending)
+            ending = _ending(context, checkpoint, request)
+            closed = ending and close(context, request.token, ending)
     except StoreError as error:
-        return Finished(warnings=(f"what the command changed is not recorded yet: {error.message}", *error.hints))
+        hints = (say.HINT(hint=hint) for hint in error.hints)
+        return Finished(remarks=worded([say.NOT_RECORDED(cause=error.message), *hints]))
     start_if_due(context.store.home, context.settings, checkpoint.id)
-    return summarise(context, checkpoint, closed) if closed else Finished()
+    relayed = take_relayed(context.store.home, checkpoint)
+    if not closed:
+        return Finished(remarks=relayed)
+    return Finished(checkpoint.id, (*relayed, *worded(summarise(context, checkpoint, closed))))
 
 
 @contextmanager
@@ -90,28 +95,59 @@ def open_context(
             raise store_error(home, error) from error
 
 
-def _save_past_damage(request: Request, plan: Plan, force: bool, progress: Progress, settings: Settings) -> Begun:
-    def attempt() -> Begun:
-        with open_context(request.env, request.cwd, progress, settings) as context:
+def _begin(request: Begin, settings: Settings, progress: Progress) -> Begun:
+    request, plan = plan_for(request, settings)
+    remarks = _problems(settings)
+    if plan.effects and _was_judged(request, plan, settings):
+        request = request.replace(approved=True)
+    else:
+        remarks += check_effects(plan.effects, request.work.text, settings, approved=request.approved)
+    if plan.verdict == "read-only" and not plan.effects:
+        _note_turn(request.caller, settings)
+        return instructions(request, settings, plan, None, remarks)
+    if request.supervised or is_traced(store_home(request.caller.env)):
+        remarks += [] if request.standing == "join" else [say.INSIDE_DEEP()]
+        return instructions(request, settings, plan, None, remarks)
+    force = request.unprotected or settings.on_unsaved == "warn"
+    try:
+        token, more = _save_past_damage(request, plan, force, progress, settings)
+    except StoreError as error:
+        # With no store, an opaque command merely lacks its snapshot, for which it is never refused.
+        if (plan.targets or plan.trees) and not force:
+            raise Refused(error.message, *error.hints, WAY_OUT) from error
+        return instructions(request, settings, plan, None, [*remarks, say.WITHOUT_UNDO(cause=error.message)])
+    return instructions(request, settings, plan, token, [*remarks, *plan.warnings, *more], wait=token == request.token)
+
+
+def _problems(settings: Settings) -> list[Remark]:
+    return [say.BAD_SETTING(problem=problem) for problem in settings.problems]
+
+
+def _save_past_damage(
+    request: Begin, plan: Plan, force: bool, progress: Progress, settings: Settings
+) -> tuple[str | None, list[Remark]]:
+    def attempt() -> tuple[str | None, list[Remark]]:
+        with open_context(request.caller.env, request.caller.cwd, progress, settings) as context:
             resumed = _settle(context)
-            begun = open_checkpoint(context, request, plan, force)
-        return begun._replace(warnings=(*take_notices(context.store.home), *resumed, *begun.warnings))
+            token, remarks = open_checkpoint(context, request, plan, force)
+        notices = (*take_notices(context.store.home), *resumed)
+        return token, [*(say.STORE_NOTICE(notice=notice) for notice in notices), *remarks]
 
     try:
         return attempt()
     except JournalDamaged:
         from shellguard.store.journal.recovery import recover_journal
 
-        recover_journal(store_home(request.env))
+        recover_journal(store_home(request.caller.env))
         return attempt()
 
 
-def _note_turn(request: Request, settings: Settings) -> None:
+def _note_turn(caller: Caller, settings: Settings) -> None:
     """A turn that only reads is still the last one, which `undo --turn last` must not reach past."""
-    labels = find_labels(request.labels, request.env, request.owner)
-    if (labels.session or labels.turn) and store_exists(store_home(request.env)):
-        with suppress(StoreError), open_context(request.env, request.cwd, settings=settings) as context:
-            turns.note(context.store.journal, labels, request.cwd)
+    labels = labels_of(caller)
+    if (labels.session or labels.turn) and store_exists(store_home(caller.env)):
+        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
+            turns.note(context.store.journal, labels, caller.cwd)
 
 
 def _settle(context: Context) -> list[str]:
@@ -126,29 +162,42 @@ def _settle(context: Context) -> list[str]:
     return finish_cut_off(context)
 
 
-def _was_judged(request: Request, plan: Plan, settings: Settings) -> bool:
+def _host(request: Begin, settings: Settings) -> Checkpoint | None:
+    """The checkpoint of the command around a shim's call."""
+    caller = request.caller
+    if request.standing == "join" and store_exists(store_home(caller.env)):
+        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
+            host = checkpoint_to_join(context, request, labels_of(caller))
+            return host if host and host.token != request.token else None
+    return None
+
+
+def _tell_host(request: Begin, settings: Settings, remarks: tuple[Worded, ...]) -> None:
+    if remarks and not request.caller.terminal and (host := _host(request, settings)):
+        masked = tuple(remark.replace(text=mask(remark.text, request.caller.env)) for remark in remarks)
+        relay(store_home(request.caller.env), host, request.caller.pid, masked)
+
+
+def _was_judged(request: Begin, plan: Plan, settings: Settings) -> bool:
     """Whether the command around a shim's call has warned or asked about its effects already."""
-    if not store_exists(store_home(request.env)):
-        return False
-    host = None
-    with suppress(StoreError), open_context(request.env, request.cwd, settings=settings) as context:
-        host = checkpoint_to_join(context, request, find_labels(request.labels, request.env, request.owner))
+    host = _host(request, settings)
     # An effect that a pattern allowed was allowed for those words only.
-    if host is None or (settings.allow_effects and request.text not in host.command):
+    if host is None or (settings.allow_effects and request.work.text not in host.command):
         return False
-    return all(storable(effect, request.env) in host.effects for effect in plan.effects)
+    return all(storable(effect, request.caller.env) in host.effects for effect in plan.effects)
 
 
-def _ending(context: Context, checkpoint: Checkpoint, outcome: Outcome) -> Ending | None:
+def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> Ending | None:
     """None for a command that goes on where it cannot be seen. It stays open until its entrance says more."""
-    journal = context.store.journal
+    journal, ended = context.store.journal, request.ended
     owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
-    survivors = [*carrying(outcome.token, owner), *filter(None, map(identify, outcome.background))]
-    survivors += hooked_survivors(checkpoint, outcome)
-    if outcome.goes_on and not survivors and not outcome.background:
+    survivors = [*carrying(request.token, owner), *filter(None, map(identify, ended.background))]
+    survivors += hooked_survivors(checkpoint, ended)
+    if ended.goes_on and not survivors and not ended.background:
         return None
-    if survivors and (outcome.goes_on or may_not_have_ended(checkpoint, outcome)):
+    if survivors and (ended.goes_on or may_not_have_ended(checkpoint, ended)):
         journal.send_to_background(checkpoint.id)
-    effects = [storable(effect, outcome.env) for effect in outcome.effects]
-    state: CheckpointState = "interrupted" if outcome.late else "done"
-    return Ending(state, outcome.exit, effects, outcome.traced, outcome.late, survivors)
+    effects = [storable(Effect(**vars(seen), observed=True), request.caller.env) for seen in ended.effects]
+    state: CheckpointState = "interrupted" if ended.late else "done"
+    status = None if ended.code is None else shell_status(ended.code)
+    return Ending(state, status, effects, ended.traced, ended.late, survivors)

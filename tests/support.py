@@ -12,8 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from shellguard.runner.client import ask_resident
+from shellguard.model.request import Begin, Caller, Ended, Finish, Line
+from shellguard.system.paths import current_folder
 from shellguard.system.processes import identify
+from shellguard.wire.transport import resident_status
 
 PROGRAM = Path(sys.executable).parent / "shellguard"
 PROJECT = """
@@ -58,6 +60,20 @@ def guarded(line, *flags, **options):
     return shellguard("run", *flags, "-c", line, **options)
 
 
+def caller(**fields):
+    return Caller(**{"cwd": current_folder(), "env": dict(os.environ), "pid": os.getpid(), **fields})
+
+
+def beginning(line, token=None, *, approved=False, unprotected=False, **fields):
+    """The request for `guard.begin`. `fields` are the caller's."""
+    return Begin(token or os.urandom(8).hex(), caller(**fields), Line(line), approved=approved, unprotected=unprotected)
+
+
+def ending(token, **fields):
+    """The request for `guard.finish`, after a command that succeeded."""
+    return Finish(token, caller(**fields), Ended(0))
+
+
 def log(*flags):
     return json.loads(shellguard("log", "--json", *flags).stdout)
 
@@ -71,8 +87,8 @@ def wait_until(condition, seconds=60):
 
 
 def resident_pid(store=None):
-    reply = ask_resident(str(store or os.environ["SHELLGUARD_HOME"]), {"op": ["status"]})
-    return int(reply["pid"][0]) if reply and "pid" in reply else None
+    status = resident_status(str(store or os.environ["SHELLGUARD_HOME"]))
+    return status and status.pid
 
 
 def start_resident():

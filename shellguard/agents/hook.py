@@ -8,7 +8,11 @@ from shellguard.agents.hook_event import HookEvent, absolute
 from shellguard.agents.saving import save
 from shellguard.agents.session_notes import SessionNotes, digest, drop_old_sessions
 from shellguard.errors import NeedsApproval, Refused, StoreError
-from shellguard.runner import client
+from shellguard.model.reply import Answer, Finished
+from shellguard.model.request import Caller, Ended, ReadInbox
+from shellguard.runner.audience import Audience
+from shellguard.runner.client import Client
+from shellguard.runner.guarded_run import GuardedRun
 from shellguard.system.ancestry import HOOK_PREFIX, SHELL_EDIT_PREFIX, announce, nearest_agent
 
 TYPE_CHECKING = False
@@ -86,11 +90,21 @@ def _before(event: HookEvent, env: "Env", owner: int | None, seconds: float) -> 
         # Left open, an edit that has failed would take the next command's changes to those files for its own.
         edits = [other for other, call in notes.open.items() if call[1:] == (event.actor, "edit") and other != token]
     warnings = _close(event, env, edits if event.vendor.edits_alone else [], late=True)
-    begun = save(event, places, env, seconds, token=token, owner=owner, is_lost=is_lost)
-    if not any(reply.token for reply in begun):
+    caller = _caller(event, env).replace(pid=owner, is_lost=is_lost)
+    is_open, more = save(event, [caller.replace(cwd=cwd) for cwd in places], token, seconds)
+    if not is_open:
         with SessionNotes(event.session, env) as notes:
             notes.open[token] = key, event.actor, "read"
-    return warnings + [warning for reply in begun for warning in reply.warnings]
+    return [*warnings, *more]
+
+
+def _caller(event: HookEvent, env: "Env") -> Caller:
+    labels = event.vendor.name, event.session, event.turn
+    return Caller(event.cwd, dict(env), None, *labels, tracing="left", foreign=event.foreign)
+
+
+def _finish(event: HookEvent, env: "Env", token: str, ended: Ended) -> Finished:
+    return GuardedRun(Client(_caller(event, env)), Audience(), token).finish(ended)
 
 
 def _after(event: HookEvent, env: "Env") -> list[str]:
@@ -110,9 +124,8 @@ def _after(event: HookEvent, env: "Env") -> list[str]:
     if kind == "read":
         return []
     status = event.exit if event.command else None
-    finished = client.finish(
-        token=token, env=env, exit=status, late=event.was_denied, goes_on=event.goes_on, background=event.pids
-    )
+    ended = Ended(status, background=tuple(event.pids), goes_on=event.goes_on, late=event.was_denied)
+    finished = _finish(event, env, token, ended)
     return list(finished.warnings) if kind or finished.id else []
 
 
@@ -139,7 +152,7 @@ def _close_leftovers(event: HookEvent, env: "Env") -> list[str]:
 def _close(event: HookEvent, env: "Env", tokens: list[str], *, late: bool) -> list[str]:
     warnings: list[str] = []
     for token in tokens:
-        finished = client.finish(token=token, env=env, late=late)
+        finished = _finish(event, env, token, Ended(late=late))
         warnings += finished.warnings if finished.id else ()
         with SessionNotes(event.session, env) as notes:
             notes.open.pop(token, None)
@@ -159,7 +172,8 @@ def _news(event: HookEvent, env: "Env", warnings: list[str]) -> str:
         with SessionNotes(event.session, env) as notes:
             lines, notes.untold = [*notes.untold, *lines], []
         try:
-            lines.insert(0, client.inbox(session=event.session, cwd=event.cwd, env=env))
+            caller = _caller(event, env)
+            lines.insert(0, Client(caller).ask(ReadInbox(caller), Answer).text)
         except StoreError as error:
             lines.append(f"shellguard: {error.message}")
     return "\n".join(filter(None, dict.fromkeys(lines)))

@@ -3,23 +3,31 @@
 from collections.abc import Sequence
 
 from shellguard.errors import NeedsApproval, Refused
+from shellguard.model.phrases.guarding import EFFECT
 from shellguard.model.plan import Effect
+from shellguard.model.remark import Remark
 from shellguard.settings import Settings
 from shellguard.system.text import printable
 
 
-def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[str]:
+def check_effects(effects: Sequence[Effect], command: str, settings: Settings, *, approved: bool) -> list[Remark]:
     """The warnings to give. Raises Refused or NeedsApproval where `on_effect` says so."""
     flagged = [effect for effect in effects if not _is_let_through(effect, command, settings.allow_effects)]
     answers = dict(settings.on_effect)
-    for answer, error in (("refuse", Refused), ("ask", NeedsApproval)):
-        matching = [effect for effect in flagged if answers.get(effect.kind) == answer]
-        if matching and not (approved and answer == "ask"):
-            raise error(
-                "this cannot be undone: " + "; ".join(dict.fromkeys(map(describe_effect, matching))),
-                f'on_effect says "{answer}"; to allow this command, add it to allow_effects in the settings',
-            )
-    return [] if approved else [f"cannot be undone: {text}" for text in dict.fromkeys(map(describe_effect, flagged))]
+    unasked = [effect for effect in flagged if answers.get(effect.kind) != "ask"]
+    if refused := [effect for effect in flagged if answers.get(effect.kind) == "refuse"]:
+        raise Refused(*_objection(refused, "refuse"))
+    if unasked != flagged and not approved:
+        # The answer lets the whole line run, so the question names all that it does.
+        raise NeedsApproval(*_objection(flagged, "ask"))
+    return [EFFECT(effect=describe_effect(effect)) for effect in unasked]
+
+
+def _objection(effects: Sequence[Effect], answer: str) -> tuple[str, str]:
+    return (
+        "this cannot be undone: " + "; ".join(dict.fromkeys(map(describe_effect, effects))),
+        f'on_effect says "{answer}"; to allow this command, add it to allow_effects in the settings',
+    )
 
 
 def describe_effect(effect: Effect) -> str:

@@ -3,67 +3,65 @@
 import base64
 import os
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 
-from shellguard.api.link import Link
-from shellguard.api.running import Job
-from shellguard.api.work import Span
-from shellguard.errors import EditFailed, Refused
-from shellguard.runner.process import shell_status
-from shellguard.settings import load_settings
+from shellguard.errors import Refused
+from shellguard.model.reply import Begun
+from shellguard.model.request import Command
+from shellguard.runner.audience import Audience
+from shellguard.runner.client import Client
+from shellguard.runner.editing import change_file, failed_check, within_limit
+from shellguard.runner.guarded_run import GuardedRun
+from shellguard.runner.launchers.child import Child
 
-_SHOWN_OUTPUT = 4000
-# The limit of `operations.edit`, which the host does not import. It is checked here before the content travels.
-MAX_BYTES = 256 << 20
+Warn = Callable[[str], object]
+
+_SHOWN_OUTPUT, _TIMED_OUT = 4000, 124
+_STREAMS = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+
+
+class _Check(Child):
+    """A check that takes too long has failed."""
+
+    problem = ""
+
+    def run(self, command: Command, begun: Begun) -> int:
+        try:
+            return super().run(command, begun)
+        except subprocess.TimeoutExpired as late:
+            self.stdout, self.problem = late.output, f"did not end within {late.timeout:g} seconds"
+            return _TIMED_OUT
 
 
 def encoded(content: str | bytes) -> str:
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
-    if len(data) > MAX_BYTES:
-        raise EditFailed(f"the content is over {MAX_BYTES >> 20} MB", "write it inside protect(paths=...) instead")
-    return base64.b64encode(data).decode()
+    return base64.b64encode(within_limit(data, "write it inside protect(paths=...) instead")).decode()
 
 
-def change(link: Link, operation: str, verify: str | None, timeout: float | None, **arguments: object) -> int | None:
-    span = Span(link)
-    span.is_open = load_settings(link.env).enabled
-    caller = {"workspace": link.workspace, "umask": _umask(), "token": span.token}
+def change(
+    client: Client, verb: str, path: str, verify: str | None, timeout: float | None, warn: Warn | None, **more: object
+) -> int | None:
+    guarded = GuardedRun(client, Audience())
+    check = _Check(guarded, _STREAMS, timeout=timeout)
+
+    def act() -> None:
+        client.operate(verb, once=True, path=path, umask=_umask(), **more)
+
     try:
-        link.ask(operation, once=True, caller=caller, **arguments)
-        failure = _check(span, verify, timeout) if verify is not None else None
-    except BaseException:
-        span.abandon(1)
-        raise
-    span.finish(failure.exit_status if failure else 0)
-    if failure is None:
-        return span.checkpoint
-    if span.checkpoint is None:
-        outcome, shortfalls = "no change was recorded, so nothing was rolled back", []
-    else:
-        outcome, shortfalls = "the edit was rolled back", link.ask("put_back", once=True, checkpoint=span.checkpoint)
-    error = EditFailed(f"{failure.message}; {outcome}", *shortfalls, *failure.hints)
-    error.exit_status = failure.exit_status
-    raise error
-
-
-def _check(span: Span, line: str, timeout: float | None) -> EditFailed | None:
-    """The check is part of the checkpoint, so that whatever it leaves behind is put back too."""
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    job = Job(span, line, False, {"timeout": timeout, **streams})  # type: ignore[typeddict-item]
-    try:
-        span.begin(line)
-        code, output, _ = job.execute()
-        problem = f"exited with status {shell_status(code)}"
+        code = change_file(guarded, verb, path, act, check, verify)
     except Refused as refusal:
-        code, output, problem = refusal.exit_status, b"", f"was refused ({refusal.message})"
-    except subprocess.TimeoutExpired as late:
-        code, output, problem = 124, late.output or b"", f"did not end within {timeout:g} seconds"
+        if not guarded.parts:
+            raise
+        raise failed_check(guarded, refusal.exit_status, f"was refused ({refusal.message})") from None
+    finally:
+        for warning in guarded.audience.warnings:
+            if warn:
+                warn(warning)
     if code == 0:
-        return None
-    printed = output[-_SHOWN_OUTPUT:].decode(errors="replace").strip()
-    failure = EditFailed(f"the check {problem}", *([f"it printed: {printed}"] if printed else []))
-    failure.exit_status = shell_status(code)
-    return failure
+        return guarded.checkpoint
+    printed = (check.stdout or b"")[-_SHOWN_OUTPUT:].decode(errors="replace").strip()
+    raise failed_check(guarded, code, check.problem, *([f"it printed: {printed}"] if printed else []))
 
 
 def _umask() -> int:

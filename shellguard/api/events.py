@@ -7,9 +7,9 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, Self
 
-from shellguard.api.link import Link
 from shellguard.api.results import Event, from_json
 from shellguard.api.threads import in_thread
+from shellguard.runner.client import Client
 
 _TICK_SECONDS = 0.1
 # A commit shows in the journal's timestamps a moment before it can be read, and timestamps can mislead.
@@ -19,8 +19,8 @@ _SETTLE_SECONDS, _QUIET_SECONDS = 1, 5
 class Events:
     """What `Guard.events` returns. `for` and `async for` wait for each event until `close`; `poll` never waits."""
 
-    def __init__(self, link: Link, after: int | None, everywhere: bool) -> None:
-        self._link, self._everywhere = link, everywhere
+    def __init__(self, client: Client, after: int | None, everywhere: bool) -> None:
+        self._client, self._everywhere = client, everywhere
         self._position: dict[str, Any] = {"after": after, "waiting": []}
         self._ready: deque[Event] = deque()
         self._lock, self._closed = threading.RLock(), threading.Event()
@@ -71,13 +71,13 @@ class Events:
             return False
         for name in ("journal.db", "journal.db-wal"):
             with suppress(OSError):
-                if os.stat(f"{self._link.env['SHELLGUARD_HOME']}/{name}").st_mtime > self._asked - _SETTLE_SECONDS:
+                if os.stat(f"{self._client.home}/{name}").st_mtime > self._asked - _SETTLE_SECONDS:
                     return True
         return not 0 <= time.time() - self._asked < _QUIET_SECONDS
 
     def _fetch(self) -> None:
         with self._lock:
             self._asked = time.time()
-            answer = self._link.ask("events", everywhere=self._everywhere, **self._position)
+            answer = self._client.operate("events", everywhere=self._everywhere, **self._position)
             self._ready.extend(from_json(Event, event) for event in answer.pop("events"))
             self._position = answer

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self, Unpack, overload
 
-from shellguard.api.editing import change, encoded
+from shellguard.api.editing import Warn, change, encoded
 from shellguard.api.events import Events
-from shellguard.api.link import Link
 from shellguard.api.results import Checkpoint, Explanation, Notice, Restore, from_json
 from shellguard.api.running import Command, Completed, Job, Path, RunOptions, plain
 from shellguard.api.threads import in_thread
-from shellguard.api.work import Span, Work, targets_of
+from shellguard.api.work import Work
 from shellguard.errors import NothingToDo, UsageError
+from shellguard.model import request
+from shellguard.runner.audience import Audience
+from shellguard.runner.client import Client
+from shellguard.runner.guarded_run import GuardedRun
 from shellguard.system.paths import config_file, current_folder, store_home
 
 Paths = Path | Iterable[Path]
@@ -38,9 +41,10 @@ class Guard:
 
     def start_turn(self, name: str | None = None, *, workspace: Path | None = None) -> Self:
         """A guard that labels its work with a turn, and keeps today's folder and workspace whatever happens later."""
-        link = self._link()
-        pinned = os.path.realpath(os.path.join(link.cwd, workspace)) if workspace else link.workspace
-        return replace(self, cwd=link.cwd, turn=name or os.urandom(4).hex(), workspace=pinned or link.ask("workspace"))
+        client = self._client()
+        cwd, pinned = client.caller.cwd, client.caller.workspace
+        pinned = os.path.realpath(os.path.join(cwd, workspace)) if workspace else pinned or client.operate("workspace")
+        return replace(self, cwd=cwd, turn=name or os.urandom(4).hex(), workspace=pinned)
 
     @overload
     def run(
@@ -75,15 +79,13 @@ class Guard:
         unprotected: bool = False,
     ) -> Work:
         """A checkpoint around a block. It saves what `command` may destroy, or `paths`, or else the workspace."""
-        link, fields = self._link(), dict[str, object](approved=approved, unprotected=unprotected)
+        guarded = GuardedRun(self._client(), Audience(), approved=approved, unprotected=unprotected)
         if command is None:
-            targets = targets_of(_names(() if paths is None else paths), link.cwd)
-            return Work(
-                link, description, {**fields, "targets": targets, "has_targets": True, "is_opaque": not targets}
-            )
+            names = tuple(self._absolute(() if paths is None else paths))
+            return Work(guarded, request.Paths(description, names, recursive=True))
         if paths is not None:
             raise UsageError("protect takes either a command or paths", "to name work on paths, give a description")
-        return Work(link, plain(command), fields)
+        return Work(guarded, request.command_of(plain(command)))
 
     def edit(
         self,
@@ -92,6 +94,7 @@ class Guard:
         *,
         verify: str | None = None,
         timeout: float | None = None,
+        warn: Warn | None = None,
     ) -> int | None:
         """Apply every (old, new) or none. If the line `verify` then fails, roll back. Returns the checkpoint's id."""
         pairs = list(replacements)
@@ -99,7 +102,7 @@ class Guard:
             isinstance(p, str | Mapping) or [isinstance(s, str) for s in p] != [True] * 2 for p in pairs
         ):
             raise UsageError("replacements must be pairs of strings", 'edit(path, [("old text", "new text")])')
-        return change(self._link(), "edit", verify, timeout, path=_names(path)[0], replacements=pairs)
+        return change(self._client(), "edit", _names(path)[0], verify, timeout, warn, replacements=pairs)
 
     def write(
         self,
@@ -109,14 +112,15 @@ class Guard:
         allow_empty: bool = False,
         verify: str | None = None,
         timeout: float | None = None,
+        warn: Warn | None = None,
     ) -> int | None:
         """Replace or create a file atomically. A str is written as UTF-8. Returns the checkpoint's id."""
-        arguments = {"path": _names(path)[0], "content": encoded(content), "allow_empty": allow_empty}
-        return change(self._link(), "write", verify, timeout, **arguments)
+        arguments = {"content": encoded(content), "allow_empty": allow_empty}
+        return change(self._client(), "write", _names(path)[0], verify, timeout, warn, **arguments)
 
     def explain(self, command: Command) -> Explanation:
         """What would be saved and flagged. It runs none of the command."""
-        return from_json(Explanation, self._link().ask("explain", command=plain(command)))
+        return from_json(Explanation, self._client().operate("explain", command=plain(command)))
 
     def log(
         self,
@@ -130,16 +134,20 @@ class Guard:
     ) -> tuple[Checkpoint, ...]:
         """The workspace's checkpoints, newest first."""
         selection = self._selection(None, paths, agent, session, turn)
-        found = self._history().ask("log", selection=selection, everywhere=everywhere, limit=limit)
+        found = self._history().operate("log", selection=selection, everywhere=everywhere, limit=limit)
         return tuple(from_json(Checkpoint, checkpoint) for checkpoint in found)
 
     def show(self, checkpoint: int, paths: Paths = ()) -> str:
         """What one checkpoint changed, as a patch."""
-        return str(self._history().ask("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=False))
+        return str(
+            self._history().operate("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=False)
+        )
 
     def diff(self, checkpoint: int, paths: Paths = ()) -> str:
         """What has changed from before a checkpoint to now, as a patch."""
-        return str(self._history().ask("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=True))
+        return str(
+            self._history().operate("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=True)
+        )
 
     def undo(
         self,
@@ -182,39 +190,41 @@ class Guard:
 
     def inbox(self, *, keep: bool = False) -> tuple[Notice, ...]:
         """What this guard's session has yet to be told about restores. Unless kept, each is given once."""
-        return tuple(from_json(Notice, notice) for notice in self._link().ask("inbox", once=not keep, keep=keep))
+        return tuple(from_json(Notice, notice) for notice in self._client().operate("inbox", once=not keep, keep=keep))
 
     def events(self, *, after: int | None = None, everywhere: bool = False) -> Events:
         """The workspace's checkpoints and restores as they end: from now on, or from those `after` an id."""
         return Events(self._history(), after, everywhere)
 
     def _job(self, command: Command, text: bool, options: RunOptions) -> Job:
-        link = self._link(options.get("cwd"), options.get("env"))
-        if not os.path.isdir(link.cwd):
-            code = errno.ENOTDIR if os.path.exists(link.cwd) else errno.ENOENT
-            raise OSError(code, os.strerror(code), link.cwd)
-        return Job(Span(link), command, text, options)
+        client = self._client(options.get("cwd"), options.get("env"))
+        if not os.path.isdir(cwd := client.caller.cwd):
+            code = errno.ENOTDIR if os.path.exists(cwd) else errno.ENOENT
+            raise OSError(code, os.strerror(code), cwd)
+        return Job(client, command, text, options)
 
-    def _link(self, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Link:
+    def _client(self, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Client:
         own_env, here = dict(os.environ if self.env is None else self.env), current_folder()
         if env is not None:
             # A command's own environment must not lead its checkpoint to another store, or past the user's settings.
             ours = {name: value for name, value in own_env.items() if name.startswith("SHELLGUARD_")}
             env = {**ours, "SHELLGUARD_CONFIG": config_file(own_env), **env}
-        return Link(
+        caller = request.Caller(
             os.path.realpath(os.path.join(here, self.cwd or "", cwd or "")),
             {**(own_env if env is None else env), "SHELLGUARD_HOME": store_home(own_env)},
-            (self.agent, self.session, self.turn),
+            os.getpid(),
+            self.agent,
+            self.session,
+            self.turn,
             os.path.realpath(os.path.join(here, self.cwd or "", self.workspace)) if self.workspace else None,
-            self.fallback,
         )
+        return Client(caller, patient=True, fallback=self.fallback)
 
-    def _history(self) -> Link:
-        link = self._link()
-        return link._replace(cwd=link.workspace or link.cwd)
+    def _history(self) -> Client:
+        return self._client(self.workspace)
 
     def _absolute(self, paths: Paths) -> list[str]:
-        cwd = self._link().cwd
+        cwd = self._client().caller.cwd
         return [os.path.join(cwd, name) for name in _names(paths)]
 
     def _selection(
@@ -228,7 +238,7 @@ class Guard:
         self, name: str, all: bool, inferred: bool, merge: bool, dry_run: bool, **arguments: object
     ) -> Restore:
         options = {"all": all, "inferred": inferred, "merge": merge, "dry_run": dry_run}
-        return from_json(Restore, self._history().ask(name, once=not dry_run, options=options, **arguments))
+        return from_json(Restore, self._history().operate(name, once=not dry_run, options=options, **arguments))
 
 
 def _names(paths: Paths) -> list[str]:

@@ -1,27 +1,23 @@
-"""Runs a command as `subprocess.run` does, as a child of the host."""
+"""Runs a command as `subprocess.run` does."""
 
 import os
-import shutil
-import signal
 import subprocess
-import threading
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, Generic, TypedDict, TypeVar
 
-from shellguard.api.work import Span
-from shellguard.errors import ShellguardError, UsageError
-from shellguard.runner.process import argv_of, shell_status
-from shellguard.system.processes import CHECKPOINT_VARIABLE, carrying, identify
+from shellguard.errors import UsageError
+from shellguard.model.request import command_of
+from shellguard.runner.audience import Audience
+from shellguard.runner.client import Client
+from shellguard.runner.guarded_run import GuardedRun
+from shellguard.runner.launchers.child import Child
 
 Output = TypeVar("Output", str, bytes)
 Path = str | os.PathLike[str]
 Command = str | Sequence[Path]
 Stream = int | IO[Any] | None
 
-_FIRST_SAMPLE_SECONDS, _LAST_SAMPLE_SECONDS, _KILL_SECONDS = 0.1, 2, 5
 _FOR_POPEN = ("stdin", "stdout", "stderr", "errors")
 
 
@@ -86,89 +82,35 @@ def plain(command: Command) -> str | tuple[str, ...]:
 class Job:
     """One run. Any thread may stop it."""
 
-    def __init__(self, span: Span, command: Command, text: bool, options: RunOptions) -> None:
+    def __init__(self, client: Client, command: Command, text: bool, options: RunOptions) -> None:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"run() got an unexpected keyword argument {min(unknown)!r}")
-        self._span, self._command, self._options = span, plain(command), options
-        self._popen = {"text": text or None, **_streams(options)}
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[Any] | None = None
-        self._is_stopped = False
-        self._ended = threading.Event()
-        self._sampler: threading.Thread | None = None
-        self._seen: list[list[str]] = []
+        self._command, self._must_succeed = plain(command), options.get("check")
+        approved, unprotected = bool(options.get("approved")), bool(options.get("unprotected"))
+        self._guarded = GuardedRun(client, Audience(), approved=approved, unprotected=unprotected)
+        popen = {"text": text or None, **_streams(options)}
+        self._child = Child(self._guarded, popen, options.get("input"), options.get("timeout"))
+        self.stop = self._child.stop
 
     def run(self) -> Completed[Any]:
-        span, options = self._span, self._options
+        guarded = self._guarded
         try:
-            span.begin(self._command, approved=options.get("approved"), unprotected=options.get("unprotected"))
-            code, stdout, stderr = self.execute()
-        except BaseException as error:
-            ended = self._process.returncode if self._process else None
-            span.abandon(None if ended is None else shell_status(ended), self._effects())
-            if not isinstance(error, subprocess.TimeoutExpired):
-                raise
+            code = guarded.run(command_of(self._command), self._child)
+        except subprocess.TimeoutExpired as error:
             late = CommandTimedOut(self._command, error.timeout, error.output, error.stderr)
-            late.checkpoint, late.warnings = span.checkpoint, span.warnings
+            late.checkpoint, late.warnings = guarded.checkpoint, guarded.audience.warnings
             raise late from None
-        span.finish(shell_status(code), self._effects())
         completed: Completed[Any] = Completed(
             args=self._command,
             returncode=code,
-            stdout=stdout,
-            stderr=stderr,
-            checkpoint=span.checkpoint,
-            warnings=span.warnings,
+            stdout=self._child.stdout,
+            stderr=self._child.stderr,
+            checkpoint=guarded.checkpoint,
+            warnings=guarded.audience.warnings,
         )
-        if options.get("check"):
+        if self._must_succeed:
             completed.check_returncode()
         return completed
-
-    def execute(self) -> tuple[int, Any, Any]:
-        """The command itself, within a checkpoint that has begun: its exit code and its two outputs."""
-        with self._lock:
-            if self._is_stopped:
-                raise InterruptedError
-            self._process = process = self._spawn()
-        with process:
-            try:
-                if self._span.is_opaque:
-                    self._sampler = threading.Thread(target=self._sample, args=[identify(process.pid)], daemon=True)
-                    self._sampler.start()
-                stdout, stderr = process.communicate(self._options.get("input"), self._options.get("timeout"))
-            except BaseException:
-                self.stop()
-                process.wait()
-                raise
-            finally:
-                self._ended.set()
-        return process.returncode, stdout, stderr
-
-    def stop(self) -> None:
-        """Kill the command and all that it started, so that nothing changes files after the checkpoint closes."""
-        with self._lock:
-            self._is_stopped = True
-            if self._process and not self._ended.is_set():
-                _kill_all(self._process, self._span.token)
-
-    def _spawn(self) -> "subprocess.Popen[Any]":
-        # Even with no checkpoint, the token is how `stop` knows the command's orphans.
-        env = {CHECKPOINT_VARIABLE: self._span.token, **self._span.env}
-        search = f"{env.get('PATH', os.defpath)}:/bin:/usr/bin"
-        program = shutil.which("bash", path=search) if isinstance(self._command, str) else None
-        return subprocess.Popen(
-            argv_of(self._command), executable=program, cwd=self._span.link.cwd, env=env, **self._popen
-        )
-
-    def _sample(self, process: str | None) -> None:
-        if process and not self._ended.wait(_FIRST_SAMPLE_SECONDS):
-            with suppress(ShellguardError):
-                self._seen = self._span.link.ask("observe", process=process)
-
-    def _effects(self) -> list[list[str]]:
-        if self._sampler:
-            self._sampler.join(_LAST_SAMPLE_SECONDS)
-        return self._seen
 
 
 def _streams(options: RunOptions) -> dict[str, Any]:
@@ -182,23 +124,3 @@ def _streams(options: RunOptions) -> dict[str, Any]:
             raise ValueError("stdout and stderr may not be given with capture_output")
         streams.update(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     return streams
-
-
-def _kill_all(process: "subprocess.Popen[Any]", token: str) -> None:
-    """The command shares the host's process group, as it would have, so its family is found by descent and token."""
-    import psutil
-
-    family = []
-    with suppress(psutil.Error):
-        if process.poll() is None:
-            family = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    for member in family:
-        with suppress(psutil.Error):
-            member.kill()
-    deadline = time.monotonic() + _KILL_SECONDS
-    while (left := carrying(token, None)) and time.monotonic() < deadline:
-        for identity in left:
-            with suppress(OSError):
-                os.kill(int(identity.partition(":")[0]), signal.SIGKILL)
-        time.sleep(0.01)

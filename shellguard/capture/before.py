@@ -7,7 +7,9 @@ from typing import NamedTuple
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.locate import find_repository, open_git_dir
+from shellguard.model.phrases import guarding as say
 from shellguard.model.plan import Effect, Plan, Target
+from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
 from shellguard.resources.files.targets import save_targets
@@ -30,9 +32,7 @@ class Before(NamedTuple):
     unsaved: list[Unsaved]
     coverage: Coverage
     effects: list[Effect]
-    warnings: list[str]
-    # The last of the warnings: those about what the snapshots left out.
-    snapshot_warnings: list[str]
+    remarks: list[Remark]
 
 
 def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, taken: list[Snapshot]) -> Before:
@@ -41,50 +41,64 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
     targets = _with_sqlite_companions(plan.targets)
     saved = save_targets(context, targets, may_link=not is_opaque, force=force) if targets else {}
     unsaved = [*_named_gaps(saved), *(Unsaved(target.path, "foreign", changed=True) for target in plan.foreign)]
-    warnings = [f"not saved: {printable(entry.path)} ({entry.reason})" for entry in unsaved[:3]]
+    remarks = [say.NOT_SAVED(path=entry.path, reason=entry.reason) for entry in unsaved[:3]]
     if len(unsaved) > 3:
-        warnings.append(f"not saved: {count(len(unsaved) - 3, 'more path')}")
+        remarks.append(say.MORE_NOT_SAVED(paths=count(len(unsaved) - 3, "more path")))
 
-    named_warnings = len(warnings)
+    snapshots, gaps, unsuitable = _take_snapshots(context, _roots(context, plan, workspace), targets, taken)
+    unsaved += [Unsaved(root, "home", changed=root == workspace) for root in unsuitable]
+    remarks += [say.NEVER_SNAPSHOTTED(root=root) for root in unsuitable]
+    if plan.trees and (large := _large_edits(gaps, saved)):
+        saved |= save_targets(context, large, may_link=False, force=force)
+        targets += large
+    skipped = _skipped(gaps, saved, is_opaque)
+    unsaved += skipped
+    remarks += _partial(skipped)
+
+    coverage: Coverage = "workspace" if is_opaque else "complete"
+    if any(entry.gap != "rebuildable" for entry in unsaved):
+        coverage = "partial" if snapshots or taken or any(map(_is_saved, saved.values())) else "none"
+    git_dirs = [tree for tree in plan.trees if open_git_dir(tree)]
+    return Before(targets, saved, snapshots, git_dirs, listed(unsaved), coverage, _sqlite_effects(plan, saved), remarks)
+
+
+def _take_snapshots(
+    context: Context, roots: list[str], targets: list[Target], taken: list[Snapshot]
+) -> tuple[list[Snapshot], dict[str, State], list[str]]:
+    """The new snapshots, what they left out, and the roots that are never snapshotted."""
     snapshots: list[Snapshot] = []
-    deadline = time.monotonic() + context.settings.snapshot_seconds
     gaps: dict[str, State] = {}
-    for root in _roots(context, plan, workspace):
-        if any(is_within(root, other.root) for other in (*taken, *snapshots)) and gaps.keys().isdisjoint(
-            (root, *parents(root))
-        ):
+    unsuitable = []
+    deadline = time.monotonic() + context.settings.snapshot_seconds
+    for root in roots:
+        is_inside = any(is_within(root, other.root) for other in (*taken, *snapshots))
+        if is_inside and gaps.keys().isdisjoint((root, *parents(root))):
             continue
         if not can_snapshot(root, context.env):
-            unsaved.append(Unsaved(root, "home", changed=root == workspace))
-            warnings.append(f"{printable(root)} is never snapshotted whole, so only paths that are named can be undone")
+            unsuitable.append(root)
             continue
         try:
             snapshots.append(take_snapshot(context, root, deadline, targets))
             gaps.update(trees.gaps(context.store.journal, snapshots[-1]))
         except TimeoutError:
             gaps[root] = State("folder", gap="late")
+    return snapshots, gaps, unsuitable
 
-    if plan.trees and (large := _large_edits(gaps, saved)):
-        saved |= save_targets(context, large, may_link=False, force=force)
-        targets += large
-    # git leaves alone what it does not track, so what a snapshot always skips is no gap for git.
-    skipped = [
+
+def _skipped(gaps: dict[str, State], saved: dict[str, Stamped], is_opaque: bool) -> list[Unsaved]:
+    """git leaves alone what it does not track, so what a snapshot always skips is no gap for git."""
+    return [
         Unsaved(path, state.gap, changed=state.gap == "late" and state.kind == "folder")
         for path, state in gaps.items()
         if (is_opaque or state.gap in ("late", "space")) and not _is_saved(saved.get(path))
     ]
-    for gap in ("late", "space"):
-        if missed := [entry for entry in skipped if entry.gap == gap]:
-            warnings.append(f"partial snapshot: {count(len(missed), 'path')} left out ({missed[0].reason})")
-    unsaved += skipped
-    coverage: Coverage = "workspace" if is_opaque else "complete"
-    if any(entry.gap != "rebuildable" for entry in unsaved):
-        coverage = "partial" if snapshots or taken or any(map(_is_saved, saved.values())) else "none"
-    git_dirs = [tree for tree in plan.trees if open_git_dir(tree)]
-    effects = _sqlite_effects(plan, saved)
-    return Before(
-        targets, saved, snapshots, git_dirs, listed(unsaved), coverage, effects, warnings, warnings[named_warnings:]
-    )
+
+
+def _partial(skipped: list[Unsaved]) -> list[Remark]:
+    groups = ([entry for entry in skipped if entry.gap == gap] for gap in ("late", "space"))
+    return [
+        say.PARTIAL_SNAPSHOT(paths=count(len(missed), "path"), reason=missed[0].reason) for missed in groups if missed
+    ]
 
 
 def listed(unsaved: list[Unsaved]) -> list[Unsaved]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from shellguard.analysis import analyze
 from shellguard.analysis.secrets import MASK
-from shellguard.model.labels import Labels, find_labels
-from shellguard.model.request import Begun, Outcome, Request
+from shellguard.model.labels import Labels, labels_of
+from shellguard.model.plan import Plan
+from shellguard.model.request import Caller, Ended
 from shellguard.resources.context import Context
 from shellguard.store.journal import Journal
 from shellguard.store.records import Checkpoint
@@ -63,15 +64,11 @@ def _owners(checkpoint: Checkpoint) -> set[int]:
     return {int(process.partition(":")[0]) for process in checkpoint.processes}
 
 
-def adopt(context: Context, request: Request) -> Begun:
+def adopt(context: Context, caller: Caller) -> tuple[str | None, Plan]:
     """Hand a hooked call to the shell that runs it. A line with no call is read-only, or the agent's own set-up."""
-    labels = find_labels(request.labels, request.env, request.owner)
-    if (call := hooked_checkpoint(context.store.journal, labels, request.owner)) is None:
-        return Begun()
-    settings = context.settings
-    plan = analyze(call.command, call.cwd, request.env, settings.declared, fresh=False)
-    is_opaque = plan.verdict == "opaque"
-    return Begun(call.token, opaque=is_opaque, privileged=plan.privileged, shims=settings.shims, deep=settings.deep)
+    if (call := hooked_checkpoint(context.store.journal, labels_of(caller), caller.pid)) is None:
+        return None, Plan()
+    return call.token, analyze(call.command, call.cwd, caller.env, context.settings.declared, fresh=False)
 
 
 def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
@@ -81,17 +78,17 @@ def drop_bookkeeping(journal: Journal, checkpoint: Checkpoint) -> None:
             journal.forget_targets_like(checkpoint.id, pattern)
 
 
-def hooked_survivors(checkpoint: Checkpoint, outcome: Outcome) -> list[str]:
+def hooked_survivors(checkpoint: Checkpoint, ended: Ended) -> list[str]:
     """The processes that outlive a hooked call."""
     if not is_hooked_command(checkpoint):
         return []
-    may_live = outcome.goes_on or may_not_have_ended(checkpoint, outcome) or _starts_jobs(checkpoint)
+    may_live = ended.goes_on or may_not_have_ended(checkpoint, ended) or _starts_jobs(checkpoint)
     return list(_still_running(checkpoint)) if may_live else []
 
 
-def may_not_have_ended(checkpoint: Checkpoint, outcome: Outcome) -> bool:
+def may_not_have_ended(checkpoint: Checkpoint, ended: Ended) -> bool:
     """Some agents stop waiting for a long command, and then report it without an exit status."""
-    return is_hooked_command(checkpoint) and (outcome.late or (outcome.exit is None and not _starts_jobs(checkpoint)))
+    return is_hooked_command(checkpoint) and (ended.late or (ended.code is None and not _starts_jobs(checkpoint)))
 
 
 def _starts_jobs(checkpoint: Checkpoint) -> bool:

@@ -7,7 +7,7 @@ import os
 import socket
 import struct
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
 
@@ -52,6 +52,7 @@ INTERPRETERS = ("python", "node", "ruby", "perl", "php", "sh", "bash", "dash")
 SIGNALLERS = ("kill", "pkill", "killall", "pg_ctl")
 MAX_EFFECTS = 20
 MAX_JUDGED = 1000
+_ALIVE_SECONDS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 0.1, 1.0
 
 # A host and port, or the path of a Unix socket.
 Address = tuple[str, int] | str
@@ -92,6 +93,15 @@ class Observer:
         # Addresses that need no second look: those that the command serves itself, and those already recorded.
         self._settled: set[Address] = set()
         self._own_ports: set[int] = set()
+
+    def follow(self, is_running: Callable[[], bool]) -> None:
+        """Sample until the command ends, ever less often."""
+        pause, due = _FIRST_PAUSE_SECONDS, 0.0
+        while is_running():
+            if time.monotonic() >= due:
+                self.sample()
+                due, pause = time.monotonic() + pause, min(pause * 1.1, _LONGEST_PAUSE_SECONDS)
+            time.sleep(_ALIVE_SECONDS)
 
     def sample(self) -> None:
         peers: list[Address] = []

@@ -12,23 +12,24 @@ from shellguard.capture.hooked import hooked_checkpoint
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
 from shellguard.errors import WAY_OUT, Refused
-from shellguard.model.labels import Labels, find_labels
+from shellguard.model.labels import Labels, labels_of
 from shellguard.model.plan import Effect, Plan
-from shellguard.model.request import Begun, Request
+from shellguard.model.remark import Remark
+from shellguard.model.request import Begin, Paths
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
-from shellguard.system.processes import CHECKPOINT_VARIABLE, identify
+from shellguard.system.processes import identify
+from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 
-def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool) -> Begun:
-    """Save what the plan may destroy, into a new checkpoint or into the one that the request joins."""
-    journal, settings = context.store.journal, context.settings
-    labels = find_labels(request.labels, request.env, request.owner)
+def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -> tuple[str | None, list[Remark]]:
+    """Save what the plan may destroy, into a new checkpoint or into the one that the request joins. Gives its token."""
+    journal, caller, labels = context.store.journal, request.caller, labels_of(request.caller)
     host = checkpoint_to_join(context, request, labels)
-    workspace = request.workspace or workspace_of(request.cwd, request.env)
+    workspace = caller.workspace or workspace_of(caller.cwd, caller.env)
     if host and host.token != request.token:
         plan, workspace = without_own_files(context, host, plan, workspace)
     with context.store.in_use():
@@ -37,11 +38,11 @@ def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool)
             before = save_before(context, plan, workspace, force=force, taken=taken)
         except Refused as error:
             raise Refused(error.message, *error.hints, WAY_OUT) from None
-        warnings = check_effects(before.effects, request.text, settings, approved=request.approved)
-        effects = tuple(dict.fromkeys(storable(effect, request.env) for effect in (*plan.effects, *before.effects)))
+        remarks = check_effects(before.effects, request.work.text, context.settings, approved=request.approved)
+        effects = tuple(dict.fromkeys(storable(effect, caller.env) for effect in (*plan.effects, *before.effects)))
         for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
         with journal.transaction():
-            turns.note(journal, labels, request.cwd)
+            turns.note(journal, labels, caller.cwd)
             # Look again: while we were saving, the checkpoint may have been finished, or a twin may have begun it.
             if host := checkpoint_to_join(context, request, labels) if host else journal.by_token(request.token):
                 checkpoint = _extend(context, host, before, effects)
@@ -50,40 +51,31 @@ def open_checkpoint(context: Context, request: Request, plan: Plan, force: bool)
             journal.add_targets(checkpoint.id, before.targets, before.saved)
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
     if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:
-        write_cover(context, checkpoint, request.owner, before.snapshots)
-    return Begun(
-        checkpoint.token,
-        joined=checkpoint.token != request.token,
-        opaque=plan.verdict == "opaque",
-        privileged=plan.privileged,
-        shims=settings.shims,
-        deep=settings.deep,
-        warnings=(*warnings, *before.warnings),
-        snapshot_warnings=tuple(before.snapshot_warnings),
-        notes=welcome(context) if request.terminal else (),
-    )
+        write_cover(context, checkpoint, caller.pid, before.snapshots)
+    return checkpoint.token, [*remarks, *before.remarks, *(welcome(context) if caller.terminal else ())]
 
 
-def checkpoint_to_join(context: Context, request: Request, labels: Labels) -> Checkpoint | None:
-    journal = context.store.journal
-    if (own := journal.by_token(request.token)) or not request.joins:
+def checkpoint_to_join(context: Context, request: Begin, labels: Labels) -> Checkpoint | None:
+    journal, caller = context.store.journal, request.caller
+    if (own := journal.by_token(request.token)) or request.standing != "join":
         return own
-    outer = journal.by_token(request.env.get(CHECKPOINT_VARIABLE, ""))
+    outer = journal.by_token(caller.env.get(CHECKPOINT_VARIABLE, ""))
     # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
-    around = [c for c in (outer, hooked_checkpoint(journal, labels, request.owner)) if c and c.state == "running"]
+    around = [c for c in (outer, hooked_checkpoint(journal, labels, caller.pid)) if c and c.state == "running"]
     return max(around, key=lambda checkpoint: checkpoint.id, default=None)
 
 
 def _new_checkpoint(
-    request: Request, labels: Labels, workspace: str, before: Before, effects: tuple[Effect, ...]
+    request: Begin, labels: Labels, workspace: str, before: Before, effects: tuple[Effect, ...]
 ) -> Checkpoint:
-    owner = identify(request.owner) if request.owner else None
+    caller, work = request.caller, request.work
+    owner = identify(caller.pid) if caller.pid else None
     return Checkpoint(
         id=0,
-        kind="edit" if request.is_edit else "command",
+        kind="edit" if isinstance(work, Paths) and work.is_edit else "command",
         state="running",
-        command=mask(request.text, request.env),
-        cwd=request.cwd,
+        command=mask(work.text, caller.env),
+        cwd=caller.cwd,
         workspace=workspace,
         started=time.time(),
         agent=labels.agent,
@@ -94,7 +86,7 @@ def _new_checkpoint(
         unsaved=tuple(before.unsaved),
         token=request.token,
         processes=(owner,) if owner else (),
-        parent=request.env.get(CHECKPOINT_VARIABLE),
+        parent=caller.env.get(CHECKPOINT_VARIABLE),
         compares=tuple(snapshot.root for snapshot in before.snapshots),
         git_dirs=tuple(before.git_dirs),
     )

@@ -1,4 +1,4 @@
-"""The stable folder of shims, and putting it on a command's PATH. The thin client imports this."""
+"""The stable folder of shims. The thin client imports this."""
 
 import os
 import sys
@@ -53,23 +53,9 @@ def ensure_shims(env: "Mapping[str, str]") -> str:
     return folder
 
 
-def with_shims(env: "Mapping[str, str]", *, login: bool = False) -> dict[str, str]:
-    """The environment for an opaque command: the shims come first on its PATH.
-
-    The command still runs if they cannot be written, since its workspace is saved. Without a PATH each program has
-    a default of its own, which is not ours to replace.
-    """
-    try:
-        folder = ensure_shims(env)
-    except OSError:
-        return dict(env)
-    result = dict(env)
-    if env.get("PATH") and env["PATH"].partition(":")[0] != folder:
-        result["PATH"] = f"{folder}:{env['PATH']}"
-    # bash expands the value of BASH_ENV, and reads none in POSIX mode, where the variable would stay set.
-    if login and not set(folder) & set("$`\\") and "BASH_ENV" not in env and "POSIXLY_CORRECT" not in env:
-        result["BASH_ENV"] = f"{folder}/{_LOGIN_SCRIPT}"
-    return result
+def login_script(folder: str) -> str:
+    """For BASH_ENV: it puts the shims back on PATH after a login shell's profile."""
+    return f"{folder}/{_LOGIN_SCRIPT}"
 
 
 def remove_shims(env: "Mapping[str, str]") -> bool:
@@ -105,7 +91,7 @@ def _write_shims(folder: str, names: list[str], stamp: str) -> None:
             _publish(f"{folder}/{name}", _shim_text(name, os.path.dirname(folder)), 0o755)
         elif os.path.lexists(f"{folder}/{name}"):
             os.unlink(f"{folder}/{name}")
-    _publish(f"{folder}/{_LOGIN_SCRIPT}", _source("common/login.bash"), 0o644)
+    _publish(login_script(folder), _source("common/login.bash"), 0o644)
     _publish(f"{folder}/{MARKER}", stamp, 0o644)
 
 

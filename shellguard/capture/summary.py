@@ -5,56 +5,57 @@ import os
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.closing import Closed
 from shellguard.gitrepo.layout import split_git_path
-from shellguard.model.request import Finished
+from shellguard.model.phrases import guarding as say
+from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import same_content
-from shellguard.system.text import count, printable, relative, size
+from shellguard.system.text import count, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
 _LONGEST_NAME = 40
 
 
-def welcome(context: Context) -> tuple[str, ...]:
+def welcome(context: Context) -> tuple[Remark, ...]:
     try:
         os.close(os.open(os.path.join(context.store.home, "welcomed"), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except OSError:
         return ()
-    place = printable(context.store.home)
-    return (f"copies of what commands destroy, secrets included, are kept in {place} (see shellguard status)",)
+    return (say.WELCOME(store=context.store.home),)
 
 
-def summarise(context: Context, begun: Checkpoint, closed: Closed) -> Finished:
+def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remark]:
     checkpoint, changes = closed
     warned = {entry.path for entry in begun.unsaved if entry.changed or not begun.compares}
     lost = [e for e in checkpoint.unsaved if e.changed and e.gap != "rebuildable" and e.path not in warned]
-    warnings = [f"changed, but not saved: {printable(entry.path)} ({entry.reason})" for entry in lost[:3]]
-    seen = [effect for effect in checkpoint.effects if effect not in begun.effects]
-    warnings += [f"cannot be undone: {describe_effect(effect)}" for effect in seen]
-
     own = [change for change in changes if change.author not in ("shared", "witness")]
-    destroyed = [c for c in own if c.before and not c.before.gap]
-    what = _what_was_saved(own, checkpoint.cwd)
-    notes = [f"saved {' and '.join(what)}; to take it back: shellguard undo {checkpoint.id}"] if what else []
-    gone = [c.path for c in own if c.before and c.before.gap == "rebuildable" and not c.after and c.path not in warned]
-    notes += [
-        f"{relative(path, checkpoint.cwd)} is gone and was not saved, because it can be rebuilt: {rebuild_hint(path)}"
-        for path in gone[:3]
+    what = " and ".join(_what_was_saved(own, checkpoint.cwd))
+    way_back = say.SAVED(what=what, id=checkpoint.id) if what else say.EDITED(id=checkpoint.id)
+    return [
+        *(say.CHANGED_UNSAVED(path=entry.path, reason=entry.reason) for entry in lost[:3]),
+        *(say.EFFECT(effect=describe_effect(effect)) for effect in checkpoint.effects if effect not in begun.effects),
+        *([way_back] if what or checkpoint.kind == "edit" else []),
+        *_rebuildable_losses(own, warned, checkpoint.cwd),
+        *_space_still_held(own, context.cap, checkpoint.id),
     ]
+
+
+def _rebuildable_losses(own: list[Change], warned: set[str], cwd: str) -> list[Remark]:
+    gone = [c.path for c in own if c.before and c.before.gap == "rebuildable" and not c.after and c.path not in warned]
+    return [say.GONE_REBUILDABLE(path=relative(path, cwd), hint=rebuild_hint(path)) for path in gone[:3]]
+
+
+def _space_still_held(own: list[Change], cap: float, checkpoint_id: int) -> list[Remark]:
     held = sum(
         c.before.size
-        for c in destroyed
-        if c.before and is_held(c.before.content) and not same_content(c.before, c.after)
+        for c in own
+        if c.before and not c.before.gap and is_held(c.before.content) and not same_content(c.before, c.after)
     )
-    if held >= min(_WORTH_TELLING, context.cap):
-        message = (
-            f"{size(held)} is not free yet, because it is kept for undo; to free it: shellguard forget {checkpoint.id}"
-        )
-        (warnings if held > context.cap else notes).append(message)
-    return Finished(checkpoint.id, tuple(warnings), tuple(notes))
+    phrase = say.HELD_OVER_CAP if held > cap else say.STILL_HELD
+    return [phrase(size=size(held), id=checkpoint_id)] if held >= min(_WORTH_TELLING, cap) else []
 
 
 def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from shellguard.capture.shims import with_shims
+from shellguard.model.request import Caller
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.system.ancestry import is_hooked_agent
@@ -26,13 +26,13 @@ def main() -> "NoReturn":
         replace_with(argv, env)
     if "c" not in flags and ("s" in flags or not operands):
         # A session is many commands, and none of them is in sight. The shims guard what they can.
+        from shellguard.capture.instructions import opaque_additions
         from shellguard.settings import load_settings
 
-        settings = load_settings(env)
-        replace_with(argv, with_shims(env) if settings.enabled and settings.shims else env)
+        replace_with(argv, opaque_additions(Caller("/", env), load_settings(env)).environment(env))
     is_plain = "c" in flags and flags <= _PLAIN and len(operands) == 1
     command = operands[0] if is_plain else ["bash", *arguments]
-    run(command, argv=argv, env=env, joins=False, login=is_login, adopts=is_hooked_agent(os.getppid(), env))
+    run(command, argv=argv, env=env, login=is_login, standing="adopt" if is_hooked_agent(os.getppid(), env) else "own")
 
 
 def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:

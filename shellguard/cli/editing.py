@@ -2,16 +2,15 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
+from shellguard.model.request import MAX_EDIT_BYTES, Caller
 from shellguard.runner.process import caller_environment
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder
-
-if TYPE_CHECKING:
-    from shellguard.operations.edit import Caller
 
 app = typer.Typer()
 
@@ -28,7 +27,8 @@ def edit(file: File, verify: Verify = None) -> None:
     from shellguard.operations import edit as operations
     from shellguard.operations.replacing import parse_replacements
 
-    _tell(operations.edit(_caller(), file, parse_replacements(_input()), verify))
+    replacements = parse_replacements(_input())
+    _guard("edit", file, lambda caller: operations.edit(caller, file, replacements), verify)
 
 
 @app.command()
@@ -39,24 +39,37 @@ def write(
 ) -> None:
     """Replace a file with standard input, atomically."""
     from shellguard.operations import edit as operations
+    from shellguard.runner.editing import within_limit
 
-    _tell(operations.write(_caller(), file, _input(), allow_empty=allow_empty, verify=verify))
-
-
-def _caller() -> "Caller":
-    from shellguard.operations.edit import Caller
-
-    return Caller(current_folder(), caller_environment())
+    content = within_limit(_input(), "use shellguard run -c 'cat > FILE' instead")
+    _guard("write", file, lambda caller: operations.write(caller, file, content, allow_empty=allow_empty), verify)
 
 
 def _input() -> bytes:
-    from shellguard.operations.edit import MAX_BYTES
-
     if os.isatty(0):
         Voice().say("reading standard input; end it with Ctrl-D")
-    return sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+    return sys.stdin.buffer.read(MAX_EDIT_BYTES + 1) if sys.stdin else b""
 
 
-def _tell(checkpoint_id: int | None) -> None:
-    if (voice := Voice()).is_terminal:
-        voice.say(f"to take it back: shellguard undo {checkpoint_id}" if checkpoint_id else "nothing changed", "2")
+def _guard(verb: str, file: str, act: Callable[[Caller], None], verify: str | None) -> None:
+    from shellguard.runner.client import Client
+    from shellguard.runner.editing import change_file, failed_check
+    from shellguard.runner.guarded_run import GuardedRun
+    from shellguard.runner.launchers.fork import Fork
+
+    voice = Voice()
+    caller = Caller(current_folder(), caller_environment(), os.getpid(), terminal=voice.is_terminal, tracing="can")
+    guarded = GuardedRun(Client(caller), voice)
+    if verify is not None:
+        _set_streams_for_check()
+    if code := change_file(guarded, verb, file, lambda: act(caller), Fork(caller, voice), verify):
+        raise failed_check(guarded, code)
+    if voice.is_terminal and guarded.checkpoint is None:
+        voice.say("nothing changed", "2")
+
+
+def _set_streams_for_check() -> None:
+    """It gets no input, and its output goes to stderr, because stdout may be carrying a protocol."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(2 if sys.stderr else nothing, 1)

@@ -6,6 +6,7 @@ from shellguard.capture.shims import is_shim
 from shellguard.runner.process import Found, caller_environment, replace_with
 from shellguard.runner.run import run
 from shellguard.system.paths import store_home
+from shellguard.system.variables import CHECKPOINT_VARIABLE, UNPROTECTED_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def main(store: str, program: str, arguments: list[str]) -> "NoReturn":
         replace_with(argv, env)
     if _has_strayed(env, store):
         env["SHELLGUARD_HOME"] = store
-    unprotected = env.get("SHELLGUARD_UNPROTECTED") == env.get("SHELLGUARD_CHECKPOINT", "")
+    unprotected = env.get(UNPROTECTED_VARIABLE) == env.get(CHECKPOINT_VARIABLE, "")
     run([os.path.basename(program), *arguments], argv=argv, env=env, unprotected=unprotected)
 
 
@@ -29,7 +30,7 @@ def _has_strayed(env: dict[str, str], store: str) -> bool:
     place = store_home(env)
     if place == store or env.get("SHELLGUARD_HOME", "").startswith("/"):
         return False
-    return "SHELLGUARD_CHECKPOINT" in env or not os.path.isdir(place)
+    return CHECKPOINT_VARIABLE in env or not os.path.isdir(place)
 
 
 def _before_sh(env: dict[str, str]) -> dict[str, str]:

@@ -15,17 +15,16 @@ from shellguard.doctor.integration import check_shells
 from shellguard.errors import ResidentError, ShellguardError
 from shellguard.guard import open_context
 from shellguard.operations.repair import check
-from shellguard.runner.client import ask_resident
+from shellguard.resident.launch import confinement
 from shellguard.runner.launchers.deep import unavailable_reason
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
 from shellguard.store.content.inventory import measure
 from shellguard.system.bugs import record_bug
 from shellguard.system.paths import config_file, store_home
-from shellguard.system.processes import CHECKPOINT_VARIABLE
 from shellguard.system.text import count, quoted, size
 from shellguard.system.traced import is_traced
-from shellguard.wire.protocol import open_private, run_folder
+from shellguard.wire.transport import open_private, resident_status, run_folder
 
 Env = Mapping[str, str]
 
@@ -107,15 +106,13 @@ def _resident(env: Env, cwd: str) -> Iterator[Finding]:
         is_serving = True
     except ResidentError:
         is_serving = False
-    pid = (ask_resident(home, {"op": ["status"]}) or {}).get("pid")
+    pid = (status := resident_status(home)) and status.pid
     if is_serving and pid:
-        yield Finding("resident", "ok", f"answering as pid {pid[0]}")
+        yield Finding("resident", "ok", f"answering as pid {pid}")
     elif pid:
-        yield Finding(
-            "resident", "off", f"pid {pid[0]} does not serve this sandbox, so commands here save by themselves"
-        )
-    elif CHECKPOINT_VARIABLE in env:
-        yield Finding("resident", "off", "not running, and it is never started from inside a guarded command")
+        yield Finding("resident", "off", f"pid {pid} does not serve this sandbox, so commands here save by themselves")
+    elif confined := confinement(env):
+        yield Finding("resident", "off", f"not running, and it is never started from {confined}")
     else:
         start = f"{quoted(sys.executable)} -m shellguard.resident.server {quoted(home)}"
         fix = f"to see why: {start}; to do without it, set resident = false"

@@ -12,11 +12,13 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from shellguard.api import Checkpoint, CommandTimedOut, Completed, Guard
+from shellguard.api.editing import Warn
 from shellguard.api.threads import in_thread
-from shellguard.errors import Refused, ShellguardError
+from shellguard.errors import EditFailed, Refused, ShellguardError
 from shellguard.mcp.output import Collector, clipped
 from shellguard.model.labels import Labels, find_labels
-from shellguard.runner.process import caller_environment, shell_status
+from shellguard.model.request import shell_status
+from shellguard.runner.process import caller_environment
 from shellguard.system.bugs import record_bug
 from shellguard.system.text import count, printable, relative, shorten
 
@@ -66,8 +68,8 @@ class _Tools:
     ) -> CallToolResult:
         """Apply exact replacements to a file: all of them, or none."""
         pairs = [(edit.old, edit.new) for edit in edits]
-        return await self._do(
-            call, lambda guard: _changed(guard, path, guard.edit(path, pairs, verify=verify, timeout=timeout))
+        return await self._change(
+            call, lambda guard, warn: guard.edit(path, pairs, verify=verify, timeout=timeout, warn=warn)
         )
 
     async def write(
@@ -80,10 +82,10 @@ class _Tools:
         timeout: Timeout = 120,
     ) -> CallToolResult:
         """Create a file, or replace all of it. Missing folders are made."""
-        return await self._do(
+        return await self._change(
             call,
-            lambda guard: _changed(
-                guard, path, guard.write(path, content, allow_empty=allow_empty, verify=verify, timeout=timeout)
+            lambda guard, warn: guard.write(
+                path, content, allow_empty=allow_empty, verify=verify, timeout=timeout, warn=warn
             ),
         )
 
@@ -118,6 +120,18 @@ class _Tools:
 
         return await self._do(call, restore)
 
+    async def _change(self, call: Call, change: Callable[[Guard, Warn], int | None]) -> CallToolResult:
+        def reported(guard: Guard) -> str:
+            warnings: list[str] = []
+            try:
+                checkpoint = change(guard, lambda warning: warnings.append(f"warning: {warning}"))
+            except EditFailed as failure:
+                raise _Failed(clipped("\n".join([_error_text(failure), *warnings]))) from None
+            done = f"Done; checkpoint {checkpoint}." if checkpoint else "Done; no change was recorded."
+            return "\n".join([done, *warnings])
+
+        return await self._do(call, reported)
+
     async def _do(self, call: Call, work: Callable[[Guard], str]) -> CallToolResult:
         async def bounded(guard: Guard) -> str:
             return clipped(await in_thread(lambda: work(guard)))
@@ -133,7 +147,7 @@ class _Tools:
         except Refused as refusal:
             text = clipped(f"refused: {refusal.message}\n{_ASK_THE_USER}")
         except ShellguardError as error:
-            text = clipped("\n".join([f"error: {error.message}", *(f"hint: {hint}" for hint in error.hints)]))
+            text = clipped(_error_text(error))
         except OSError as error:
             text = clipped(f"error: {printable(str(error.filename or 'the command'))}: {error.strerror}")
         except ValueError as error:
@@ -179,12 +193,8 @@ async def _run(guard: Guard, command: str, cwd: str | None, timeout: float) -> s
     return text
 
 
-def _changed(guard: Guard, path: str, checkpoint: int | None) -> str:
-    if checkpoint is None:
-        return "Done; no change was recorded."
-    unsaved = (entry for c in guard.log(path, limit=5) if c.id == checkpoint for entry in c.unsaved if entry.changed)
-    warnings = (f"warning: changed, but not saved: {printable(entry.path)} ({entry.reason})" for entry in unsaved)
-    return "\n".join([f"Done; checkpoint {checkpoint}.", *warnings])
+def _error_text(error: ShellguardError) -> str:
+    return "\n".join([f"error: {error.message}", *(f"hint: {hint}" for hint in error.hints)])
 
 
 def _log_lines(checkpoint: Checkpoint, guard: Guard) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from shellguard.model.request import Caller
 from shellguard.system.agent_marks import MARKS
 from shellguard.system.ancestry import announced, nearest_agent
 
@@ -11,6 +12,10 @@ class Labels(NamedTuple):
     agent: str | None = None
     session: str | None = None
     turn: str | None = None
+
+
+def labels_of(caller: Caller) -> Labels:
+    return find_labels(Labels(caller.agent, caller.session, caller.turn), caller.env, caller.pid)
 
 
 def find_labels(given: Labels, env: Mapping[str, str], pid: int | None = None) -> Labels:

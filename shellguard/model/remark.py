@@ -1,11 +1,10 @@
 """Something to tell the user. Code tests a remark's phrase, never its words."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from shellguard.model.reply import Level, Worded
 from shellguard.system.text import printable
-
-# A note is for a terminal only.
-Level = Literal["warning", "note"]
 
 
 class Phrase(NamedTuple):
@@ -33,3 +32,7 @@ class Remark(NamedTuple):
     def shown(self) -> str:
         """Safe for a terminal."""
         return printable(str(self))
+
+
+def worded(remarks: Iterable[Remark]) -> tuple[Worded, ...]:
+    return tuple(Worded(r.phrase.code, r.shown, r.phrase.level, r.phrase.once) for r in dict.fromkeys(remarks))

@@ -1,97 +1,153 @@
-"""What passes between an entrance and the guard."""
+"""What an entrance asks of the guard. The guard reads nothing from its own process: it may be the resident one."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-from shellguard.model.labels import Labels
-from shellguard.model.plan import Effect, Target
+from shellguard.model.value import NOTHING, Value
 from shellguard.system.text import quoted
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
-class Request(NamedTuple):
-    """A command that is about to run. The guard reads nothing from its own process: it may be the resident one."""
+    from shellguard.model.plan import EffectKind
 
-    # A line for the shell, or an argv that never meets one.
-    command: str | tuple[str, ...]
+    # Whether the entrance can start a command under `--deep`, or was asked to. An agent's hook leaves it to the shell.
+    Tracing = Literal["cannot", "can", "asked", "left"]
+    # "own": a checkpoint of its own. "join": add to that of the guarded command around it, if there is one.
+    # "adopt": the caller is an agent's shell, whose line a hook has seen. It takes that checkpoint over, or needs none.
+    Standing = Literal["own", "join", "adopt"]
+else:
+    EffectKind = Tracing = Standing = str
+
+MAX_EDIT_BYTES = 256 << 20
+
+
+class Caller(Value):
+    """Who is asking, and from where."""
+
     cwd: str
-    env: Mapping[str, str]
-    # The caller's own name for this run. Beginning twice with one token adds to the same checkpoint.
-    token: str
+    env: dict[str, str]
     # The process whose death, without a `finish`, means that the command was interrupted.
-    owner: int | None = None
-    labels: Labels = Labels()
-    # Inside a guarded command, add to its checkpoint instead of starting another.
-    joins: bool = False
-    # The caller is an agent's own shell, whose line a hook has seen. It takes that checkpoint over, or needs none.
-    adopts: bool = False
-    unprotected: bool = False
-    # The user has agreed to the effects that `on_effect` asks about.
-    approved: bool = False
+    pid: int | None = None
+    agent: str | None = None
+    session: str | None = None
+    turn: str | None = None
+    # Overrides the workspace that `cwd` lies in.
+    workspace: str | None = None
     # Somebody is watching, so the guard may say more than warnings.
     terminal: bool = False
-    shell: str = "bash"
-    # The line runs in a shell that is already running, whose unexported variables are unknown.
-    live_shell: bool = False
-    # What that shell has told about itself, as `analysis.shell.facts` reads it.
-    facts: Mapping[str, str] | None = None
-    # Save exactly these, and take `command` as a mere description.
-    targets: tuple[Target, ...] | None = None
-    # The work may change more than those targets, so its workspace is saved too.
-    is_opaque: bool = False
-    is_edit: bool = False
-    # The caller runs under `--deep`, whose supervisor saves whatever it changes, and keeps it out of the store.
-    traced: bool = False
-    # `cwd` and the command's paths are a container's.
+    tracing: Tracing = "cannot"
+    # The command is a login shell, which reads the user's profile first.
+    login: bool = False
+    # `cwd` and the work's paths are a container's.
     foreign: bool = False
     # `cwd` is only the last folder in which the shell is known to have been.
     is_lost: bool = False
-    # Overrides the workspace that `cwd` lies in.
-    workspace: str | None = None
+
+
+class Line(Value):
+    text: str
+    shell: str = "bash"
+    # It runs in a shell that is already running, whose unexported variables are unknown.
+    live: bool = False
+    # What that shell has told about itself, as `analysis.shell.facts` reads it.
+    facts: dict[str, str] = NOTHING
+
+
+class Argv(Value):
+    """A program and its arguments, which never meet a shell."""
+
+    words: tuple[str, ...]
 
     @property
     def text(self) -> str:
-        return self.command if isinstance(self.command, str) else " ".join(map(quoted, self.command))
+        return " ".join(map(quoted, self.words))
 
 
-class Begun(NamedTuple):
-    # The checkpoint that covers the command, to pass to it in SHELLGUARD_CHECKPOINT. None if it needs none.
-    token: str | None = None
-    # It joined a checkpoint that somebody else will finish.
-    joined: bool = False
-    opaque: bool = False
-    privileged: bool = False
-    # What the settings ask for.
-    shims: bool = False
-    deep: bool = False
-    warnings: tuple[str, ...] = ()
-    # Those of the warnings that do not hold for a command that is traced.
-    snapshot_warnings: tuple[str, ...] = ()
-    # Only for a terminal.
-    notes: tuple[str, ...] = ()
+class Paths(Value):
+    """Work that is no command. With no paths, it may change anything in its workspace."""
+
+    # A description, for the log.
+    text: str
+    # Absolute. Each may be replaced or written through, and its missing folders made.
+    paths: tuple[str, ...] = ()
+    recursive: bool = False
+    is_edit: bool = False
 
 
-class Outcome(NamedTuple):
-    """How a command ended."""
+Command = Line | Argv
 
+
+def command_of(given: "str | list[str] | tuple[str, ...]") -> Command:
+    return Line(given) if isinstance(given, str) else Argv(tuple(given))
+
+
+class Begin(Value):
+    """Work is about to start."""
+
+    # The caller's own name for this run. Beginning twice with one token adds to the same checkpoint.
     token: str
-    env: Mapping[str, str]
-    cwd: str = "/"
-    # As a shell reports it: 128 plus the number of a fatal signal. None if the entrance cannot know.
-    exit: int | None = None
-    effects: tuple[Effect, ...] = ()
-    # Every path that the command changed was named to the guard first, as under `--deep`.
+    caller: Caller
+    work: Line | Argv | Paths
+    standing: Standing = "own"
+    # The user has agreed to the effects that `on_effect` asks about.
+    approved: bool = False
+    # The user wants it to run even if a target cannot be saved.
+    unprotected: bool = False
+    # The caller runs under `--deep`, whose supervisor saves whatever it changes, and keeps it out of the store.
+    supervised: bool = False
+
+
+class Observed(Value):
+    """An effect that was seen while the command ran."""
+
+    kind: EffectKind
+    reason: str
+    destructive: bool = False
+
+
+class Ended(Value):
+    """How the work ended."""
+
+    # Negative for a fatal signal. None if the entrance cannot know.
+    code: int | None = None
+    effects: tuple[Observed, ...] = ()
+    # Every path that the command changed was named to the guard first.
     traced: bool = False
-    # The end was missed, so others may have changed files since.
-    late: bool = False
     # Processes that carry the command on, beside those found by their environment.
     background: tuple[int, ...] = ()
     # An agent's tool call has returned, or a prompt has, but the whole of its line is still running or suspended.
     goes_on: bool = False
+    # The end was missed, so others may have changed files since.
+    late: bool = False
+    # No command was started, so none of their effects happened.
+    cancelled: bool = False
 
 
-class Finished(NamedTuple):
-    # None when there was no change and no effect.
-    id: int | None = None
-    warnings: tuple[str, ...] = ()
-    # Only for a terminal.
-    notes: tuple[str, ...] = ()
+class Finish(Value):
+    token: str
+    caller: Caller
+    ended: Ended
+
+
+class PutBack(Value):
+    """Roll a checkpoint back, because its work or the check failed."""
+
+    caller: Caller
+    checkpoint: int
+
+
+class ReadInbox(Value):
+    """What the caller's session has yet to be told about restores. It is told once."""
+
+    caller: Caller
+
+
+class Operation(Value):
+    """One of the Python API's other requests, whose arguments and answer are JSON."""
+
+    caller: Caller
+    name: str
+    json: str
+
+
+def shell_status(code: int) -> int:
+    return 128 - code if code < 0 else code

@@ -2,14 +2,15 @@
 
 import base64
 import json
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from shellguard.errors import NothingToDo, ShellguardError, UsageError
+from shellguard.errors import NothingToDo, UsageError
 from shellguard.guard import open_context
-from shellguard.model.labels import Labels, find_labels
+from shellguard.model.labels import Labels, labels_of
+from shellguard.model.reply import Answer
+from shellguard.model.request import Caller, Operation
 from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
@@ -21,15 +22,11 @@ from shellguard.restore.session import originals
 from shellguard.settings import load_settings
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
-from shellguard.system.bugs import record_bug
 from shellguard.system.processes import identify
 from shellguard.system.progress import Progress
 from shellguard.system.text import printable
-from shellguard.wire.protocol import Message, to_message
 
 Json = dict[str, Any]
-
-_ALIVE_SECONDS, _SLOWEST_SAMPLE_SECONDS = 0.02, 1.0
 
 
 class _Call(NamedTuple):
@@ -37,7 +34,7 @@ class _Call(NamedTuple):
     # The caller's, with its labels written in: this process's own ancestors say nothing about who is asking.
     env: Mapping[str, str]
     labels: Labels
-    pid: int
+    caller: Caller
     progress: Progress
     warnings: list[str]
 
@@ -47,18 +44,11 @@ class _Call(NamedTuple):
             yield context
 
 
-def answer(message: Message, env: Mapping[str, str], progress: Progress) -> Message:
-    name, given, pid, arguments = json.loads(message["json"][0])
-    try:
-        labels = find_labels(Labels(*given), env, pid)
-        env = {**env, **{f"SHELLGUARD_{key.upper()}": value for key, value in labels._asdict().items() if value}}
-        result = _OPERATIONS[name](_Call(message["cwd"][0], env, labels, pid, progress, []), **arguments)
-    except (ShellguardError, BrokenPipeError):
-        raise
-    except Exception as error:
-        # Left to the server, a bug would be declined, and the caller would do a half-done restore again.
-        raise ShellguardError(record_bug(error, env)) from error
-    return to_message(ok=True, json=json.dumps(result))
+def operate(request: Operation, progress: Progress) -> Answer:
+    caller, labels = request.caller, labels_of(request.caller)
+    env = {**caller.env, **{f"SHELLGUARD_{key.upper()}": value for key, value in labels._asdict().items() if value}}
+    call = _Call(caller.cwd, env, labels, caller, progress, [])
+    return Answer(json.dumps(_OPERATIONS[request.name](call, **json.loads(request.json))))
 
 
 def _selection(context: Context, fields: Json) -> Selection:
@@ -112,22 +102,12 @@ def _redo(call: _Call, options: Json) -> Json:
         return _reported(call, undo.redo(context, call.cwd, Options(**options)))
 
 
-def _put_back(call: _Call, checkpoint: int) -> list[str]:
-    """Roll back an edit whose check failed. The answer is what fell short."""
-    with call.history() as context:
-        return wording.shortfalls(undo.roll_back_failure(context, checkpoint, call.cwd), call.cwd)
+def _edit(call: _Call, path: str, umask: int, replacements: list[list[str]]) -> None:
+    edit.edit(call.caller, path, [replacing.Replacement(*pair) for pair in replacements], umask)
 
 
-def _editor(call: _Call, fields: Json) -> edit.Caller:
-    return edit.Caller(call.cwd, call.env, call.labels, pid=call.pid, **fields)
-
-
-def _edit(call: _Call, caller: Json, path: str, replacements: list[list[str]]) -> None:
-    edit.edit(_editor(call, caller), path, [replacing.Replacement(*pair) for pair in replacements])
-
-
-def _write(call: _Call, caller: Json, path: str, content: str, allow_empty: bool) -> None:
-    edit.write(_editor(call, caller), path, base64.b64decode(content), allow_empty=allow_empty)
+def _write(call: _Call, path: str, umask: int, content: str, allow_empty: bool) -> None:
+    edit.write(call.caller, path, base64.b64decode(content), umask, allow_empty=allow_empty)
 
 
 def _explain(call: _Call, command: str | list[str]) -> Json:
@@ -175,19 +155,18 @@ def _has_ended(checkpoint: Checkpoint) -> bool:
     return checkpoint.listed and checkpoint.state != "running"
 
 
-def _observe(call: _Call, process: str) -> list[tuple[str, str]]:
+def _observe(call: _Call, process: str) -> list[Json]:
     """Sample a command for effects until it ends."""
     from shellguard.capture.observe import Observer
 
-    pid, pause, due = int(process.partition(":")[0]), 0.1, 0.0
-    observer = Observer(pid)
-    while identify(pid) == process:
-        if time.monotonic() >= due:
-            call.progress("")
-            observer.sample()
-            due, pause = time.monotonic() + pause, min(pause * 1.1, _SLOWEST_SAMPLE_SECONDS)
-        time.sleep(_ALIVE_SECONDS)
-    return [(effect.kind, effect.reason) for effect in observer.effects]
+    def is_running() -> bool:
+        # This raises once the caller has left.
+        call.progress("")
+        return identify(pid) == process
+
+    observer = Observer(pid := int(process.partition(":")[0]))
+    observer.follow(is_running)
+    return [vars(effect.as_observed()) for effect in observer.effects]
 
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
@@ -198,7 +177,6 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "log": _log,
     "observe": _observe,
     "patch": _patch,
-    "put_back": _put_back,
     "redo": _redo,
     "rollback": _rollback,
     "undo": _undo,

@@ -13,37 +13,39 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from shellguard.capture.watch import WATCHERS
+from shellguard.model.reply import ResidentStatus
 from shellguard.resident.chores import Chores
-from shellguard.resident.handlers import environment, handle
+from shellguard.resident.freshness import Freshness
+from shellguard.resident.handlers import handle
 from shellguard.resident.launch import ATTEMPT_MARKER
 from shellguard.settings import load_settings
 from shellguard.store import disk
-from shellguard.system.bugs import record_bug
-from shellguard.wire import protocol
-from shellguard.wire.protocol import Message, to_message
+from shellguard.system.paths import PACKAGE
+from shellguard.wire.codec import VERSION, reply_message
+from shellguard.wire.frames import END, Message, decode, encode
+from shellguard.wire.transport import open_private, run_folder, socket_address, view
 
 _TICK_SECONDS = 0.4
 _IDLE_SECONDS = 1800
 _MAX_CALLERS = 256
-_DECLINED = {"declined": ["1"]}
 
 
-class _Caller:
+class _Peer:
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self._lock = threading.Lock()
 
     def receive(self) -> Message:
         data = bytearray()
-        while not data.endswith(b"\0\0"):
+        while not data.endswith(END):
             if not (piece := self.connection.recv(1 << 16)):
                 raise ConnectionError
             data += piece
-        return protocol.decode(data)
+        return decode(data)
 
     def send(self, message: Message) -> None:
         with self._lock:
-            self.connection.sendall(protocol.encode(message))
+            self.connection.sendall(encode(message))
 
     def progress(self, text: str) -> None:
         """A caller that has gone, after Ctrl-C perhaps, ends the work that it asked for."""
@@ -70,12 +72,12 @@ class _Caller:
 class Server:
     def __init__(self, home: str, listener: socket.socket) -> None:
         self._listener = listener
-        self._path = os.path.join(protocol.run_folder(home), "socket")
+        self._path = os.path.join(run_folder(home), "socket")
         self._inode = os.stat(self._path).st_ino
-        self._view, self._build = protocol.view(), protocol.build()
+        self._view, self._freshness = view(), Freshness()
         self._started = time.time()
         self._served = 0
-        self._callers: set[_Caller] = set()
+        self._callers: set[_Peer] = set()
         self._chores = Chores(home, lambda: bool(self._callers))
         self._stopping = threading.Event()
 
@@ -86,7 +88,7 @@ class Server:
         with ThreadPoolExecutor(_MAX_CALLERS) as pool:
             while self._callers or not self._stopping.is_set():
                 if select.select([self._listener], [], [], _TICK_SECONDS / 4 if self._callers else _TICK_SECONDS)[0]:
-                    caller = _Caller(self._listener.accept()[0])
+                    caller = _Peer(self._listener.accept()[0])
                     self._callers.add(caller)
                     pool.submit(self._serve_one, caller)
                 if time.monotonic() > next_tick:
@@ -113,7 +115,7 @@ class Server:
             disk.remove(self._path)
         self._stopping.set()
 
-    def _serve_one(self, caller: _Caller) -> None:
+    def _serve_one(self, caller: _Peer) -> None:
         with caller.connection, suppress(OSError):
             try:
                 caller.connection.settimeout(30)
@@ -125,33 +127,38 @@ class Server:
             finally:
                 self._callers.discard(caller)
 
-    def _answer(self, message: Message, caller: _Caller) -> Message:
-        env = environment(message)
-        if message.get("op") == ["stop"] or message.get("build", [self._build]) != [self._build]:
+    def _answer(self, message: Message, caller: _Peer) -> Message:
+        if message.get("op") in (["status"], ["stop"]):
+            if message["op"] == ["stop"]:
+                self._retire()
+            return reply_message(ResidentStatus(os.getpid(), self._started, self._served, tuple(WATCHERS.roots())))
+        if self._is_outdated(message):
             self._retire()
-            return to_message(ok=True, pid=os.getpid()) if message.get("op") == ["stop"] else {"outdated": ["1"]}
-        if message.get("op") == ["status"]:
-            return to_message(
-                ok=True, pid=os.getpid(), started=self._started, served=self._served, roots=WATCHERS.roots()
-            )
-        if message.get("view") != [self._view] or not load_settings(env).resident:
-            return _DECLINED
+            return {"outdated": ["1"]}
+        env = {name: value for name, _, value in (item.partition("=") for item in message.get("env", ()))}
+        if reason := self._reason_to_decline(message, env):
+            return {"declined": [reason]}
         self._served += 1
         self._chores.note_request(env)
-        try:
-            return handle(message, caller.progress)
-        except BrokenPipeError:
-            raise
-        except Exception as error:
-            record_bug(error, env)
-            return _DECLINED
+        return handle(message, caller.progress)
+
+    def _is_outdated(self, message: Message) -> bool:
+        # A command that this code began is finished by it too, which spares the look.
+        return message.get("build") != [PACKAGE] or (message.get("op") != ["finish"] and self._freshness.is_stale())
+
+    def _reason_to_decline(self, message: Message, env: dict[str, str]) -> str | None:
+        if message.get("version") != [VERSION]:
+            return "version"
+        if message.get("view") != [self._view]:
+            return "view"
+        return None if load_settings(env).resident else "settings"
 
 
 def main(home: str) -> None:
     os.umask(0o077)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    folder = protocol.run_folder(home)
-    address = protocol.socket_address(folder, protocol.open_private(folder))
+    folder = run_folder(home)
+    address = socket_address(folder, open_private(folder))
     listener = socket.socket(socket.AF_UNIX)
     with disk.locked(os.path.join(folder, "lock")), socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(1)

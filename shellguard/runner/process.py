@@ -4,6 +4,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, whi
 import os
 import sys
 
+from shellguard.model.request import Command, Line, shell_status
 from shellguard.system.text import printable, quoted, to_bytes
 
 TYPE_CHECKING = False
@@ -38,9 +39,9 @@ def caller_environment() -> dict[str, str]:
     return env
 
 
-def argv_of(command: "str | Sequence[str]") -> list[str]:
+def argv_of(command: Command) -> list[str]:
     """A line always runs in bash, which is how it was read."""
-    return ["bash", "-c", command] if isinstance(command, str) else list(command)
+    return ["bash", "-c", command.text] if isinstance(command, Line) else list(command.words)
 
 
 class Found(str):
@@ -106,7 +107,8 @@ def run_and_wait(
     signals = _signal.valid_signals() - _FAULTS
     if not _original_mask:
         _original_mask.append(_signal.pthread_sigmask(_signal.SIG_BLOCK, signals))
-    on_child = _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    # macOS drops a SIGCHLD that has no handler, even when it is blocked and waited for.
+    on_child = _signal.signal(_signal.SIGCHLD, lambda *_: None)
 
     def become() -> "NoReturn":
         try:
@@ -125,6 +127,7 @@ def run_and_wait(
     code = _relay_until_exit(pid, poll, signals)
     for descriptor in tether:
         os.close(descriptor)
+    _signal.signal(_signal.SIGCHLD, on_child)
     return code
 
 
@@ -188,10 +191,6 @@ def _raise(number: int) -> None:
     _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.pthread_sigmask(_signal.SIG_UNBLOCK, {number}))
     if handler is not None:
         _signal.signal(number, handler)
-
-
-def shell_status(code: int) -> int:
-    return 128 - code if code < 0 else code
 
 
 def exit_like(code: int) -> "NoReturn":

@@ -6,9 +6,11 @@ The answer on stdout is code for the shell: calls of the functions that its scri
 import os
 import sys
 
-from shellguard.capture.shims import with_shims
 from shellguard.errors import NeedsApproval, Refused, ShellguardError
-from shellguard.runner import client
+from shellguard.model.reply import Worded
+from shellguard.model.request import Caller, Ended, Line
+from shellguard.runner.client import Client, new_token
+from shellguard.runner.guarded_run import GuardedRun
 from shellguard.runner.process import caller_environment
 from shellguard.runner.shell_scripts import shims_entry, word
 from shellguard.runner.voice import Voice
@@ -18,24 +20,56 @@ from shellguard.system.text import printable, to_bytes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
 _ASKED, _INTERRUPTED = 124, 130
 # 128 plus each signal that stops a job, on Linux and on macOS.
 _SUSPENDED = range(145, 151)
 _UNSEEN_LINE = "# a line that the shell did not show"
-_UNSEEN_WARNING = "lines that are kept out of the history cannot be read, so they are guarded as opaque commands"
-# These are about one line. Any other warning is about the place or the set-up, and is given once in each shell.
-_ALWAYS_NEWS = ("cannot be undone", "not saved", "running without undo")
-_REMEMBERED_WARNINGS = 50
+_UNSEEN = Worded(
+    "line-unseen",
+    "lines that are kept out of the history cannot be read, so they are guarded as opaque commands",
+    once=True,
+)
+_REMEMBERED_REMARKS = 50
 
 
-class _EditorVoice(Voice):
+class _PromptVoice(Voice):
+    """What is about the place or the set-up is said once in each shell, which remembers it as `said`."""
+
+    def __init__(self, said: str) -> None:
+        super().__init__()
+        self._said = said.split()
+        self.was_asked = False
+
+    def tell(self, remarks: tuple[Worded, ...]) -> None:
+        super().tell(tuple(remark for remark in remarks if not remark.once or self._is_news(remark)))
+
+    def approves(self, question: NeedsApproval) -> bool:
+        self.was_asked = True
+        return super().approves(question)
+
+    def _is_news(self, remark: Worded) -> bool:
+        from zlib import crc32
+
+        if (digest := f"{crc32(to_bytes(remark.text)):x}") in self._said:
+            return False
+        self._said.append(digest)
+        _answer("heard", " ".join(self._said[-_REMEMBERED_REMARKS:]))
+        return True
+
+
+class _EditorVoice(_PromptVoice):
     """fish is asked while the cursor is still in the line, so it prints the messages itself, later."""
 
     def say(self, text: str, colour: str = "") -> None:
         self.restart()
         _answer("say", f"shellguard: {printable(text)}")
+
+    def approves(self, question: NeedsApproval) -> bool:
+        self.was_asked = True
+        self.say(f"{question.message}. To run it, press Enter again.")
+        return False
 
 
 def main(arguments: "Sequence[str]") -> "NoReturn":
@@ -53,37 +87,23 @@ def _answer(function: str, *values: str) -> None:
 def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
     """Standard input holds the line and then pairs of fields about the shell, each ended by a NUL."""
     line, *fields = os.fsdecode(sys.stdin.buffer.read()).split("\0")
-    voice = _EditorVoice() if shell == "fish" else Voice()
-    place: dict[str, Any] = {"cwd": current_folder(), "env": caller_environment()}
+    voice = _EditorVoice(said) if shell == "fish" else _PromptVoice(said)
+    caller = Caller(current_folder(), caller_environment(), int(pid), terminal=voice.is_terminal)
     # A shell that `exec` has replaced knows its predecessor's line by the pid.
-    token = f"line-{pid}-{client.new_token()}"
+    guarded = GuardedRun(Client(caller), voice, f"line-{pid}-{new_token()}", approved=bool(approved))
     facts = _facts(line, zip(fields[::2], fields[1::2], strict=False))
-    request = {**place, "command": line or _UNSEEN_LINE, "token": token, "owner": int(pid), "facts": facts}
-    request.update(shell=shell, live_shell=True, terminal=voice.is_terminal, progress=voice.progress)
     try:
-        try:
-            begun = client.begin(**request, approved=bool(approved))
-        except NeedsApproval as question:
-            if shell == "fish":
-                voice.say(f"{question.message}. To run it, press Enter again.")
-                return _ASKED
-            if not voice.confirm(f"{question.message}. Run it?"):
-                return question.exit_status
-            begun = client.begin(**request, approved=True)
+        guarded.begin(Line(line or _UNSEEN_LINE, shell, live=True, facts=facts))
     except ShellguardError as error:
+        if isinstance(error, NeedsApproval) and voice.was_asked:
+            return _ASKED if shell == "fish" else error.exit_status
         voice.error(error)
         return Refused.exit_status
-    except KeyboardInterrupt:
-        voice.restart()
-        client.finish(**place, token=token, exit=_INTERRUPTED)
-        raise
-    if begun.token:
-        _answer("opened", begun.token)
-        if begun.opaque and begun.shims:
-            _offer_shims(place["env"], place["cwd"])
-        begun.warnings += () if line else (_UNSEEN_WARNING,)
-    begun.warnings = _unsaid(begun.warnings, said.split())
-    voice.tell(begun)
+    if guarded.is_open:
+        _answer("opened", guarded.token)
+        if shims := guarded.parts[0].prefixes.get("PATH"):
+            _answer("shims", shims_entry(shims))
+        voice.tell(() if line else (_UNSEEN,))
     return 0
 
 
@@ -112,31 +132,9 @@ def _facts(line: str, told: "Iterable[tuple[str, str]]") -> dict[str, str]:
     return facts
 
 
-def _offer_shims(env: dict[str, str], cwd: str) -> None:
-    if (path := with_shims(env).get("PATH", "")) != env.get("PATH", ""):
-        _answer("shims", shims_entry(path.partition(":")[0]))
-
-
-def _unsaid(warnings: "Sequence[str]", said: list[str]) -> tuple[str, ...]:
-    if not warnings:
-        return ()
-    from zlib import crc32
-
-    news = []
-    for warning in warnings:
-        if warning.startswith(_ALWAYS_NEWS):
-            news.append(warning)
-        elif (digest := f"{crc32(to_bytes(warning)):x}") not in said:
-            news.append(warning)
-            said.append(digest)
-    _answer("heard", " ".join(said[-_REMEMBERED_WARNINGS:]))
-    return tuple(news)
-
-
 def _finish(token: str, status: str, jobs_before: str, jobs_now: str, waiting: str) -> int:
     """`waiting` has a word `token:pid:pid` for each earlier line that left jobs."""
-    voice = Voice()
-    place: dict[str, Any] = {"cwd": current_folder(), "env": caller_environment(), "progress": voice.progress}
+    client, voice = Client(Caller(current_folder(), caller_environment())), Voice()
     still_waiting = []
     for entry in waiting.split():
         earlier, *pids = entry.split(":")
@@ -144,12 +142,12 @@ def _finish(token: str, status: str, jobs_before: str, jobs_now: str, waiting: s
             still_waiting.append(entry)
         elif not token:
             # Only straight after `fg` or `wait` is it known that nobody else has touched its files since.
-            voice.tell(client.finish(**place, token=earlier))
+            GuardedRun(client, voice, earlier).finish(Ended())
     if token:
         jobs = [pid for pid in {*jobs_now.split()} - {*jobs_before.split()} if pid.isdigit() and _exists(pid)]
         code = int(status) if status else None
         is_suspended = bool(jobs) and code in _SUSPENDED
-        voice.tell(client.finish(**place, token=token, exit=code, background=jobs, goes_on=is_suspended))
+        GuardedRun(client, voice, token).finish(Ended(code, background=tuple(map(int, jobs)), goes_on=is_suspended))
         still_waiting += [":".join([token, *jobs])] if jobs else []
     _answer("waiting", " ".join(still_waiting))
     return 0

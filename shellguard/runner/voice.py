@@ -4,18 +4,17 @@ import os
 import sys
 import time
 
-from shellguard.errors import ShellguardError
+from shellguard.errors import NeedsApproval, ShellguardError
+from shellguard.model.reply import Worded
+from shellguard.runner.audience import Audience
 from shellguard.system.text import printable, to_bytes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from shellguard.runner.client import Reply
 
 _CLEAR_LINE = "\r\x1b[K"
 
 
-class Voice:
+class Voice(Audience):
     def __init__(self) -> None:
+        super().__init__()
         self.is_terminal = sys.stderr is not None and os.isatty(2)
         self._is_fancy = self.is_terminal and os.environ.get("TERM", "dumb") != "dumb"
         self._since = time.monotonic()
@@ -35,12 +34,16 @@ class Voice:
             self._write(_CLEAR_LINE)
         self._since, self._is_showing = time.monotonic(), False
 
-    def tell(self, reply: "Reply") -> None:
+    def tell(self, remarks: tuple[Worded, ...]) -> None:
         self.restart()
-        for warning in reply.warnings:
-            self.warn(warning)
-        for note in reply.notes if self.is_terminal else ():
-            self.say(note, colour="2")
+        for remark in remarks:
+            if remark.level == "warning":
+                self.warn(remark.text)
+            elif self.is_terminal:
+                self.say(remark.text, colour="2")
+
+    def approves(self, question: NeedsApproval) -> bool:
+        return self.confirm(f"{question.message}. Run it?")
 
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}", colour="33")

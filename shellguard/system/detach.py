@@ -6,12 +6,14 @@ import sys
 
 # All that Python needs. The rest is the caller's business, and may hold secrets or a checkpoint's token.
 _KEPT = ("HOME", "LANG", "LC_", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONUTF8")
+# The caller's soft limits were not meant for it.
+_SCRIPT = '(for limit in f t v d n; do ulimit -S -$limit "$(ulimit -H -$limit)"; done; exec "$@") &'
 
 
 def start_detached(module: str, *arguments: str) -> None:
     """Run a module in a session of its own, as nobody's child, with none of the caller's descriptors."""
     subprocess.call(
-        ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", module, *arguments],
+        ["/bin/sh", "-c", _SCRIPT, "sh", sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -8,8 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from shellguard.system.ancestry import all_pids, look_up
+from shellguard.system.variables import CHECKPOINT_VARIABLE
 
-CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")
 _FOREIGN_LIFETIME = 24 * 3600
 

@@ -1,1 +1,1 @@
-"""The protocol between an entrance and the guard, and its one client. docs/wire.md is the contract."""
+"""The protocol between an entrance and the guard. docs/wire.md is the contract. The thin client imports all of this."""

@@ -10,9 +10,10 @@ import pytest
 
 import shellguard
 from shellguard import Guard, ResidentError, ShellguardError, api
-from shellguard.api import link
 from shellguard.resident import operations
+from shellguard.runner import client
 from shellguard.system.processes import identify
+from shellguard.wire.transport import UNANSWERED
 from tests.support import resident_pid, wait_until
 
 EVERYTHING = """
@@ -86,15 +87,11 @@ def test_a_resident_that_died_is_replaced_in_the_middle_of_work(served, project)
 def test_a_restore_whose_answer_is_lost_is_not_done_twice(served, project, monkeypatch):
     served.run("rm HISTORY")
     served.run("rm draft.txt")
-    ask = link.ask_resident
-
-    def lose_the_answer(home, message):
-        reply = ask(home, message)
-        return reply if message["op"] == ["status"] else None
-
-    monkeypatch.setattr(link, "ask_resident", lose_the_answer)
+    ask = client.ask_resident
+    monkeypatch.setattr(client, "ask_resident", lambda *arguments: ask(*arguments) and UNANSWERED)
     with pytest.raises(ResidentError, match="may or may not"):
         served.undo()
+    monkeypatch.setattr(client, "ask_resident", ask)
     assert (project / "draft.txt").exists() and not (project / "HISTORY").exists()
     assert [checkpoint.kind for checkpoint in served.log()] == ["undo", "command", "command"]
 

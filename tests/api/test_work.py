@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from shellguard import EditFailed, Guard, UsageError
-from shellguard.operations.edit import MAX_BYTES
+from shellguard.model.request import MAX_EDIT_BYTES
 from tests.support import fingerprint
 
 
@@ -83,8 +83,8 @@ def test_a_bad_edit_changes_nothing(guard, project):
         guard.edit("settings.conf", [("slow", "fast"), ("absent", "x")])
     with pytest.raises(EditFailed, match="empty"):
         guard.write("settings.conf", "")
-    with pytest.raises(EditFailed, match=f"over {MAX_BYTES >> 20} MB") as failure:
-        guard.write("settings.conf", bytes(MAX_BYTES + 1))
+    with pytest.raises(EditFailed, match=f"over {MAX_EDIT_BYTES >> 20} MB") as failure:
+        guard.write("settings.conf", bytes(MAX_EDIT_BYTES + 1))
     assert "protect" in failure.value.hints[0]
     assert fingerprint(project) == before and all(c.state != "running" for c in guard.log())
 

@@ -3,23 +3,20 @@ import os
 import pytest
 
 from shellguard.guard import begin, finish
-from shellguard.model.labels import Labels
-from shellguard.model.request import Outcome, Request
 from shellguard.operations import open_history, undo
 from shellguard.operations.selection import Selection
 from shellguard.resources.files.verdicts import Options
-from tests.support import bash
+from tests.support import bash, beginning, ending
 
 
 class Guard:
     """The guard in this process, which is many times quicker than starting the program."""
 
-    def begin(self, line, agent=None, session=None, turn=None, **fields):
-        labels = Labels(agent, session, turn)
-        return begin(Request(line, os.getcwd(), os.environ, os.urandom(8).hex(), os.getpid(), labels, **fields))
+    def begin(self, line, **fields):
+        return begin(beginning(line, **fields))
 
     def finish(self, begun):
-        return finish(Outcome(begun.token, os.environ, exit=0)).id if begun.token else None
+        return finish(ending(begun.token)).id if begun.token else None
 
     def run(self, line, meanwhile="", **fields):
         begun = self.begin(line, **fields)

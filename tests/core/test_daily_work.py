@@ -8,8 +8,7 @@ import pytest
 
 from shellguard.capture.watch import WATCHERS
 from shellguard.guard import begin, finish
-from shellguard.model.request import Outcome, Request
-from tests.support import bash, log, shellguard
+from tests.support import bash, beginning, ending, log, shellguard
 from tests.terminal import Terminal
 
 SERVER = """
@@ -42,7 +41,7 @@ def serve(project):
 def notes_after(guard, line):
     begun = guard.begin(line, terminal=True)
     bash(line)
-    return finish(Outcome(begun.token, os.environ, exit=0)).notes
+    return tuple(remark.text for remark in finish(ending(begun.token)).remarks if remark.level == "note")
 
 
 @linux_only
@@ -60,7 +59,7 @@ def test_a_servers_database_is_not_every_commands_change(serve, guard, monkeypat
 def test_a_caller_that_keeps_its_database_open_is_no_server(serve, guard, monkeypatch):
     monkeypatch.setattr(WATCHERS, "enabled", True)
     guard.run("perl -e 1")
-    begun = begin(Request("perl -e 1", os.getcwd(), os.environ, "token", owner=serve.pid))
+    begun = begin(beginning("perl -e 1", pid=serve.pid))
     serve()
     assert guard.finish(begun)
 

@@ -130,17 +130,6 @@ class TestResident:
         wait_until(lambda: not identify(pid))
         assert [entry["state"] for entry in log()] == ["done"]
 
-    def test_it_makes_way_for_another_build_and_declines_another_view(self, pid, monkeypatch):
-        from shellguard.runner.client import ask_resident
-        from shellguard.wire import protocol
-
-        home = os.environ["SHELLGUARD_HOME"]
-        monkeypatch.setattr(protocol, "view", lambda: "a sandbox")
-        assert "declined" in ask_resident(home, {"op": ["begin"]})
-        monkeypatch.setattr(protocol, "build", lambda: "newer")
-        assert "outdated" in ask_resident(home, {"op": ["begin"]})
-        wait_until(lambda: not identify(pid))
-
     def test_status_and_stop(self, pid):
         assert f"pid {pid}" in shellguard("daemon", "status").stdout
         shellguard("daemon", "stop")

@@ -12,10 +12,8 @@ import pytest
 from shellguard import guard
 from shellguard.analysis import analyze
 from shellguard.capture.shims import PROGRAMS, ensure_shims
-from shellguard.model.labels import Labels
-from shellguard.model.request import Outcome, Request
 from shellguard.system.paths import is_within
-from tests.support import bash
+from tests.support import bash, beginning, ending
 
 WORLD = """
 mkdir -p node_modules/a deps/node_modules private lib/empty "$TMPDIR/old" ../project-old
@@ -131,7 +129,7 @@ def stays_in_sh(request, project, papers, tmp_path, monkeypatch):
             shim.write_text(re.sub("(?m)^sg_python=.*", "sg_python=/bin/echo", shim.read_text()))
             (stand_ins / name).write_text("#!/bin/sh\necho direct\n")
             (stand_ins / name).chmod(0o755)
-    guard.begin(Request("./build", str(project), dict(os.environ), "token", os.getpid()))
+    guard.begin(beginning("./build", "token"))
     bash('cd "$TMPDIR"; mkdir new; touch new/file; ln -s ~/papers new/away; touch -d 2001-01-01 moved')
 
     def ask(call, **variables):
@@ -172,25 +170,25 @@ def test_the_working_directory_counts_by_its_real_name(stays_in_sh, project, mon
 
 
 def test_nothing_is_covered_once_the_command_has_ended(stays_in_sh):
-    guard.finish(Outcome("token", dict(os.environ)))
+    guard.finish(ending("token"))
     assert [call for call in COVERED if stays_in_sh(call)] == []
 
 
 def test_nothing_is_covered_once_the_command_has_died(stays_in_sh, project):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as owner:
-        guard.begin(Request("./build", str(project), dict(os.environ), "other", owner.pid))
+        guard.begin(beginning("./build", "other", pid=owner.pid))
         assert stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="other")
     assert not stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="other")
 
 
 def test_a_hooked_command_is_found_by_its_session(stays_in_sh, project):
     env = dict(os.environ)
-    guard.begin(Request("./build", str(project), env, "hook-1", os.getpid(), Labels("claude", "abc")))
+    guard.begin(beginning("./build", "hook-1", env=env, agent="claude", session="abc"))
     assert stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="", CLAUDE_CODE_SESSION_ID="abc")
     assert not stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="", CLAUDE_CODE_SESSION_ID="other")
     # The file is temporary to the command around the agent, but older than the agent's own.
     assert not stays_in_sh("rm $TMPDIR/new/file", CLAUDE_CODE_SESSION_ID="abc")
-    guard.finish(Outcome("hook-1", env))
+    guard.finish(ending("hook-1", env=env))
     assert not stays_in_sh("rm draft.txt", SHELLGUARD_CHECKPOINT="", CLAUDE_CODE_SESSION_ID="abc")
 
 

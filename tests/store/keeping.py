@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from shellguard import guard
-from shellguard.model.request import Outcome, Request
 from shellguard.operations import maintenance, repair
-from tests.support import bash
+from tests.support import bash, beginning, ending
 
 DAY = 24 * 3600
 MB = 1 << 20
@@ -40,11 +39,11 @@ def opened():
 
 
 def begin(line):
-    return guard.begin(Request(line, os.getcwd(), dict(os.environ), os.urandom(8).hex(), owner=os.getpid()))
+    return guard.begin(beginning(line))
 
 
 def finish(begun):
-    return guard.finish(Outcome(begun.token, dict(os.environ), exit=0)).id
+    return guard.finish(ending(begun.token)).id
 
 
 def run(line, action=None):

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from shellguard import guard
-from shellguard.model.request import Outcome, Request
 from shellguard.operations import open_history
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
@@ -22,7 +21,7 @@ from shellguard.resources.files.verdicts import Options
 from shellguard.store import disk
 from shellguard.store.journal.query import Query
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
-from tests.support import bash, fingerprint
+from tests.support import bash, beginning, ending, fingerprint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
 LARGE = 20_000
@@ -47,12 +46,12 @@ class World:
 
     def run(self, line, injector=None):
         token = os.urandom(8).hex()
-        begun = guard.begin(Request(line, str(self.work), self.env, token, owner=os.getpid()))
+        begun = guard.begin(beginning(line, token, cwd=str(self.work), env=self.env))
         if injector is None:
             bash(line, cwd=self.work)
         elif begun.token and not begun.warnings:
             injector.outside(lambda: bash(line, cwd=self.work), self.work)
-        finished = guard.finish(Outcome(token, self.env, str(self.work), exit=0))
+        finished = guard.finish(ending(token, cwd=str(self.work), env=self.env))
         if injector and finished.id and not finished.warnings:
             injector.note("finished")
 

@@ -6,15 +6,16 @@ import os
 import select
 import sys
 
-from shellguard.runner.client import Reply
+from shellguard.model.reply import Begun
 from shellguard.runner.launchers.deep import TRACED_VARIABLE, channel, seccomp, unavailable_reason
 from shellguard.runner.process import run_and_wait
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import PACKAGE
+from shellguard.system.variables import UNPROTECTED_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any, NoReturn
 
     from shellguard.model.plan import Effect
@@ -32,9 +33,10 @@ class _CannotTrace(Exception):
 class Tracer:
     """Runs the commands of one checkpoint, each under a supervisor of its own."""
 
-    def __init__(self, voice: Voice, token: str, cwd: str, env: "Mapping[str, str]", unprotected: bool) -> None:
-        self._voice, self._orders = voice, (dict(env), token, cwd, unprotected)
-        self._env = {**env, "SHELLGUARD_CHECKPOINT": token}
+    def __init__(self, voice: Voice, cwd: str) -> None:
+        self._voice, self._cwd = voice, cwd
+        self._env: dict[str, str] = {}
+        self._orders: tuple[object, ...] = ()
         # The channel to each supervisor, by pid.
         self._channels: dict[int, int] = {}
         # Whether every change was seen.
@@ -43,9 +45,13 @@ class Tracer:
         # The supervisors that stay on for background children.
         self.background: list[int] = []
 
-    def run(self, argv: "Sequence[str]", begun: Reply, started: "Callable[[int], object] | None") -> int | None:
+    def run(
+        self, argv: "Sequence[str]", env: dict[str, str], begun: Begun, started: "Callable[[int], object] | None"
+    ) -> int | None:
         """Like `run_and_wait`. None, after a warning, if nothing was started because it cannot be traced."""
-        reason = "sudo and its like would lose their rights" if begun.privileged else unavailable_reason()
+        self._env = {**env, **begun.variables}
+        self._orders = (dict(self._env), begun.token, self._cwd, UNPROTECTED_VARIABLE in begun.variables)
+        reason = unavailable_reason()
         try:
             if reason is None:
                 return run_and_wait(argv, self._env, started, self._spawn)
@@ -53,8 +59,7 @@ class Tracer:
             reason = str(error)
         self.traced = False
         self._voice.warn(f"running without --deep, because {reason}; the workspace snapshot and the shims still apply")
-        for warning in begun.snapshot_warnings if begun.opaque else ():
-            self._voice.warn(warning)
+        self._voice.tell(begun.if_untraced)
         return None
 
     def release(self) -> None:

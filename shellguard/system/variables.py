@@ -1,0 +1,5 @@
+"""The variables by which a guarded command's processes know their checkpoint. The thin client imports this."""
+
+CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
+# Holds the token of the checkpoint that `--unprotected` was given for.
+UNPROTECTED_VARIABLE = "SHELLGUARD_UNPROTECTED"

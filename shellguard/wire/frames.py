@@ -1,0 +1,22 @@
+"""Messages as bytes: a run of `key=value` fields, each ended by a NUL byte, and then one more NUL."""
+
+import os
+
+from shellguard.system.text import to_bytes
+
+Message = dict[str, list[str]]
+
+END = b"\0\0"
+
+
+def encode(message: Message) -> bytes:
+    fields = (f"{key}={value}".replace("\0", "") for key, values in message.items() for value in values)
+    return b"\0".join(map(to_bytes, fields)) + END
+
+
+def decode(data: bytes | bytearray) -> Message:
+    message: Message = {}
+    for field in os.fsdecode(bytes(data)).rstrip("\0").split("\0"):
+        key, _, value = field.partition("=")
+        message.setdefault(key, []).append(value)
+    return message
