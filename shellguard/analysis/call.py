@@ -47,7 +47,10 @@ def could_be_flag(word: str) -> bool:
 
 
 class Interpreter(Protocol):
-    """Judges inner commands. Both methods report to `call.findings`, and limit how deep commands nest."""
+    """Judges inner commands. It reports to `call.findings`, and limits how deep commands nest."""
+
+    def judge(self, call: "Call", /) -> None:
+        """Judge `call.argv` as a program that the shell starts."""
 
     def run(self, call: "Call", /) -> None:
         """Judge `call.argv` as a program that another one starts: shell functions do not apply."""

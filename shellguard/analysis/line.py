@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from shellguard.analysis.call import Call
 from shellguard.analysis.findings import Findings, canonical
-from shellguard.analysis.shell import programs
-from shellguard.analysis.shell.interpreter import Shell
+from shellguard.analysis.programs import Programs
 from shellguard.analysis.shell.limits import LimitReached, Limits
-from shellguard.analysis.shell.shell_state import INHERITED
 
 MAX_GUESSING_SECONDS = 1.0
 MAX_GUESSING_LOOKS = 50_000
@@ -35,8 +33,8 @@ def read(line: Inquiry, findings: Findings, seconds: float | None = None) -> boo
     folder = None
     try:
         folder = line.cwd if findings.remote else line.folder
-        interpreter = Shell(findings, line.env, Limits(seconds))
-        _follow(line, interpreter, Call([line.shell], folder, line.env, None, findings, interpreter))
+        programs = Programs(findings, line.env, Limits(seconds))
+        _follow(line, programs, Call([line.shell], folder, line.env, None, findings, programs))
     except LimitReached as limit:
         findings.doubt(str(limit), folder)
     except RecursionError:
@@ -48,18 +46,11 @@ def read(line: Inquiry, findings: Findings, seconds: float | None = None) -> boo
     return False
 
 
-def _follow(line: Inquiry, interpreter: Shell, call: Call) -> None:
+def _follow(line: Inquiry, programs: Programs, call: Call) -> None:
     if not isinstance(line.command, str):
         call.run(line.command)
     elif line.shell in ("bash", "sh", "zsh", "fish"):
-        state = programs.start(interpreter, call, line.shell)
-        if not line.fresh:
-            state = state._replace(options=state.options | {INHERITED})
-        if line.facts:
-            from shellguard.analysis.shell.facts import informed
-
-            state = informed(interpreter, line.facts, state)
-        programs.run_text(interpreter, line.command, state, outermost=True)
+        programs.shell.run_line(line.command, call, fresh=line.fresh, facts=line.facts)
     else:
         call.doubt(f"lines of {line.shell} cannot be read")
 

@@ -237,13 +237,18 @@ def _password_offset(flags: list[str], earlier: str, previous: str, word: str) -
             return 0
         elif word != name and word.startswith(name if short else name + "="):
             return len(name) + (not short)
-    if word.startswith(("-", "<")) or not any(map(previous.lower().__contains__, NAME_HINTS)) or "=" in previous:
-        return None
+    return 0 if not word.startswith(("-", "<")) and _announces_secret(earlier, previous) else None
+
+
+def _announces_secret(earlier: str, previous: str) -> bool:
+    """Whether the word after these two is a secret, whatever the program."""
+    if not any(map(previous.lower().__contains__, NAME_HINTS)) or "=" in previous:
+        return False
     if previous.startswith("--"):
         # These name a secret or a mechanism more often than they hold one.
-        return 0 if is_secret_name(previous) and previous not in ("--secret", "--auth") else None
+        return is_secret_name(previous) and previous not in ("--secret", "--auth")
     setting = previous.rpartition(":")[2]
-    return 0 if earlier == "set" and setting != "secret" and is_secret_name(setting) else None
+    return earlier == "set" and setting != "secret" and is_secret_name(setting)
 
 
 FINDERS: tuple[tuple[tuple[str, ...], Callable[[str], Iterator[Span]]], ...] = (

@@ -16,6 +16,7 @@ from shellguard.syntax.nodes import (
     If,
     Pipeline,
     Redirected,
+    Shape,
     Subshell,
     TooLarge,
     While,
@@ -25,8 +26,6 @@ MAX_SKELETON = 10_000
 
 # A keyword or an operator, or what the scanner lifted out.
 Token: TypeAlias = str | Command
-# The number of a placeholder, a keyword or an operator, or a kind of node followed by its parts.
-Shape: TypeAlias = "int | str | tuple[Shape, ...]"
 
 _FLAT = frozenset(("&&", "||", "|", ";", "&", "!"))
 

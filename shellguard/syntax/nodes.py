@@ -12,6 +12,10 @@ else:
     Node = NamedTuple
 
 
+# What bashlex makes of a line: the number of a placeholder, a keyword or an operator, or a kind of node and its parts.
+Shape: TypeAlias = "int | str | tuple[Shape, ...]"
+
+
 class BadSyntax(Exception):
     """The text is not shell that can be read. The message is for people."""
 

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from shellguard.syntax.grammar import Shape
-from shellguard.syntax.nodes import BadSyntax
+from shellguard.syntax.nodes import BadSyntax, Shape
 from shellguard.syntax.tables import load_bashlex
 
 # bashlex keeps state in its module.

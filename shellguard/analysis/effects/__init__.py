@@ -51,8 +51,7 @@ INDEX = {
         nuget ovsx pdm pnpm pod poetry release-it rye sbt semantic-release twine uv vsce yarn""",
     "redis": "keydb-cli redis-cli valkey-cli",
     "other_machines": """ftp grpcurl hg jj lftp mail mailx msmtp mutt nc ncat ncftpput neomutt netcat nsupdate rclone
-        s-nail
-        scp sendemail sendmail sftp smbclient ssh ssh-copy-id sshpass ssmtp svn swaks""",
+        s-nail scp sendemail sendmail sftp smbclient ssh ssh-copy-id sshpass ssmtp svn swaks""",
     "sql_clients": """beeline clickhouse clickhouse-client cockroach cqlsh crash cypher-shell hive mariadb mycli mysql
         pgcli presto psql snowsql spark-sql sqlcl sqlcmd sqlplus trino usql vsql ycqlsh ysqlsh""",
 }

@@ -143,14 +143,24 @@ def _statement(tokens: list[str], dialect: Dialect) -> Reading:
         return Reading("a change of server settings")
     if first in QUERIES:
         return _query(tokens, dialect)
-    if first in HARMLESS or (first, second) == ("START", "TRANSACTION") or (first == "RESET" and dialect == "postgres"):
+    if _is_harmless(first, second, dialect):
         return Reading()
-    if first in ("EXEC", "EXECUTE") and second.startswith(("SP_HELP", "SP_WHO", "SP_COLUMNS", "SP_TABLES", "SP_SPACE")):
-        return Reading()
-    if first in CLIENT_OUTPUT and (dialect, first) != ("other", "SYSTEM"):
-        return Reading(local=True)
     if first == "CREATE" and second in ("TEMP", "TEMPORARY"):
         return _query(tokens, dialect)
+    return _order(words, dialect)
+
+
+def _is_harmless(first: str, second: str, dialect: Dialect) -> bool:
+    if first in ("EXEC", "EXECUTE"):
+        return second.startswith(("SP_HELP", "SP_WHO", "SP_COLUMNS", "SP_TABLES", "SP_SPACE"))
+    return first in HARMLESS or (first, second) == ("START", "TRANSACTION") or (first, dialect) == ("RESET", "postgres")
+
+
+def _order(words: list[str], dialect: Dialect) -> Reading:
+    """A statement that is no query: it is named by its verb, and by the kind of thing that it changes."""
+    first = words[0]
+    if first in CLIENT_OUTPUT and (dialect, first) != ("other", "SYSTEM"):
+        return Reading(local=True)
     if first == "SOURCE" or not first.isalpha() or len(first) > 10:
         return Reading(UNSEEN, local=True)
     noun = next((word for word in words[1:5] if word in OBJECTS), None) if first not in ("GRANT", "UPDATE") else None

@@ -194,6 +194,13 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
     if deletes and call.findings.leads_to(path) != canonical(path, follow=True):
         call.delete(root, recursive=True)
     walk.start(root, path)
+    _run_reached(call, root, walk, commands, changed)
+    _delete_reached(call, walk)
+    if not places.look(call, 0):
+        call.inside(root).doubt(f"{root[:80]} holds too many files to name those that find will meet")
+
+
+def _run_reached(call: Call, root: str, walk: "_Walk", commands: list[Node], changed: bool) -> None:
     for action in commands:
         words = [found.word for found in walk.reached.get(action, ())]
         too_many = len(words) > MAX_RUNS and (not _is_batch(action) or action.name.endswith("dir"))
@@ -201,13 +208,14 @@ def _judge_root(call: Call, root: str, walk: "_Walk", actions: list[Node]) -> No
             _run(call, action, words[:MAX_RUNS] if too_many else words)
         if changed or too_many:
             call.inside(root).doubt(f"not every file that find hands to {action.args[0][:80]} can be named")
-    # Deepest first: a folder goes only if all that it holds does.
+
+
+def _delete_reached(call: Call, walk: "_Walk") -> None:
+    """Deepest first: a folder goes only if all that it holds does."""
     for word, kind, *_ in reversed(walk.reached.get(Node("-delete"), [])):
         held = places.entries(call, call.path(word) or "") if kind == stat.S_IFDIR else []
         if word != "." and (places.is_link(call, word) or all(places.is_target(call, entry.path) for entry in held)):
             call.delete(word, unlinks=True)
-    if not places.look(call, 0):
-        call.inside(root).doubt(f"{root[:80]} holds too many files to name those that find will meet")
 
 
 class _Walk:

@@ -155,8 +155,10 @@ def _test(node: Node, found: Visited, trust_status: bool) -> bool | None:
         return None if None in kinds else found.kind in kinds
     if name == "-regex":
         return None if found.word.endswith(_literal_ending(value)) else False
-    if not trust_status or name not in _BY_STATUS:
-        return None
+    return _test_status(name, value, found) if trust_status and name in _BY_STATUS else None
+
+
+def _test_status(name: str, value: str, found: Visited) -> bool | None:
     if found.kind == stat.S_IFDIR:
         if found.is_empty is None or name == "-size":
             return None

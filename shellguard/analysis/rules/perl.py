@@ -39,9 +39,23 @@ _INTERPOLATED_CODE = re.compile(r"[?*]\{|[$@](?:\{(?!\d+\})|(?:[\w:']++|[^\w\s/|
 def perl(call: Call) -> None:
     if list(call.args) in (["-v"], ["--version"]):
         return
-    scripts: list[str] = []
-    suffix = None
-    plain = call.program == "perl" and "PERL5OPT" not in call.env
+    switches, operands = _read_switches(call)
+    scripts = [value for letter, value in switches if letter in "eE"]
+    files = operands if scripts else operands[1:]
+    options = call.args[: len(call.args) - len(operands)]
+    plain = call.program == "perl" and "PERL5OPT" not in call.env and not any(map(_is_an_order, files))
+    plain = plain and all(letter in "eEipnawWXtTl0C" for letter, _ in switches)
+    plain = plain and not any(isinstance(word, Unknown) and word.startswith("-") for word in options)
+    if not (plain and scripts and all(map(_is_plain, scripts))):
+        call.doubt(f"{call.program}'s script may change any file")
+    if (suffix := dict(switches).get("i")) is not None:
+        for word in files:
+            edit_in_place(call, word, suffix)
+
+
+def _read_switches(call: Call) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each letter with its value, and the words after them."""
+    switches = []
     words = list(call.args)[::-1]
     while words and words[-1].startswith("-") and words[-1] != "-":
         word = words.pop()
@@ -49,24 +63,13 @@ def perl(call: Call) -> None:
             break
         for switch in _SWITCH.findall(word[1:]):
             letter, value = switch[0], part_of(word, switch[1:])
-            if letter in "eEI" and not value and words:
-                value = words.pop()
-            if letter in "eE":
-                scripts.append(value)
-            elif letter == "i":
-                suffix = value
-            elif letter not in "pnawWXtTl0C":
-                plain = False
-        plain = plain and not isinstance(word, Unknown)
-    files = words[::-1] if scripts else words[-2::-1]
-    # `<>` takes a name such as `>out` or `command|` as an order.
-    if any(could_be_flag(word) or word.strip().startswith((">", "|", "+")) or "|" in word for word in files):
-        plain = False
-    if not (plain and scripts and all(map(_is_plain, scripts))):
-        call.doubt(f"{call.program}'s script may change any file")
-    if suffix is not None:
-        for word in files:
-            edit_in_place(call, word, suffix)
+            switches.append((letter, words.pop() if letter in "eEI" and not value and words else value))
+    return switches, words[::-1]
+
+
+def _is_an_order(name: str) -> bool:
+    """`<>` takes a name such as `>out` or `command|` as one."""
+    return could_be_flag(name) or name.strip().startswith((">", "|", "+")) or "|" in name
 
 
 def _is_plain(script: str) -> bool:

@@ -107,14 +107,20 @@ def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
             call.doubt("tar -P may write anywhere")
         places.unseen_in(call, folder, "what the archive holds could not be listed beforehand")
         return
-    wanted = tuple(f"{word.rstrip('/')}/" for word in options.operands)
-    is_literal = not any(isinstance(word, Unknown) or set(word) & set("*?[\\") for word in options.operands)
-    if wanted and is_literal and not options.has("--no-anchored", "-T"):
-        names = [name for name in names if f"{name}/".startswith(wanted)]
+    names = _selected(names, options)
     if options.has("-P"):
         places.unpack(call, "/", [name for name in names if name.startswith("/")])
     stripped = (_without_components(name, int(strip)) for name in names)
     places.unpack(call, folder, [name for name in stripped if name])
+
+
+def _selected(names: list[str], options: Options) -> list[str]:
+    """The members that the operands may ask for."""
+    wanted = tuple(f"{word.rstrip('/')}/" for word in options.operands)
+    is_literal = not any(isinstance(word, Unknown) or set(word) & set("*?[\\") for word in options.operands)
+    if not wanted or not is_literal or options.has("--no-anchored", "-T"):
+        return names
+    return [name for name in names if f"{name}/".startswith(wanted)]
 
 
 def _without_components(name: str, count: int) -> str:

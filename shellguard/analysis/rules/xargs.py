@@ -32,8 +32,7 @@ def xargs(call: Call) -> None:
     marker = options.value("-I", "-i", "-J")
     items = _items(call, options, by_line=marker is not None)
     inner = call if options.has("-a") else call.with_stdin(None)
-    count = options.value("-n") or ""
-    size = 1 if marker is not None else int(count) if count.isdecimal() and len(count) < 9 else len(items or ())
+    size = 1 if marker is not None else _batch_size(options, items)
     if items is None or len(items) > MAX_RUNS * size or options.has("-L", "-l", "-J", "-s", "-E", "-e"):
         items = [Unknown("$(input)") if marker is None or options.has("-J") else UnknownWord("$(input)")]
     if marker is not None:
@@ -42,6 +41,11 @@ def xargs(call: Call) -> None:
     else:
         for start in range(0, len(items) or 1, size or 1):
             inner.run([*command, *items[start : start + (size or 1)]])
+
+
+def _batch_size(options: Options, items: list[str] | None) -> int:
+    count = options.value("-n") or ""
+    return int(count) if count.isdecimal() and len(count) < 9 else len(items or ())
 
 
 def substitute(word: str, marker: str, item: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.shell.commands import export_function
-from shellguard.analysis.shell.expansion import Expander, joined
+from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.functions import export_function
+from shellguard.analysis.shell.interface import joined
 from shellguard.analysis.shell.shell_state import Value, Variable, is_many
 from shellguard.syntax.nodes import Array, Text, Word
 from shellguard.syntax.scanner import ASSIGNMENT
@@ -122,12 +123,24 @@ def _from_text(arg: str) -> str:
 
 def _declare_one(expander: Expander, builtin: str, flags: str, arg: str) -> None:
     name = arg.name if isinstance(arg, Assignment) else arg
-    state = expander.state
     if isinstance(name, Unknown) or not name.isidentifier():
         expander.doubt(f"the variable {name[:60]} is not known until the command runs")
         return
-    if builtin == "local" and state.hidden is None:
+    if builtin == "local" and expander.state.hidden is None:
         return
+    _give_attributes(expander, builtin, flags, name)
+    if isinstance(arg, Assignment):
+        if isinstance(arg.value, str) and "a" in flags.lower():
+            expander.doubt(f"{builtin} reads the value of {name} anew")
+        assign(expander, arg)
+    if builtin == "readonly" or "r" in flags:
+        variable = expander.state.variable(name)
+        expander.state = expander.state.declare(name, variable._replace(attributes=variable.attributes + "r"))
+
+
+def _give_attributes(expander: Expander, builtin: str, flags: str, name: str) -> None:
+    """In a function, this also makes the variable local."""
+    state = expander.state
     variable = state.variable(name)
     scoped = builtin in ("local", "declare", "typeset")
     if scoped and ("n" in flags or "g" in flags or "+" in flags):
@@ -138,13 +151,6 @@ def _declare_one(expander: Expander, builtin: str, flags: str, arg: str) -> None
     attributes = variable.attributes + "".join(letter for letter in "ilucnA" if scoped and letter in flags)
     exported = "n" not in flags if builtin == "export" else variable.exported or "x" in flags
     expander.state = state.declare(name, Variable(variable.value, exported, attributes))
-    if isinstance(arg, Assignment):
-        if isinstance(arg.value, str) and "a" in flags.lower():
-            expander.doubt(f"{builtin} reads the value of {name} anew")
-        assign(expander, arg)
-    if builtin == "readonly" or "r" in flags:
-        variable = expander.state.variable(name)
-        expander.state = expander.state.declare(name, variable._replace(attributes=variable.attributes + "r"))
 
 
 def unset(expander: Expander, argv: Sequence[str]) -> None:

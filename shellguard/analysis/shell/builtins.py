@@ -1,19 +1,24 @@
 """The shell's builtins."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from shellguard.analysis.call import Unknown
+from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.shell import assignments, cd, printing, switches
-from shellguard.analysis.shell.commands import BUILTINS, invoke, run_program
 from shellguard.analysis.shell.conditions import single_brackets
 from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.external import run_program
+from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.read_builtin import read_input
 from shellguard.analysis.shell.shell_state import INHERITED, SOME_TEXT, OwnProcess, ShellState, is_many, is_number
 
-if TYPE_CHECKING:
-    from shellguard.analysis.shell.interpreter import Shell
-
+BUILTINS = frozenset(
+    """. : [ alias bg bind break builtin caller cd command compgen complete compopt continue coproc declare dirs disown
+    echo enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile popd
+    printf pushd pwd read readarray readonly return set shift shopt source suspend test times trap true type typeset
+    ulimit umask unalias unset wait""".split()  # noqa: SIM905
+)
+DECLARATIONS = ("declare", "typeset", "local", "export", "readonly")
+_SETTERS = (*DECLARATIONS, "printf", "unset", "read", "mapfile", "readarray", "getopts", "let")
 # Builtins that change no file, with the flags by which they could.
 _QUIET = {
     **dict.fromkeys(("bg", "fg", "caller", "disown", "help", "suspend", "times", "type", "ulimit", "umask"), ""),
@@ -30,7 +35,7 @@ _PORTABLE = {"fish": "[ bg cd command echo exec exit false fg jobs kill printf p
 _PORTABLE["zsh"] = _PORTABLE["fish"] + " : break continue export return unset"
 
 
-def run_builtin(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
+def run_builtin(shell: Shell, argv: Sequence[str], state: ShellState) -> list[ShellState]:
     name, args = argv[0], argv[1:]
     expander = Expander(shell, state)
     if state.dialect in _PORTABLE and name not in _PORTABLE[state.dialect].split():
@@ -45,17 +50,13 @@ def run_builtin(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[
         case "popd":
             return cd.popd(shell, argv, state)
         case "test" | "[":
-            verdict = single_brackets(expander, args[:-1] if name == "[" else args)
-            return [state.ending(verdict if name == "test" or argv[-1] == "]" else None)]
+            return [state.ending(_test(expander, argv))]
         case "exit" | "logout" | "return" | "break" | "continue":
             return _jump(shell, name, args, state)
         case "command" | "builtin" | "exec":
             return _run_another(shell, name, args, state)
         case "eval":
-            args = args[1:] if args and args[0] == "--" else args
-            if any(isinstance(arg, Unknown) for arg in args):
-                return [_unseen(shell, "eval runs text that is not known until then", state)]
-            return shell.source(" ".join(args), state.ending(None))
+            return _eval(shell, args, state)
         case "source" | ".":
             return [_unseen(shell, f"the script {''.join(args[:1])[:60]} may change any file", state)]
         case "read" | "mapfile" | "readarray" if shell.findings.guessing and (after := read_input(expander, argv)):
@@ -63,26 +64,30 @@ def run_builtin(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[
         case "coproc":
             shell.findings.background = True
             expander.doubt("a coprocess takes commands that cannot be seen")
+        case _ if name in _SETTERS:
+            _set_variables(expander, argv)
         case _:
-            _change_state(expander, argv)
+            return [_change_state(shell, argv, state).ending(None)]
     return [expander.state.ending(None)]
 
 
-def _change_state(expander: Expander, argv: Sequence[str]) -> None:
-    shell, state = expander.shell, expander.state
-    name, args = argv[0], argv[1:]
-    match name:
-        case "echo":
-            expander.state = state if state.output is None else state.printing(printing.echo(args, state.dialect))
+def _test(expander: Expander, argv: Sequence[str]) -> bool | None:
+    verdict = single_brackets(expander, argv[1:-1] if argv[0] == "[" else argv[1:])
+    return verdict if argv[0] == "test" or argv[-1] == "]" else None
+
+
+def _eval(shell: Shell, args: Sequence[str], state: ShellState) -> list[ShellState]:
+    args = args[1:] if args and args[0] == "--" else args
+    if any(isinstance(arg, Unknown) for arg in args):
+        return [_unseen(shell, "eval runs text that is not known until then", state)]
+    return shell.source(" ".join(args), state.ending(None))
+
+
+def _set_variables(expander: Expander, argv: Sequence[str]) -> None:
+    args = argv[1:]
+    match argv[0]:
         case "printf":
             _printf(expander, args)
-        case "pwd":
-            folder = state.folder if "-P" in args or "physical" in state.options else state.cwd
-            expander.state = state.printing(folder + "\n" if folder else SOME_TEXT)
-        case "declare" | "typeset" | "local" | "export" | "readonly":
-            if not args or args[0] in ("-p", "-f", "-F"):
-                expander.state = state.printing(SOME_TEXT)
-            assignments.declare(expander, argv)
         case "unset":
             assignments.unset(expander, argv)
         case "read" | "mapfile" | "readarray":
@@ -93,34 +98,54 @@ def _change_state(expander: Expander, argv: Sequence[str]) -> None:
         case "let":
             for arg in args:
                 expander.number(arg)
-        case "set":
-            state, _, operands = switches.read_flags(shell, args, state)
-            state = state if operands is None else state._replace(args=(state.args[0], *operands))
-            expander.state = state.printing(SOME_TEXT) if not args or args[-1] in ("-o", "+o") else state
-        case "shopt":
-            expander.state = switches.shopt(shell, args, state).printing("" if "-s" in args else SOME_TEXT)
-        case "shift":
-            expander.state = _shift(args, state)
-        case "trap":
-            expander.state = _trap(shell, args, state).printing(SOME_TEXT)
-        case "kill":
-            expander.state = (
-                state.printing(SOME_TEXT) if _signals_only_itself(args) else run_program(shell, argv, state)
-            )
-        case "jobs" if list(args) == ["-p"]:
-            expander.state = state.printing(OwnProcess("$(jobs -p)"))
-        case "alias" if not any("=" in arg or isinstance(arg, Unknown) for arg in args):
-            expander.state = state.printing(SOME_TEXT)
         case _:
-            flags = "".join(arg for arg in args if arg.startswith("-"))
-            if name not in _QUIET or any(letter in flags for letter in _QUIET[name]):
-                expander.doubt(f"{name} may change files, or what later commands do")
-            if name == "history" and len(args) == 2 and args[0] in ("-w", "-a"):
-                shell.call(argv, state).guess(args[1])
-            expander.state = state.printing(SOME_TEXT)
+            if not args or args[0] in ("-p", "-f", "-F"):
+                expander.state = expander.state.printing(SOME_TEXT)
+            assignments.declare(expander, argv)
 
 
-def _unseen(shell: "Shell", reason: str, state: ShellState) -> ShellState:
+def _change_state(shell: Shell, argv: Sequence[str], state: ShellState) -> ShellState:
+    args = argv[1:]
+    match argv[0]:
+        case "echo":
+            return state if state.output is None else state.printing(printing.echo(args, state.dialect))
+        case "pwd":
+            folder = state.folder if "-P" in args or "physical" in state.options else state.cwd
+            return state.printing(folder + "\n" if folder else SOME_TEXT)
+        case "set":
+            return _set(shell, args, state)
+        case "shopt":
+            return switches.shopt(shell, args, state).printing("" if "-s" in args else SOME_TEXT)
+        case "shift":
+            return _shift(args, state)
+        case "trap":
+            return _trap(shell, args, state).printing(SOME_TEXT)
+        case "kill":
+            return state.printing(SOME_TEXT) if _signals_only_itself(args) else run_program(shell, argv, state)
+        case "jobs" if list(args) == ["-p"]:
+            return state.printing(OwnProcess("$(jobs -p)"))
+    _doubt_unless_quiet(shell.call(argv, state))
+    return state.printing(SOME_TEXT)
+
+
+def _set(shell: Shell, args: Sequence[str], state: ShellState) -> ShellState:
+    state, _, operands = switches.read_flags(shell, args, state)
+    state = state if operands is None else state._replace(args=(state.args[0], *operands))
+    return state.printing(SOME_TEXT) if not args or args[-1] in ("-o", "+o") else state
+
+
+def _doubt_unless_quiet(call: Call) -> None:
+    name, args = call.program, call.args
+    if name == "alias" and not any("=" in arg or isinstance(arg, Unknown) for arg in args):
+        return
+    flags = "".join(arg for arg in args if arg.startswith("-"))
+    if name not in _QUIET or any(letter in flags for letter in _QUIET[name]):
+        call.doubt(f"{name} may change files, or what later commands do")
+    if name == "history" and len(args) == 2 and args[0] in ("-w", "-a"):
+        call.guess(args[1])
+
+
+def _unseen(shell: Shell, reason: str, state: ShellState) -> ShellState:
     """Code that cannot be read runs in this shell. The rest of the line is a best guess."""
     shell.doubt(reason, state)
     return state._replace(options=state.options | {INHERITED}, ok=None).printing(SOME_TEXT)
@@ -132,7 +157,7 @@ def _known_count(args: Sequence[str]) -> int | None:
     return int(args[0]) if len(args) == 1 and is_number(args[0]) and not isinstance(args[0], Unknown) else None
 
 
-def _jump(shell: "Shell", name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
+def _jump(shell: Shell, name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
     count = _known_count(args)
     if name in ("break", "continue"):
         counts = [min(count, shell.loops)] if count and count > 0 else range(shell.loops + 1)
@@ -142,7 +167,7 @@ def _jump(shell: "Shell", name: str, args: Sequence[str], state: ShellState) -> 
     return [state._replace(jump=name, ok=count % 256 == 0 if args and count is not None else None)]
 
 
-def _run_another(shell: "Shell", name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
+def _run_another(shell: Shell, name: str, args: Sequence[str], state: ShellState) -> list[ShellState]:
     while args and args[0].startswith("-") and not isinstance(args[0], Unknown):
         flag, args = args[0], args[1:]
         if flag == "--":
@@ -158,7 +183,7 @@ def _run_another(shell: "Shell", name: str, args: Sequence[str], state: ShellSta
     if name == "exec":
         return [run_program(shell, args, state)._replace(jump="exit")]
     with shell.limits:
-        return invoke(shell, args, state, functions=False)
+        return shell.invoke(args, state, functions=False)
 
 
 def _printf(expander: Expander, args: Sequence[str]) -> None:
@@ -179,7 +204,7 @@ def _shift(args: Sequence[str], state: ShellState) -> ShellState:
     return state._replace(args=(zero, *rest[count:])) if 0 <= count <= len(rest) else state
 
 
-def _trap(shell: "Shell", args: Sequence[str], state: ShellState) -> ShellState:
+def _trap(shell: Shell, args: Sequence[str], state: ShellState) -> ShellState:
     args = args[1:] if args and args[0] == "--" else args
     if any(isinstance(arg, Unknown) for arg in args[:1]):
         shell.doubt("trap runs text that is not known until then", state)

@@ -2,19 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.findings import canonical, is_virtual
+from shellguard.analysis.findings import MAX_PATH_LENGTH, canonical, is_virtual
+from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.shell_state import SOME_TEXT, UNSURE, ShellState
 
-if TYPE_CHECKING:
-    from shellguard.analysis.shell.interpreter import Shell
 
-MAX_PATH_LENGTH = 4096
-
-
-def cd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
+def cd(shell: Shell, argv: Sequence[str], state: ShellState) -> list[ShellState]:
     args = list(argv[1:])
     physical = "physical" in state.options
     while args and args[0] in ("-P", "-L", "-e", "--"):
@@ -29,7 +24,7 @@ def cd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellStat
     return _enter(shell, args[0] if args else state.text("HOME"), state, physical)
 
 
-def pushd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
+def pushd(shell: Shell, argv: Sequence[str], state: ShellState) -> list[ShellState]:
     state = state.printing(SOME_TEXT)
     if len(argv) != 2 or argv[1].startswith(("-", "+")) or state.stack is None:
         return _enter(shell, None, state._replace(stack=None))
@@ -37,7 +32,7 @@ def pushd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellS
     return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, argv[1], state)]
 
 
-def popd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellState]:
+def popd(shell: Shell, argv: Sequence[str], state: ShellState) -> list[ShellState]:
     state = state.printing(SOME_TEXT)
     if len(argv) > 1 or state.stack is None:
         return _enter(shell, None, state._replace(stack=None))
@@ -47,7 +42,7 @@ def popd(shell: "Shell", argv: Sequence[str], state: ShellState) -> list[ShellSt
     return [end._replace(stack=stack) if end.ok else end for end in _enter(shell, state.stack[0], state)]
 
 
-def _enter(shell: "Shell", name: str | None, state: ShellState, physical: bool = False) -> list[ShellState]:
+def _enter(shell: Shell, name: str | None, state: ShellState, physical: bool = False) -> list[ShellState]:
     search = state.setting("CDPATH")
     if name is None or isinstance(name, Unknown) or isinstance(search, Unknown) or UNSURE in state.options:
         return [_moved(state, None), state.ending(False)]
@@ -59,6 +54,11 @@ def _enter(shell: "Shell", name: str | None, state: ShellState, physical: bool =
     if search and name.partition("/")[0] not in ("", ".", ".."):
         bases = [*search.split(":"), ""]
         state = state.printing(SOME_TEXT)
+    return _search(shell, bases, name, state, physical)
+
+
+def _search(shell: Shell, bases: Sequence[str], name: str, state: ShellState, physical: bool) -> list[ShellState]:
+    """Try the name in each folder of CDPATH, up to the first in which it cannot fail."""
     ends = []
     for base in bases:
         typed = os.path.join(state.cwd or "/", base, name)

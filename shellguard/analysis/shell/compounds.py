@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from shellguard.analysis.call import Unknown, UnknownWord
 from shellguard.analysis.shell.conditions import double_brackets, matches
 from shellguard.analysis.shell.expansion import Expander
-from shellguard.analysis.shell.interpreter import Shell, split
+from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.limits import MAX_COMMANDS
-from shellguard.analysis.shell.shell_state import ShellState, distinct, is_many, merge, same
+from shellguard.analysis.shell.shell_state import ShellState, distinct, is_many, merge, same, split
 from shellguard.syntax import nodes
 
 # A loop whose condition is known is followed round by round this far. After that its variables are unknown.
@@ -121,7 +121,7 @@ def _repeat(shell: Shell, one_round: Round, states: list[ShellState]) -> list[Sh
         ends = distinct(ends + leaving)
         if again and (count > most or (ends and count > 1)):
             again = [functools.reduce(merge, states + again)]
-        settled = all(any(same(new, old) for old in states) for new in again)
+        settled = _are_among(again, states)
         if settled and (not again or targets == len(shell.findings.targets)):
             break
         if settled and count > most:
@@ -130,6 +130,10 @@ def _repeat(shell: Shell, one_round: Round, states: list[ShellState]) -> list[Sh
         states = again
     # Even an endless loop may be stopped, and what follows it is worth judging.
     return [state if state.jump else state.ending(None) for state in ends or states]
+
+
+def _are_among(states: Sequence[ShellState], known: Sequence[ShellState]) -> bool:
+    return all(any(same(new, old) for old in known) for new in states)
 
 
 def _for(expander: Expander, loop: nodes.For) -> list[ShellState]:

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import patterns
-from shellguard.analysis.shell.expansion import Expander, ShellExits
+from shellguard.analysis.shell.expansion import Expander
+from shellguard.analysis.shell.interface import ShellExits
 from shellguard.analysis.shell.shell_state import is_number
 from shellguard.syntax import nodes
 

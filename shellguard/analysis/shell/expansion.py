@@ -2,34 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
 
 from shellguard.analysis.call import Unknown, UnknownWord
 from shellguard.analysis.shell import patterns
+from shellguard.analysis.shell.interface import BARE, BREAK, LOOSE, QUOTED, Piece, Shell, joined
 from shellguard.analysis.shell.shell_state import Number, ShellState, is_many
 from shellguard.syntax.nodes import Arithmetic, Array, Parameter, Part, ProcessSubstitution, Substitution, Text, Word
 from shellguard.syntax.scanner import ASSIGNMENT
-
-if TYPE_CHECKING:
-    from shellguard.analysis.shell.interpreter import Shell
-
-# What may still happen to a piece of a word: nothing, globbing, splitting and globbing; or it parts two words.
-QUOTED, BARE, LOOSE, BREAK = range(4)
-Piece: TypeAlias = tuple[str, int]
 
 _WILD = frozenset("*?[(")
 _SPECIAL = frozenset("*?[({~")
 _BLANKS = " \t\n"
 
 
-class ShellExits(Exception):
-    """An expansion ends the shell, as `${name:?}` does."""
-
-
 class Expander:
     """Expands the words of one command. Expansions can assign, so `state` moves on."""
 
-    def __init__(self, shell: "Shell", state: ShellState) -> None:
+    def __init__(self, shell: Shell, state: ShellState) -> None:
         self.shell = shell
         self.state = state
         # The order of the words that the latest word became is a guess.
@@ -193,7 +182,9 @@ class Expander:
             return [Unknown(text)]
         if "extglob" not in self.state.options and any(kind == BARE and "(" in piece for piece, kind in field):
             self.doubt(f"the pattern {text[:60]} depends on the shell's options")
+        return self._matches(pattern, text)
 
+    def _matches(self, pattern: str, text: str) -> list[str]:
         from shellguard.analysis.shell.globs import Glob
 
         glob = Glob(pattern, self.state, self.shell.forecast, self.shell.limits)
@@ -201,14 +192,6 @@ class Expander:
         if not glob.complete:
             return [*glob.matches, Unknown(text)]
         return glob.matches or ([] if "nullglob" in self.state.options else [text])
-
-
-def joined(pieces: Sequence[Piece]) -> str:
-    texts = [text for text, _ in pieces if text]
-    if len(texts) == 1:
-        return texts[0]
-    whole = "".join(texts)
-    return Unknown(whole) if any(isinstance(text, Unknown) for text in texts) else whole
 
 
 def _pattern(pieces: Sequence[Piece]) -> str:

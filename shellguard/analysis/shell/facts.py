@@ -1,22 +1,20 @@
 """What a running shell told about itself: its variables, options, aliases and functions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
+from shellguard.analysis.shell.dialects import difference
+from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.limits import MAX_VARIABLES
 from shellguard.analysis.shell.shell_state import ShellState, Variable, is_dynamic
 from shellguard.analysis.shell.switches import switch
 from shellguard.syntax import nodes, parse
 
-if TYPE_CHECKING:
-    from shellguard.analysis.shell.interpreter import Shell
-
 # Stands for the words that follow an alias.
 _REST = "shellguard_rest_of_the_command"
 
 
-def informed(shell: "Shell", facts: Mapping[str, str], state: ShellState) -> ShellState:
+def informed(shell: Shell, facts: Mapping[str, str], state: ShellState) -> ShellState:
     """Each key is a kind and a name: `alias ll`, `function cd`, `option dotglob`, `variable dir`, `unset dir`, or
     `special dir` for a variable that is no plain text, with the letters of its attributes. A `doubt` is passed on.
     """
@@ -44,14 +42,14 @@ def informed(shell: "Shell", facts: Mapping[str, str], state: ShellState) -> She
     return state._replace(variables=variables, functions=followed, aliases=aliases, shadowed=frozenset(functions))
 
 
-def expand_aliases(shell: "Shell", command: nodes.Simple, state: ShellState) -> nodes.Simple:
+def expand_aliases(shell: Shell, command: nodes.Simple, state: ShellState) -> nodes.Simple:
     redirects = list(command.redirects)
     assignments, words = _expand(shell, command.words, redirects, (), state)
     return nodes.Simple((*command.assignments, *assignments), tuple(words), tuple(redirects))
 
 
 def _expand(
-    shell: "Shell",
+    shell: Shell,
     words: Sequence[nodes.Word],
     redirects: list[nodes.Redirect],
     seen: tuple[str, ...],
@@ -94,11 +92,8 @@ def _ends_in_a_blank(name: str, state: ShellState) -> bool:
 
 
 def _as_one_command(value: str, dialect: str) -> nodes.Simple | None:
-    if dialect != "bash":
-        from shellguard.analysis.shell.dialects import difference
-
-        if difference(value, dialect):
-            return None
+    if dialect != "bash" and difference(value, dialect):
+        return None
     match parse(f"{value} {_REST}"):
         case nodes.Script(nodes.Block([nodes.Simple(_, [*_, last]) as simple]), None) if last.bare == _REST:
             return simple

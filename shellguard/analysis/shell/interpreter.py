@@ -2,44 +2,42 @@
 
 from collections.abc import Mapping, Sequence
 
-from shellguard.analysis.call import Call, Findings, Unknown
-from shellguard.analysis.shell import commands, programs
-from shellguard.analysis.shell.expansion import Expander, ShellExits
+from shellguard.analysis.call import Call, Findings, Interpreter, Unknown
+from shellguard.analysis.shell import commands, starting
+from shellguard.analysis.shell.expansion import Expander
 from shellguard.analysis.shell.forecast import Forecast
+from shellguard.analysis.shell.functions import define
+from shellguard.analysis.shell.interface import ShellExits
 from shellguard.analysis.shell.limits import Limits
 from shellguard.analysis.shell.redirects import redirected
-from shellguard.analysis.shell.shell_state import SOME_TEXT, Number, ShellState, distinct, same
+from shellguard.analysis.shell.shell_state import SOME_TEXT, Number, ShellState, distinct, same, split
 from shellguard.syntax import nodes, parse
 
 
-class Shell:
-    def __init__(self, findings: Findings, env: Mapping[str, str], limits: Limits) -> None:
+class ShellInterpreter:
+    """The `Shell` of the other modules here."""
+
+    def __init__(self, findings: Findings, limits: Limits, programs: Interpreter) -> None:
         self.findings = findings
-        # The caller's environment, against which changes on the line are noticed.
-        self.env = env
+        self._programs = programs
         self.limits = limits
         self.forecast = Forecast(findings)
-        # Files opened by `<`, which a write to /dev/stdin or /dev/fd/N would reach.
         self.opened: dict[str, None] = {}
-        # What the latest `<(…)` prints.
         self.substituted: str = SOME_TEXT
-        # The functions that are running, and the loops around the current command.
         self.calling: list[str] = []
         self.loops = 0
         self._tested = 0
 
-    # What wrappers such as env and xargs call
+    # Where a reading starts
 
-    def run(self, call: Call) -> None:
-        with self.limits:
-            self.limits.command()
-            programs.run(self._for(call), call)
+    def run_line(self, text: str, call: Call, *, fresh: bool, facts: Mapping[str, str] | None) -> None:
+        starting.run_line(self, text, call, fresh=fresh, facts=facts)
 
-    def run_line(self, text: str, call: Call) -> None:
-        programs.run_shell(self._for(call), text, call, dialect="sh")
+    def run_sh(self, text: str, call: Call) -> None:
+        starting.run_text(self, text, starting.start(self, call, "sh"))
 
-    def _for(self, call: Call) -> "Shell":
-        return self if call.findings is self.findings else Shell(call.findings, call.env, self.limits)
+    def run_inner_shell(self, call: Call, dialect: str) -> None:
+        starting.run_inner_shell(self, call, dialect)
 
     # Commands
 
@@ -47,10 +45,12 @@ class Shell:
         self.findings.doubt(reason, state.folder)
 
     def call(self, argv: Sequence[str], state: ShellState) -> Call:
-        return Call(argv, state.folder, state.exports(), state.stdin, self.findings, self)
+        return Call(argv, state.folder, state.exports(), state.stdin, self.findings, self._programs)
+
+    def invoke(self, argv: Sequence[str], state: ShellState, *, functions: bool = True) -> list[ShellState]:
+        return commands.invoke(self, argv, state, functions=functions)
 
     def source(self, text: str, state: ShellState, *, outermost: bool = False) -> list[ShellState]:
-        """Run text in the current shell."""
         self.limits.spend(len(text))
         script = parse(text)
         if script.error:
@@ -62,7 +62,6 @@ class Shell:
         return distinct([end for state in states for end in ([state] if state.jump else self.step(command, state))])
 
     def test(self, command: nodes.Command, states: Sequence[ShellState]) -> list[ShellState]:
-        """Run a command whose failure does not end the shell under `set -e`."""
         self._tested += 1
         ends = self.each(command, states)
         self._tested -= 1
@@ -93,7 +92,6 @@ class Shell:
         return self.leave(ends)
 
     def leave(self, states: Sequence[ShellState]) -> list[ShellState]:
-        """End a shell, which runs its traps."""
         for state in states:
             self.run_traps(state)
         return [state.printing(SOME_TEXT) if state.traps else state for state in states]
@@ -135,7 +133,7 @@ class Shell:
                 expander = Expander(self, state)
                 return redirected(expander, command.redirects, lambda inner: self.step(command.body, inner))
             case nodes.Function():
-                return [commands.define(self, command, state)]
+                return [define(self, command, state)]
             case _:
                 from shellguard.analysis.shell.compounds import run_compound
 
@@ -164,10 +162,3 @@ class Shell:
             # The last command runs in the shell itself.
             return distinct([state.ending(None), *(end._replace(stdin=state.stdin, ok=None) for end in ends)])
         return distinct([state._replace(output=end.output, ok=None) for end in ends])
-
-
-def split(states: Sequence[ShellState], ok: bool) -> tuple[list[ShellState], list[ShellState]]:
-    """The states that may have this status and go on, and the others."""
-    going = [state.ending(ok) for state in states if not state.jump and state.ok in (ok, None)]
-    others = [state if state.jump else state.ending(not ok) for state in states if state.jump or state.ok is not ok]
-    return going, others

@@ -1,10 +1,10 @@
 """`$name` and the `${…}` forms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.shell import patterns
-from shellguard.analysis.shell.expansion import BARE, BREAK, LOOSE, QUOTED, Expander, Piece, ShellExits, joined
+from shellguard.analysis.shell.interface import BARE, BREAK, LOOSE, QUOTED, Expansion, Piece, ShellExits, joined
 from shellguard.analysis.shell.shell_state import Number, OwnProcess, ShellState, is_many
 from shellguard.syntax.nodes import Parameter, Text, Word
 
@@ -15,42 +15,53 @@ _SPECIAL = {"?": Number("$?"), "$": OwnProcess("$$"), "!": OwnProcess("$!"), "-"
 _EMPTY = Word((), "")
 
 
-def expand_parameter(expander: Expander, part: Parameter) -> list[Piece]:
-    kind = QUOTED if part.quoted else LOOSE
-    operand = part.operand or _EMPTY
-    spread = part.subscript.source if part.subscript else part.name
+def expand_parameter(expander: Expansion, part: Parameter) -> list[Piece]:
     if part.prefix or part.subscript or part.operator.strip(":-=+?#%"):
         expander.bash_only(part.source, ("zsh", "fish"))
     if not part.name or part.prefix == "!" or part.operator in ("@", "*") or (part.operand and not part.operator):
         return _unusual(expander, part)
+    is_list = _spread(part) in ("@", "*")
     values = _values(expander, part)
     if part.prefix == "#":
-        return [(_length(values, part, counts=spread in ("@", "*")), kind)]
+        return [(_length(values, part, counts=is_list), QUOTED if part.quoted else LOOSE)]
     if part.operator[-1:] in ("-", "=", "+", "?"):
         if (chosen := _alternative(expander, part, values)) is not None:
             return chosen
-    elif not values and "nounset" in expander.state.options and spread not in ("@", "*"):
+    elif not values and "nounset" in expander.state.options and not is_list:
         raise ShellExits
     elif part.operator == ":":
-        values = _slice(expander, part, values, spread in ("@", "*"))
+        values = _slice(expander, part, values, is_list)
     elif part.operator:
-        values = _edit(expander, part, operand, values)
-    if spread == "*" and part.quoted:
-        separator = expander.state.text("IFS")
+        values = _edit(expander, part, part.operand or _EMPTY, values)
+    return _as_pieces(expander.state, part, values)
+
+
+def _spread(part: Parameter) -> str:
+    """`@` or `*` when it stands for a whole list."""
+    return part.subscript.source if part.subscript else part.name
+
+
+def _as_pieces(state: ShellState, part: Parameter, values: Sequence[str]) -> list[Piece]:
+    kind = QUOTED if part.quoted else LOOSE
+    if _spread(part) not in ("@", "*"):
+        return [(values[0] if values else "", kind)]
+    if _spread(part) == "*" and part.quoted:
+        separator = state.text("IFS")
         if isinstance(separator, Unknown) or any(isinstance(value, Unknown) for value in values):
             return [(Unknown(part.source), QUOTED)]
         return [((" " if separator is None else separator[:1]).join(values), QUOTED)]
-    if spread not in ("@", "*"):
-        return [(values[0] if values else "", kind)]
-    pieces = [piece for value in values for piece in ((" ", BREAK), (value, LOOSE if is_many(value) else kind))]
-    return pieces[1:]
+    return [piece for value in values for piece in ((" ", BREAK), (value, LOOSE if is_many(value) else kind))][1:]
 
 
-def _is_indexed(state: ShellState, name: str, items: Sequence[str]) -> bool:
-    return not state.variable(name).attributes and not any(map(is_many, items))
+def _indexes(state: ShellState, part: Parameter) -> range | None:
+    """What `${!list[@]}` gives, if the list is a plain one of known length."""
+    items, _, attributes = state.variable(part.name)
+    if _spread(part) != "@" or not part.subscript or part.operator or attributes or not isinstance(items, tuple):
+        return None
+    return None if any(map(is_many, items)) else range(len(items))
 
 
-def _values(expander: Expander, part: Parameter) -> Sequence[str]:
+def _values(expander: Expansion, part: Parameter) -> Sequence[str]:
     """No value when it is unset, one, or all of a list."""
     state = expander.state
     if part.name in ("@", "*"):
@@ -88,7 +99,7 @@ def _length(values: Sequence[str], part: Parameter, counts: bool) -> str:
     return Number(part.source) if isinstance(value, Unknown) or not value.isascii() else str(len(value))
 
 
-def _unusual(expander: Expander, part: Parameter) -> list[Piece]:
+def _unusual(expander: Expansion, part: Parameter) -> list[Piece]:
     """Indirection, transformations, and forms that bash 5.2 rejects."""
     for word in filter(None, (part.subscript, part.operand)):
         expander.text(word)
@@ -97,17 +108,15 @@ def _unusual(expander: Expander, part: Parameter) -> list[Piece]:
         names = _values(expander, part)
         if len(names) == 1 and not isinstance(names[0], Unknown) and names[0].isidentifier():
             return expand_parameter(expander, part._replace(name=names[0], prefix=""))
-    if lists_keys and part.subscript and part.subscript.source == "@" and not part.operator:
-        items = expander.state.variable(part.name).value
-        if isinstance(items, tuple) and _is_indexed(expander.state, part.name, items):
-            return [piece for index in range(len(items)) for piece in ((" ", BREAK), (str(index), LOOSE))][1:]
+    if lists_keys and (keys := _indexes(expander.state, part)) is not None:
+        return [piece for key in keys for piece in ((" ", BREAK), (str(key), LOOSE))][1:]
     transforms = not part.prefix and part.operator == "@" and part.operand and part.operand.source in "QEAKakUuL"
     if not (lists_keys or transforms):
         expander.doubt(f"{part.source[:60]} can run commands")
     return [(Unknown(part.source), LOOSE)]
 
 
-def _alternative(expander: Expander, part: Parameter, values: Sequence[str]) -> list[Piece] | None:
+def _alternative(expander: Expansion, part: Parameter, values: Sequence[str]) -> list[Piece] | None:
     """`${name:-word}` and its kin. None stands for the variable's own value."""
     sign = part.operator[-1]
     operand = part.operand or _EMPTY
@@ -130,7 +139,7 @@ def _alternative(expander: Expander, part: Parameter, values: Sequence[str]) -> 
     return pieces or [("", kind)]
 
 
-def _perhaps(expander: Expander, word: Word) -> None:
+def _perhaps(expander: Expansion, word: Word) -> None:
     """Judge a word that the shell may or may not expand."""
     before: ShellState = expander.state
     try:
@@ -151,7 +160,7 @@ def _cut(word: Word, separator: str) -> tuple[Word, Word | None]:
     return word, None
 
 
-def _slice(expander: Expander, part: Parameter, values: Sequence[str], is_list: bool) -> Sequence[str]:
+def _slice(expander: Expansion, part: Parameter, values: Sequence[str], is_list: bool) -> Sequence[str]:
     first, second = _cut(part.operand or _EMPTY, ":")
     start = expander.number(first)
     count = expander.number(second) if second else 1 << 62
@@ -168,7 +177,7 @@ def _window(items: Sequence[str], start: int, count: int) -> Sequence[str]:
     return [] if start < -len(items) else items[start:][:count]
 
 
-def _edit(expander: Expander, part: Parameter, operand: Word, values: Sequence[str]) -> Sequence[str]:
+def _edit(expander: Expansion, part: Parameter, operand: Word, values: Sequence[str]) -> Sequence[str]:
     operator = part.operator
     wanted, given = _cut(operand, "/") if operator[0] == "/" else (operand, None)
     pattern = expander.pattern(wanted)
@@ -188,7 +197,7 @@ def _edit(expander: Expander, part: Parameter, operand: Word, values: Sequence[s
     return edited
 
 
-def _edited(expander: Expander, operator: str, value: str, pattern: str, replacement: str) -> str:
+def _edited(expander: Expansion, operator: str, value: str, pattern: str, replacement: str) -> str:
     if not value.isascii() and (operator[0] in "^," or "?" in pattern or "[" in pattern):
         raise patterns.HardPattern
     if operator[0] in "^,":
@@ -202,22 +211,30 @@ def _edited(expander: Expander, operator: str, value: str, pattern: str, replace
         expander.shell.limits.spend(1)
         return compiled(text)
 
-    cuts = range(len(value) + 1)
-    if operator in ("#", "##", "/#"):
-        order = cuts if operator == "#" else cuts[::-1]
-        return next((replacement + value[cut:] for cut in order if matches(value[:cut])), value)
-    if operator in ("%", "%%", "/%"):
-        order = cuts[::-1] if operator == "%" else cuts
-        return next((value[:cut] + replacement for cut in order if matches(value[cut:])), value)
+    if operator not in ("/", "//"):
+        return _edit_an_end(operator, value, matches, replacement)
     if not pattern or matches(""):
         raise patterns.HardPattern
     expander.shell.limits.spend(len(value) * len(replacement))
     if not patterns.has_wildcard(pattern):
         return value.replace(patterns.unescape(pattern), replacement, -1 if operator == "//" else 1)
+    return _replace_matches(value, matches, replacement, every=operator == "//")
+
+
+def _edit_an_end(operator: str, value: str, matches: Callable[[str], object], replacement: str) -> str:
+    cuts = range(len(value) + 1)
+    if operator in ("#", "##", "/#"):
+        order = cuts if operator == "#" else cuts[::-1]
+        return next((replacement + value[cut:] for cut in order if matches(value[:cut])), value)
+    order = cuts[::-1] if operator == "%" else cuts
+    return next((value[:cut] + replacement for cut in order if matches(value[cut:])), value)
+
+
+def _replace_matches(value: str, matches: Callable[[str], object], replacement: str, *, every: bool) -> str:
     result, start = "", 0
     while start < len(value):
-        end = next((cut for cut in cuts[:start:-1] if matches(value[start:cut])), None)
-        if end is not None and operator == "/":
+        end = next((cut for cut in range(len(value), start, -1) if matches(value[start:cut])), None)
+        if end is not None and not every:
             return result + replacement + value[end:]
         result += value[start] if end is None else replacement
         start = end or start + 1

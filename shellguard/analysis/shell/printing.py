@@ -44,15 +44,19 @@ def printf(args: Sequence[str]) -> str:
             if index % 2 == 0 or piece == "%%":
                 printed.append("%" if index % 2 else unescape(piece))
                 continue
-            value = values.pop() if values else ""
-            if piece[-1] == "s" and (piece == "%s" or value.isascii()):
-                printed.append(piece % value)
-            elif piece[-1] == "d" and is_number(value) and re.fullmatch("0|-?[1-9][0-9]*", value):
-                printed.append(piece % int(value))
-            else:
+            if (text := _converted(piece, values.pop() if values else "")) is None:
                 return Unknown(" ".join(args))
+            printed.append(text)
         if len(values) in (0, count):
             return _like(args, "".join(printed))
+
+
+def _converted(conversion: str, value: str) -> str | None:
+    if conversion[-1] == "s" and (conversion == "%s" or value.isascii()):
+        return conversion % value
+    if conversion[-1] == "d" and is_number(value) and re.fullmatch("0|-?[1-9][0-9]*", value):
+        return conversion % int(value)
+    return None
 
 
 def program_output(argv: Sequence[str], state: ShellState) -> str:
@@ -60,11 +64,9 @@ def program_output(argv: Sequence[str], state: ShellState) -> str:
         return state.stdin
     if any(isinstance(arg, Unknown) for arg in argv):
         return SOME_TEXT
+    if _prints_a_number(argv):
+        return _A_NUMBER
     match argv:
-        case ["wc", "-l" | "-c" | "-w" | "-m"] | ["date", "+%s"] | ["nproc"] | ["id", "-u" | "-g"]:
-            return _A_NUMBER
-        case ["grep", "-c", pattern, *files] if len(files) < 2 and not any(arg[:1] == "-" for arg in (pattern, *files)):
-            return _A_NUMBER
         case ["dirname", "--", path] | ["dirname", path] if not path.startswith("-"):
             parent = os.path.dirname(path.rstrip("/") or path)
             return (parent or ".") + "\n"
@@ -76,3 +78,12 @@ def program_output(argv: Sequence[str], state: ShellState) -> str:
             if len(numbers) <= MAX_BRACE_WORDS:
                 return "".join(f"{number}\n" for number in numbers)
     return SOME_TEXT
+
+
+def _prints_a_number(argv: Sequence[str]) -> bool:
+    match argv:
+        case ["wc", "-l" | "-c" | "-w" | "-m"] | ["date", "+%s"] | ["nproc"] | ["id", "-u" | "-g"]:
+            return True
+        case ["grep", "-c", pattern, *files]:
+            return len(files) < 2 and not any(arg[:1] == "-" for arg in (pattern, *files))
+    return False

@@ -28,8 +28,7 @@ def redirected(
         if isinstance(operand, Heredoc):
             fed = expander.text(operand.body)
         elif operator == "<<<":
-            text = expander.text(operand)
-            fed = Unknown(text + "\n") if isinstance(text, Unknown) else text + "\n"
+            fed = _as_line(expander.text(operand))
         else:
             names = expander.fields(operand)
             if operator in ("<&", ">&") and all(map(_is_descriptor, names)):
@@ -51,6 +50,10 @@ def redirected(
         ends = [end.printing(SOME_TEXT) for end in ends]
     # When a file cannot be opened, the command does not run.
     return [*ends, start.ending(False)] if may_fail else ends
+
+
+def _as_line(text: str) -> str:
+    return Unknown(text + "\n") if isinstance(text, Unknown) else text + "\n"
 
 
 def _is_descriptor(word: str) -> bool:

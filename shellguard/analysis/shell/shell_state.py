@@ -123,6 +123,9 @@ class ShellState(NamedTuple):
             value = Number("$" + name)
         return self.declare(name, Variable(value, old.exported or "allexport" in self.options, old.attributes))
 
+    def restoring(self, variables: Mapping[str, Variable]) -> Self:
+        return self._replace(variables={**self.variables, **variables})
+
     def printing(self, text: str) -> Self:
         if self.output is None or not text:
             return self
@@ -163,6 +166,13 @@ def same(one: object, other: object) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return all(same(value, other[key]) for key, value in one.items())
     return True
+
+
+def split(states: Sequence[ShellState], ok: bool) -> tuple[list[ShellState], list[ShellState]]:
+    """The states that may have this status and go on, and the others."""
+    going = [state.ending(ok) for state in states if not state.jump and state.ok in (ok, None)]
+    others = [state if state.jump else state.ending(not ok) for state in states if state.jump or state.ok is not ok]
+    return going, others
 
 
 def distinct(states: Sequence[ShellState]) -> list[ShellState]:

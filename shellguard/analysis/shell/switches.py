@@ -1,13 +1,10 @@
 """The shell's own options, as `set`, `shopt` and the flags of `bash` change them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from shellguard.analysis.call import Unknown
+from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.shell_state import UNSURE, ShellState
-
-if TYPE_CHECKING:
-    from shellguard.analysis.shell.interpreter import Shell
 
 _LETTERS = {"a": "allexport", "e": "errexit", "f": "noglob", "u": "nounset", "P": "physical"}
 _FOLLOWED = {*_LETTERS.values(), "dotglob", "extglob", "globstar", "nocaseglob", "nocasematch", "nullglob", "lastpipe"}
@@ -19,7 +16,7 @@ _ON_BY_DEFAULT = """braceexpand interactive-comments interactive_comments comple
     globasciiranges globskipdots hostcomplete patsub_replacement progcomp promptvars sourcepath"""
 
 
-def switch(shell: "Shell", name: str, on: bool, state: ShellState) -> ShellState:
+def switch(shell: Shell, name: str, on: bool, state: ShellState) -> ShellState:
     if name in _FOLLOWED and not isinstance(name, Unknown):
         return state._replace(options=state.options | {name} if on else state.options - {name})
     if name in _HARMLESS.split() or (name in _ON_BY_DEFAULT.split()) == on:
@@ -29,7 +26,7 @@ def switch(shell: "Shell", name: str, on: bool, state: ShellState) -> ShellState
 
 
 def read_flags(
-    shell: "Shell", args: Sequence[str], state: ShellState, own: str = ""
+    shell: Shell, args: Sequence[str], state: ShellState, own: str = ""
 ) -> tuple[ShellState, str, list[str] | None]:
     """The new state, which of the `own` letters were given, and the operands (None without any, or `--`)."""
     pending = list(args[::-1])
@@ -51,7 +48,7 @@ def read_flags(
     return state, given, pending[::-1] or None
 
 
-def shopt(shell: "Shell", args: Sequence[str], state: ShellState) -> ShellState:
+def shopt(shell: Shell, args: Sequence[str], state: ShellState) -> ShellState:
     flags = "".join(arg for arg in args if arg.startswith("-"))
     for name in args:
         if isinstance(name, Unknown) or (not name.startswith("-") and ("s" in flags or "u" in flags)):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Unknown
@@ -36,10 +36,7 @@ def untracked(git: Git, pathspecs: Sequence[str], *, ignored_too: bool, folders_
     if git.repository is None or (top := git.repository.work_tree) is None:
         return
     tracked = tracked_paths(git.repository.git_dir)
-    folders: set[str] = set()
-    for name in tracked:
-        while (name := name.rpartition("/")[0]) and name not in folders:
-            folders.add(name)
+    folders = _folders_of(tracked)
     within = tuple(f"{scope.rstrip('/')}/" for scope in scopes(git, pathspecs))
     base = len(top.rstrip("/")) + 1
     pending = [(top, _ignores(f"{git.repository.common_dir}/info/exclude", top))]
@@ -57,6 +54,14 @@ def untracked(git: Git, pathspecs: Sequence[str], *, ignored_too: bool, folders_
                 yield entry.path
     if not places.look(git.call, 0):
         git.doubt(places.TOO_MANY)
+
+
+def _folders_of(names: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for name in names:
+        while (name := name.rpartition("/")[0]) and name not in folders:
+            folders.add(name)
+    return folders
 
 
 def _ignores(file: str, folder: str) -> list[_Ignore]:
