@@ -8,17 +8,17 @@ from shellguard.operations.maintenance import find, maintaining, note_size
 from shellguard.operations.repair import mend
 from shellguard.resources.context import Context
 from shellguard.resources.sqlite import SQLITE_SUFFIXES
-from shellguard.store import disk, quarantine
+from shellguard.store import quarantine
 from shellguard.store.content.collect import collect
 from shellguard.store.content.inventory import measure
 from shellguard.store.content.objects import blob_key
 from shellguard.store.journal import trees
+from shellguard.store.journal.migration import discard_copies
 from shellguard.store.journal.query import Query
 from shellguard.store.journal.references import Reference, holders, references
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, scrub_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.state import NOT_COUNTED, State
-from shellguard.store.version import copies_folder
 from shellguard.system.paths import is_within
 from shellguard.system.text import printable, quoted
 
@@ -112,7 +112,7 @@ def _forget_in_caches(context: Context, keys: set[str]) -> None:
 def _purge(context: Context, keys: set[str], size_before: int, *, discard_damage: bool = True) -> Purged:
     store, journal = context.store, context.store.journal
     discarded = quarantine.discard(store.home) if discard_damage else 0
-    disk.remove_tree(copies_folder(store.home))
+    discard_copies(store.home)
     collected = collect(store, context.progress)
     if collected.is_partial and collected.lost and discard_damage:
         # Collection spares a damaged pack, so first take out of it what can still be read.

@@ -15,6 +15,7 @@ from shellguard.store.content.collect import collect
 from shellguard.store.content.held import tend_held
 from shellguard.store.content.inventory import measure
 from shellguard.store.journal import trees
+from shellguard.store.journal.migration import discard_copies
 from shellguard.store.journal.recovery import journal_faults
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
@@ -25,6 +26,8 @@ from shellguard.system.text import count
 
 # Sizes are estimates until the content is really gone, so shedding may take a few goes.
 _MOST_ROUNDS = 8
+# How long the journal is kept as it was before an upgrade.
+_COPY_DAYS = 7
 # In the background it stops this far below the cap, or the very next command would set it off again.
 _BACKGROUND_FILL = 0.9
 
@@ -68,7 +71,9 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
         size_before = measure(store.home).total
         if has_limits:
             removed = remove_checkpoints(journal, retention.outlived(context))
-            quarantine.discard(store.home, time.time() - context.settings.retention_days * retention.DAY)
+            days = context.settings.retention_days
+            quarantine.discard(store.home, time.time() - days * retention.DAY)
+            discard_copies(store.home, time.time() - min(days, _COPY_DAYS) * retention.DAY)
         trim_snapshots(store, retention.idle_roots(context) if has_limits else (), context.progress)
         is_stale = (has_limits and tend_held(store, context.cap)) or removed > 0 or not in_background
         lost = _tidy(context, thorough=not in_background, relist=is_stale)

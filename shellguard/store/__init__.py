@@ -136,12 +136,12 @@ def _open(home: str) -> Store:
         create(home)
     for folder in ("tmp", "locks"):
         disk.make_folder(os.path.join(home, folder))
-    is_announced, store = check_format(home) == FORMAT_VERSION, Store(home)
-    if is_announced and store.version == FORMAT_VERSION:
-        return store
+    if check_format(home) == FORMAT_VERSION:
+        if (store := Store(home)).version == FORMAT_VERSION:
+            return store
+        store.close()
     from shellguard.store.journal.migration import migrate
 
-    store.close()
     migrate(home)
     return Store(home)
 

@@ -13,11 +13,6 @@ def journal_path(home: str) -> str:
     return f"{home}/journal.db"
 
 
-def copies_folder(home: str) -> str:
-    """Where the journal is kept as it was before a migration."""
-    return f"{home}/before-upgrade"
-
-
 def check_format(home: str) -> int | None:
     """The store's format, if it has one yet. One that this version does not know is refused."""
     try:

@@ -4,13 +4,16 @@ import itertools
 import os
 import random
 import shutil
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from shellguard import guard
+from shellguard.errors import StoreError
 from shellguard.operations import open_history
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
@@ -18,8 +21,9 @@ from shellguard.operations.selection import Selection
 from shellguard.operations.undo import redo, undo
 from shellguard.resources.files import durable
 from shellguard.resources.files.verdicts import Options
-from shellguard.store import disk
+from shellguard.store import disk, open_store
 from shellguard.store.journal.query import Query
+from tests.store import released
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
 from tests.support import bash, beginning, ending, fingerprint
 
@@ -62,7 +66,7 @@ class World:
         report = undo(context, Selection(checkpoint_id), str(self.work), Options(**options))
         assert report.exit_status == 0, report.paths
 
-    def after_each_fault(self, operation, fault, at_least):
+    def after_each_fault(self, operation, fault, at_least, look=lambda: None):
         """Yields the store as the next command finds it, checked, and what the operation had noted."""
         template = self.folder.with_name("template")
         shutil.copytree(self.folder, template, symlinks=True)
@@ -71,6 +75,7 @@ class World:
             shutil.copytree(template, self.folder, symlinks=True)
             notes, has_struck = run_with_fault(operation, fault, step, self.folder, self.store)
             print(step, *notes)
+            look()
             with self.history() as context:
                 assert (report := check(context)).is_sound, report
                 yield context, notes
@@ -116,6 +121,32 @@ def test_creating_the_store(world, fault):
             world.run("rm old")
         world.undo(context, None)
         assert fingerprint(world.work) == before
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_upgrading(world, fault):
+    """Invariants 5 and 6."""
+    released.unpack(world.folder)
+
+    def operation(_):
+        try:
+            with open_store(str(world.store)):
+                pass
+        except StoreError as error:
+            assert "Nothing in it was lost" in error.message
+
+    def before_the_next_command():
+        with closing(sqlite3.connect(world.store / "journal.db")) as db:
+            if db.execute("PRAGMA user_version").fetchone() != (0,):
+                assert (world.store / "format").read_text() != "1\n"
+                with closing(sqlite3.connect(world.store / "before-upgrade/journal-1.db")) as copy:
+                    assert copy.execute("SELECT count(*) FROM checkpoints").fetchone() == (7,)
+
+    for context, _ in world.after_each_fault(operation, fault, 8, before_the_next_command):
+        assert len(context.store.journal.find(Query())) == 7
+        assert len(context.store.journal.get(1).effects) == 2
+        assert os.listdir(world.store / "before-upgrade") == ["journal-1.db"]
+        assert not (world.store / "damaged").exists()
 
 
 @pytest.mark.parametrize("syncs", ["each file", "the filesystem"])

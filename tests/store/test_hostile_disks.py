@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.store import released
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
 
 _IMAGE_MEGABYTES = {"ext4": 16, "btrfs": 128, "xfs": 320}
@@ -123,6 +124,34 @@ def test_a_full_store_can_be_emptied(work, mount, monkeypatch):
     fill(disk)
     shellguard("clear", "--yes")
     assert shutil.disk_usage(disk).free > 250_000
+
+
+@pytest.mark.parametrize("kind", ["tmpfs", "ext4"])
+def test_an_upgrade_with_no_room_says_so_and_loses_nothing(mount, monkeypatch, kind):
+    disk = mount(kind)
+    released.unpack(disk)
+    monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))
+    monkeypatch.chdir(disk / "app")
+    for leave in range(0, 1 << 20, 40_000):
+        fill(disk, leave)
+        if (done := shellguard("status", status=None)).returncode == 0:
+            break
+        assert_clear(done, "cannot be upgraded: its disk is full")
+        assert "prune" not in done.stderr
+    assert leave > 0
+    (disk / "filler").unlink()
+    assert len(log()) == 7
+    shellguard("check")
+
+
+def test_an_upgrade_on_a_read_only_disk_says_so_and_loses_nothing(mount, monkeypatch):
+    disk = mount("tmpfs")
+    released.unpack(disk)
+    monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    assert_clear(shellguard("log", status=1), "cannot be upgraded: Read-only")
+    subprocess.run(["mount", "-o", "remount,rw", disk], check=True)
+    assert len(log("--everywhere")) == 7
 
 
 def test_a_read_only_store_refuses_and_recovers(work, mount, monkeypatch):

@@ -4,13 +4,13 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from shellguard.errors import StoreError
 from shellguard.store import disk, locks
 from shellguard.store.failures import explain, is_corruption, is_full
 from shellguard.store.journal.schema import STEPS
-from shellguard.store.version import FORMAT_VERSION, check_format, copies_folder, journal_path, version_of, write_format
+from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of, write_format
 from shellguard.system.text import size
 
 _WAIT_SECONDS = 20
@@ -75,9 +75,9 @@ def _migrate(home: str) -> None:
 
 
 def _keep_copy(home: str, db: sqlite3.Connection, name: str) -> None:
-    disk.make_folder(copies_folder(home))
+    disk.make_folder(_copies(home))
     # A fixed name, so that attempts which were cut off do not pile up.
-    temporary = f"{copies_folder(home)}/unfinished"
+    temporary = f"{_copies(home)}/unfinished"
     disk.remove(temporary)
     try:
         disk.overwrite(b"", temporary)
@@ -85,7 +85,19 @@ def _keep_copy(home: str, db: sqlite3.Connection, name: str) -> None:
             copy.executescript("PRAGMA journal_mode = OFF")
             db.backup(copy)
         disk.sync_path(temporary)
-        disk.rename(temporary, f"{copies_folder(home)}/{name}")
+        disk.rename(temporary, f"{_copies(home)}/{name}")
     finally:
         disk.remove(temporary)
-    disk.sync_path(copies_folder(home))
+    disk.sync_path(_copies(home))
+
+
+def discard_copies(home: str, older_than: float = float("inf")) -> None:
+    """They name the commands and the content of all history up to the upgrade."""
+    with suppress(FileNotFoundError):
+        if os.stat(_copies(home)).st_mtime < older_than:
+            disk.remove_tree(_copies(home))
+            disk.sync_path(home)
+
+
+def _copies(home: str) -> str:
+    return f"{home}/before-upgrade"

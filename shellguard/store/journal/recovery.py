@@ -136,7 +136,10 @@ def _copy_history(old: sqlite3.Connection, new: sqlite3.Connection, last_id: int
     ).fetchall()
     for checkpoint_id in _ids(old, last_id):
         own = {table: f"checkpoint = {checkpoint_id}" for (table,) in tables}
-        _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own})
+        if not _copy(old, new, {"checkpoints": f"id = {checkpoint_id}", **own}):
+            # Only an open checkpoint has anything in these two.
+            rest = {table: rows for table, rows in own.items() if table not in ("targets", "saved")}
+            _copy(old, new, {"checkpoints": f"id = {checkpoint_id} AND token IS NULL", **rest})
     is_known = f"checkpoint IN ({','.join(str(i) for (i,) in new.execute('SELECT id FROM checkpoints'))})"
     for (table,) in tables:
         new.execute(f"DELETE FROM {table} WHERE NOT {is_known}")
