@@ -49,7 +49,7 @@ class Change:
     # Lines. None for a binary file, and for content that was not saved.
     added: int | None
     removed: int | None
-    # "file", "folder", "symlink", "fifo", or "git" for all of a repository's state.
+    # "file", "folder", "symlink", "fifo", or for a whole unit its kind, such as "git".
     type: str
 
 

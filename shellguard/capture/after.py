@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,12 +12,11 @@ from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.masked import behind_locks, looked_at_directly
 from shellguard.resources.files.other_names import through_lost_names
-from shellguard.resources.files.reader import describe, look, read_file, stamp_of
 from shellguard.resources.files.scope import is_cache
 from shellguard.resources.files.targets import Names, observe_targets
-from shellguard.resources.git.meaning import by_meaning
-from shellguard.resources.sqlite import SQLITE_SUFFIXES, sqlite_database
-from shellguard.store.content.objects import LARGE_BYTES, Batch
+from shellguard.resources.scene import Scene
+from shellguard.resources.units import by_meaning, with_units
+from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
 from shellguard.store.state import State, is_folder, relinked, same, same_content
@@ -75,16 +73,14 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         compared = (old for old in snapshots if old.root in checkpoint.compares)
         comparisons = [_Comparison(context, batch, old, targets, seconds) for old in compared]
         observed = observe_targets(context, batch, targets, saved) if targets else []
-        changes = _combine(observed, comparisons, names, checkpoint.joined_roots)
+        scene = Scene(batch, _combine(observed, comparisons, names, checkpoint.joined_roots))
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
-        changes = _without_moved_gaps(dict(_real(changes.values(), skipped)), skipped)
+        changes = _without_moved_gaps(dict(_real(scene.seen.values(), skipped)), skipped)
         changes |= through_lost_names(batch, changes, {target.path for target in targets})
-        changes = attribute(context, checkpoint, changes)
         batch.commit()
-        changes = by_meaning(batch, changes)
-        changes.update(_sqlite_witnesses(batch, changes))
+        changes = by_meaning(scene, attribute(context, checkpoint, with_units(scene, changes)))
         batch.commit()
-    for path, before, after, _ in changes.values():
+    for path, before, after, *_ in changes.values():
         if before and before.gap not in ("", "rebuildable") and not same_content(before, after):
             skipped[path] = Unsaved(path, before.gap, changed=True)
     states = {path: state for path, (state, _) in saved.items()}
@@ -106,8 +102,10 @@ def since_snapshot(context: Context, checkpoint: Checkpoint) -> tuple[list[Chang
     with context.store.in_use(), Batch(context.store.objects) as batch:
         snapshots = context.store.journal.snapshots(checkpoint.id)
         comparisons = [_Comparison(context, batch, old, [], float("inf")) for old in snapshots]
-        changes = dict(_real((change for comparison in comparisons for change in comparison.changes), {}))
-        changes = by_meaning(batch, _without_moved_gaps(changes, {}))
+        batch.commit()
+        scene = Scene(batch, {change.path: change for comparison in comparisons for change in comparison.changes})
+        changes = _without_moved_gaps(dict(_real(scene.seen.values(), {})), {})
+        changes = by_meaning(scene, with_units(scene, changes))
         for comparison in comparisons:
             changes |= behind_locks(changes, comparison.masked)
         batch.commit()
@@ -138,21 +136,31 @@ def _combine(
 def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tuple[str, Change]]:
     """Drop what is no change, and note skipped folders that were touched."""
     for change in changes:
-        path, before, after, _ = change
+        path, before, after = change[:3]
         gap = next((state.gap for state in (before, after) if state and is_folder(state) and state.gap), "")
-        is_touched = before is None or after is None or before.mtime_ns != after.mtime_ns
-        if gap and is_touched and not (gap == "rebuildable" and is_cache(path)):
-            skipped[path] = Unsaved(path, gap, changed=True)
-        if gap == "rebuildable" and (before is None or is_cache(path)):
+        if gap and not _note_skipped(change, gap, skipped):
             continue
-        if before and after and after.gap == "metadata" and before.kind == "file" and before.gap == "metadata":
+        if before and after and before.kind == "file" and before.gap == after.gap == "metadata":
             # Its bytes were not looked at, and a new time alone (`touch`) is no change.
             before = before._replace(mtime_ns=after.mtime_ns) if before.size == after.size else before
             change = change._replace(before=before)
-        if all(state is None or state.kind == "socket" for state in (before, after)):
-            continue
-        if not same(before, after) or relinked(before, after):
+        if _differ(before, after):
             yield path, change
+
+
+def _note_skipped(change: Change, gap: str, skipped: dict[str, Unsaved]) -> bool:
+    """Note a folder that was not entered, if it was touched. Returns whether the folder itself can be a change."""
+    path, before, after = change[:3]
+    if gap == "rebuildable" and is_cache(path):
+        return False
+    if before is None or after is None or before.mtime_ns != after.mtime_ns:
+        skipped[path] = Unsaved(path, gap, changed=True)
+    return gap != "rebuildable" or before is not None
+
+
+def _differ(before: State | None, after: State | None) -> bool:
+    is_socket = (before is None or before.kind == "socket") and (after is None or after.kind == "socket")
+    return not is_socket and (not same(before, after) or relinked(before, after))
 
 
 def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved]) -> dict[str, Change]:
@@ -168,17 +176,3 @@ def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved])
     files = (path for path in moved if not is_folder(changes[path].after))
     skipped.update({path: Unsaved(path, "moved", changed=True) for path in files})
     return {path: change for path, change in changes.items() if path not in moved and moved.isdisjoint(parents(path))}
-
-
-def _sqlite_witnesses(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:
-    """The members of a changed SQLite unit that did not change, so that undo can treat the unit as one."""
-    databases = filter(None, {sqlite_database(change) for change in changes.values()})
-    witnesses = {}
-    for path in {database + suffix for database in databases for suffix in ("", *SQLITE_SUFFIXES)} - changes.keys():
-        with suppress(OSError):
-            if (info := look(path)) and info.st_size >= LARGE_BYTES:
-                state: State | None = describe(path, stamp_of(info), "large")
-            else:
-                state = info and read_file(path, stamp_of(info), batch)[0]
-            witnesses[path] = Change(path, state, state, "witness")
-    return witnesses

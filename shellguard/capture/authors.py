@@ -8,10 +8,11 @@ from shellguard.errors import MissingCopy
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.targets import Names
+from shellguard.resources.sqlite import holds_pages, is_database, is_log_index
 from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import SQLITE, same_inode
+from shellguard.store.state import same_inode
 from shellguard.system.paths import is_within
 from shellguard.system.processes import Writer, carrying, open_writers
 
@@ -73,9 +74,9 @@ def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[s
     """The files changed in place that a process outside the command has open for writing."""
     in_place = {
         path
-        for path, (_, before, after, author) in changes.items()
+        for path, (_, before, after, author, *_) in changes.items()
         if author != "named" and before and before.kind == "file" and same_inode(before, after)
-        if before.lines == SQLITE or not WATCHERS.was_closed(context.store.home, checkpoint.compares, path)
+        if is_database(before) or not WATCHERS.was_closed(context.store.home, checkpoint.compares, path)
     }
     writers = {path: writer for path, writer in open_writers().items() if path in in_place} if in_place else {}
     if not writers:
@@ -86,8 +87,8 @@ def _written_elsewhere(context: Context, checkpoint: Checkpoint, changes: dict[s
 
 def _is_a_servers_own(context: Context, checkpoint: Checkpoint, change: Change, writer: Writer) -> bool:
     """A command that wrote to a database has closed it by now. If nobody has, the server that holds it wrote."""
-    path, before, after, _ = change
-    if not before or not after or before.mode != after.mode or not (before.lines == SQLITE or path.endswith("-wal")):
+    path, before, after = change[:3]
+    if not before or not after or before.mode != after.mode or not holds_pages(change):
         return False
     # A program that guards a block of its own code keeps its connection open.
     is_caller = any(identity.partition(":")[0] == str(writer.pid) for identity in checkpoint.processes)
@@ -95,10 +96,10 @@ def _is_a_servers_own(context: Context, checkpoint: Checkpoint, change: Change, 
 
 
 def _only_grew(context: Context, change: Change) -> bool:
-    path, before, after, _ = change
-    if path.endswith("-shm"):
+    before, after = change.before, change.after
+    if is_log_index(change):
         return True
-    if not before or not after or after.size <= before.size or before.lines == SQLITE or path.endswith("-wal"):
+    if not before or not after or after.size <= before.size or holds_pages(change):
         return False
     if before.gap or after.gap or after.size >= LARGE_BYTES:
         return True

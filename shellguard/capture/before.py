@@ -13,10 +13,10 @@ from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
 from shellguard.resources.files.targets import save_targets
-from shellguard.resources.sqlite import SQLITE_SUFFIXES
+from shellguard.resources.sqlite import companions, is_database
 from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Coverage, Snapshot, Unsaved
-from shellguard.store.state import SQLITE, State
+from shellguard.store.state import State
 from shellguard.system.paths import common_path, is_within, parents
 from shellguard.system.processes import open_writers
 from shellguard.system.text import count, printable
@@ -140,8 +140,10 @@ def _roots(context: Context, plan: Plan, workspace: str) -> list[str]:
 
 
 def _with_sqlite_companions(targets: tuple[Target, ...]) -> list[Target]:
-    databases = [t for t in targets if t.action != "metadata" and os.path.exists(t.path + "-wal")]
-    return [*targets, *(Target(t.path + suffix, "write") for t in databases for suffix in SQLITE_SUFFIXES)]
+    return [
+        *targets,
+        *(Target(path, "write") for t in targets if t.action != "metadata" for path in companions(t.path)),
+    ]
 
 
 def _large_edits(gaps: dict[str, State], saved: dict[str, Stamped]) -> list[Target]:
@@ -165,6 +167,6 @@ def _sqlite_effects(plan: Plan, saved: dict[str, Stamped]) -> list[Effect]:
             continue
         if state.gap and target.path.endswith((".db", ".sqlite", ".sqlite3")):
             effects.append(Effect("database", f"the SQLite file {name} was not saved", destructive=True))
-        elif state.lines == SQLITE and (writer := open_writers().get(target.path)):
+        elif is_database(state) and (writer := open_writers().get(target.path)):
             effects.append(Effect("database", f"{printable(str(writer))} has the SQLite file {name} open"))
     return effects

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.cover import remove_cover
-from shellguard.gitrepo.layout import is_object
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.plan import Effect
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look
@@ -141,7 +141,9 @@ def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tu
     objects = context.store.objects
     rows = context.store.journal.held_links(checkpoint.id)
     links = {
-        key for path, key in rows if not is_object(path) and (info := look(objects.path(key))) and info.st_nlink > 1
+        key
+        for path, key in rows
+        if not has_object_name(path) and (info := look(objects.path(key))) and info.st_nlink > 1
     }
     if not links:
         return after, []

@@ -4,15 +4,15 @@ import os
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.closing import Closed
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.model.phrases import guarding as say
 from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint
+from shellguard.resources.table import entry_of, kind_of
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import same_content
+from shellguard.store.state import is_folder, same_content
 from shellguard.system.text import count, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
@@ -60,15 +60,12 @@ def _space_still_held(own: list[Change], cap: float, checkpoint_id: int) -> list
 
 def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:
     """A single file is named, so that an editor's save during the command is plain to see for what it is."""
-    saved = {change.path: change.before for change in changes if change.before}
-    plain = {path: state for path, state in saved.items() if not split_git_path(path)}
-    files = [path for path, state in plain.items() if not state.gap and state.kind != "folder"]
+    saved = [c for c in changes if c.before and not c.before.gap]
+    files = [c.path for c in saved if not entry_of(c.unit) and not is_folder(c.before)]
     what = []
     if files:
         name = relative(files[0], cwd)
         what.append(name if len(files) == 1 and len(name) <= _LONGEST_NAME else count(len(files), "file"))
     if retouched := [c for c in changes if c.before and c.before.gap == "metadata" and same_content(c.before, c.after)]:
         what.append(f"the attributes of {count(len(retouched), 'file')}")
-    if any(path not in plain and not state.gap for path, state in saved.items()):
-        what.append("git state")
-    return what
+    return what + sorted({kind_of(unit).title for unit in {c.unit for c in saved} if entry_of(unit)})

@@ -63,13 +63,14 @@ def log(
 
 def log_lines(context: "Context", checkpoints: "list[Checkpoint]", *, with_place: bool = False) -> list[str]:
     from shellguard.operations.history import file_changes
+    from shellguard.resources.table import RESOURCES
 
     table = []
     for checkpoint in checkpoints:
         changes = file_changes(context, checkpoint)
-        files = sum(change.type not in ("folder", "git") for change in changes)
+        files = sum(change.type != "folder" and change.type not in RESOURCES for change in changes)
         what = [count(files, "file")] if files else []
-        what += ["git"] if any(change.type == "git" for change in changes) else []
+        what += sorted({change.type for change in changes} & RESOURCES.keys())
         added, removed = sum(c.added or 0 for c in changes), sum(c.removed or 0 for c in changes)
         is_today = time.localtime(checkpoint.started)[:3] == time.localtime()[:3]
         table.append(

@@ -26,6 +26,15 @@ class Target(NamedTuple):
     background: bool = False
 
 
+class Ref(NamedTuple):
+    """One thing that is saved and taken back as a whole."""
+
+    # The `kind` of a resource.
+    kind: str
+    # A path, or where a service is to be found. It is stored, so it never holds a password.
+    address: str
+
+
 class Effect(NamedTuple):
     """A change that files cannot take back."""
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from shellguard.capture.snapshot import root_lock
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
-from shellguard.gitrepo.layout import role_of, split_git_path
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
+from shellguard.resources.table import ON_DISK
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import Batch
 from shellguard.store.exchange.commits import Packer, Reader, open_parcel, store_content
@@ -187,16 +187,23 @@ def _known(context: Context, root: str) -> dict[str, int]:
 
 def _admissible(context: Context, parcel: Parcel, warnings: list[str]) -> Parcel:
     home = context.store.home
+    repositories = {change.unit.address for change in parcel.changes if change.unit and change.unit.kind == "git"}
     for path in (*(change.path for change in parcel.changes), *parcel.snapshot):
         if is_within(path, home):
             raise ValueError(f"it would write into the store, at {path}")
-        inside = split_git_path(path)
-        is_code = inside and role_of(inside[1]) == "state" and inside[1].startswith(("hooks/", "config"))
-        if is_code and not path.endswith(".sample"):
+        if _may_hold_code(path, repositories):
             warnings.append("it carries git hooks or config, which can run programs; restore them only if you trust it")
+    if unknown := {change.unit.kind for change in parcel.changes if change.unit} - ON_DISK.keys():
+        raise ValueError(f"it holds a kind of unit that this version does not know ({min(unknown)[:40]})")
     parcel, excluded = _without_excluded(context, parcel)
     warnings += [f"not imported: {printable(path)} (excluded by the settings)" for path in sorted(excluded)[:3]]
     return parcel if can_snapshot(parcel.root, context.env) else parcel._replace(snapshot={})
+
+
+def _may_hold_code(path: str, repositories: set[str]) -> bool:
+    """A parcel may be silent about its units, so whatever lies in a `.git` counts too."""
+    is_code = "/hooks/" in path or os.path.basename(path) in ("config", "config.worktree")
+    return is_code and not path.endswith(".sample") and (".git/" in path or not repositories.isdisjoint(parents(path)))
 
 
 def _with_content(context: Context, read: Reader, parcels: list[Parcel]) -> list[Parcel]:

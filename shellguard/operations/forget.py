@@ -7,7 +7,7 @@ from shellguard.errors import NothingToDo, ShellguardError
 from shellguard.operations.maintenance import find, maintaining, note_size
 from shellguard.operations.repair import mend
 from shellguard.resources.context import Context
-from shellguard.resources.sqlite import SQLITE_SUFFIXES
+from shellguard.resources.sqlite import files_of
 from shellguard.store import quarantine
 from shellguard.store.content.collect import collect
 from shellguard.store.content.inventory import measure
@@ -41,7 +41,7 @@ class Purged(NamedTuple):
 def forget_path(context: Context, path: str) -> Purged:
     """Purge every saved version of an absolute path and of all below it. Checkpoints stay, and name the gap."""
     store, journal = context.store, context.store.journal
-    names = [path, *(path + suffix for suffix in SQLITE_SUFFIXES)]
+    names = files_of(path)
 
     def matching() -> list[Reference]:
         return [r for r in references(journal, hashes_too=True) if any(is_within(r.path, name) for name in names)]

@@ -3,16 +3,16 @@
 from typing import Any, Literal, NamedTuple
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
 from shellguard.resources.files.scope import workspace_of
+from shellguard.resources.table import entry_of
 from shellguard.store.journal.browsing import counted_changes, remember_counts
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import BINARY, SQLITE, State, same_content
+from shellguard.store.state import NOT_COUNTED, State, same_content
 
 ChangeKind = Literal["added", "modified", "deleted"]
 
@@ -23,7 +23,7 @@ class FileChange(NamedTuple):
     # Lines. None for binary files, and for content that was not saved.
     added: int | None
     removed: int | None
-    # "file", "folder", "symlink", "fifo", or "git" for all of a repository's state.
+    # "file", "folder", "symlink", "fifo", or for a whole unit its kind, such as "git".
     type: str = "file"
     author: str = "named"
 
@@ -46,19 +46,19 @@ def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
     journal = context.store.journal
     entries: dict[str, FileChange] = {}
     counted = {}
-    for row in counted_changes(journal, checkpoint.id):
-        path, old, new, author, counts = row
-        if inside := split_git_path(path):
-            entries.setdefault(inside[0], FileChange(inside[0], "modified", 0, 0, "git", author))
+    for change, counts in counted_changes(journal, checkpoint.id):
+        path, old, new, author = change[:4]
+        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
+        if unit := entry_of(change.unit):
+            whole = FileChange(unit.address, kind if path == unit.address else "modified", 0, 0, unit.kind, author)
+            entries.setdefault(unit.address, whole)
             continue
         if counts is None:
-            counts = line_counts(context, row.change) or (-1, -1)
+            counts = line_counts(context, change) or (-1, -1)
             if old and new:
                 counted[path] = counts
-        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
-        type_ = "git" if path.endswith("/.git") and row.type == "folder" else row.type
         added, removed = (None, None) if counts[0] < 0 else counts
-        entries[path] = FileChange(path, kind, added, removed, type_, author)
+        entries[path] = FileChange(path, kind, added, removed, (new or old or State("unknown")).kind, author)
     if counted:
         remember_counts(journal, checkpoint.id, counted)
     return list(entries.values())
@@ -81,7 +81,7 @@ def line_counts(context: Context, change: Change) -> tuple[int, int] | None:
 
 
 def is_text(state: State) -> bool:
-    return not state.gap and state.lines not in (BINARY, SQLITE) and state.size <= MAX_TEXT_BYTES
+    return not state.gap and (state.lines >= 0 or state.lines == NOT_COUNTED) and state.size <= MAX_TEXT_BYTES
 
 
 def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[str, Any]:

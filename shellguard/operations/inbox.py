@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from shellguard.analysis.policy import describe_effect
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.guard import open_context
 from shellguard.model.plan import Effect
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.resources.files.scope import is_rebuildable
+from shellguard.resources.table import entry_of
 from shellguard.store import store_exists
 from shellguard.store.journal.notices import take, waiting
 from shellguard.store.state import is_folder
@@ -58,8 +58,8 @@ def take_notices(env: Mapping[str, str], cwd: str, session: str | None, *, keep:
             if not record or not (keep or take(journal, *row)):
                 continue
             commands = originals(journal, record)
-            files = (c.path for c in journal.changes(record.id) if not is_folder(c.before or c.after))
-            paths = dict.fromkeys((split_git_path(path) or (path,))[0] for path in files)
+            files = (c for c in journal.changes(record.id) if not is_folder(c.before or c.after))
+            paths = dict.fromkeys(unit.address if (unit := entry_of(c.unit)) else c.path for c in files)
             effects = dict.fromkeys(effect for command in commands for effect in command.effects)
             texts = tuple(command.command for command in commands)
             if paths or effects:

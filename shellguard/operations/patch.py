@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import role_of, split_git_path
 from shellguard.operations import selection as select
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import plan_back
+from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import CONTEXT, MAX_TEXT_BYTES, hunks, split
 from shellguard.resources.files.reader import count_lines
 from shellguard.resources.files.verdicts import Options
+from shellguard.resources.table import entry_of, kind_of
 from shellguard.restore.planner import Planner
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, same_content
@@ -40,10 +41,10 @@ def show(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) ->
 
 def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:
     """From before a checkpoint to now, which is what `rollback --all` would take back."""
-    planner = Planner(context, Options(all=True))
+    planner = Planner(context, Options(all=True), writes=False)
     since = select.for_rollback(context, checkpoint, Selection(), everything=True)
     plan_back(context, since, paths, checkpoint)(planner)
-    changes = [Change(step.path, step.after, step.before) for step in planner.draft.steps()]
+    changes = [s._replace(before=s.after, after=s.before) for s in planner.in_units(planner.draft.steps())]
     for path, verdict in planner.verdicts.items():
         if verdict.result == "unsaved":
             yield FilePatch(
@@ -76,8 +77,9 @@ def patch_text(files: Sequence[FilePatch]) -> bytes:
 def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None:
     """None for a change that has nothing to show, such as a new folder."""
     path, name = change.path, _name(change.path, workspace)
-    if inside := split_git_path(path):
-        return _git_remark(change, name, inside[1], read)
+    if unit := entry_of(change.unit):
+        what = kind_of(unit).describe(change, name_in(unit.address, path), read)
+        return FilePatch(path, name, f"{kind_of(unit).title}: {name}: {what}") if what else None
     old, new = (state if state and state.kind in ("file", "symlink") else None for state in change[1:3])
     if same_content(old, new):
         return _mode_patch(change, name)
@@ -116,20 +118,6 @@ def _text_patch(path: str, name: str, parts: Sequence[tuple[State | None, State 
 
 def _name(path: str, workspace: str) -> str:
     return os.path.relpath(path, workspace)
-
-
-def _git_remark(change: Change, name: str, inner: str, read: Reader) -> FilePatch | None:
-    role, states = role_of(inner), [state for state in change[1:3] if state]
-    if role in ("object", "incidental") or any(state.kind == "folder" for state in states):
-        return None
-    what = "added" if not change.before else "removed" if not change.after else "changed"
-    if role == "ref" or inner == "HEAD":
-        try:
-            old, new = (os.fsdecode(read(change.path, s)).strip() if s else "nothing" for s in change[1:3])
-            what = " -> ".join(value.removeprefix("ref: ") if " " in value else value[:10] for value in (old, new))
-        except MissingCopy:
-            pass
-    return FilePatch(change.path, name, f"git state: {name}: {what}")
 
 
 def _content(path: str, state: State | None, read: Reader) -> bytes | None:

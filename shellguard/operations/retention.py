@@ -94,7 +94,7 @@ def _deleted_files(journal: Journal, checkpoint: Checkpoint) -> set[tuple[str, s
     rebuildable = _rebuildable({change.path for change in changes})
     return {
         (path, before.content)
-        for path, before, after, _ in changes
+        for path, before, after, *_ in changes
         if before and before.size and not before.gap and not (after and after.kind == "file")
         if before.content not in moved and path not in rebuildable and not (checkpoint.undone and os.path.lexists(path))
     }

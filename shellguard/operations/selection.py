@@ -8,7 +8,7 @@ from shellguard.errors import NothingToDo, UsageError
 from shellguard.model.labels import Labels, find_labels
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
-from shellguard.resources.sqlite import units
+from shellguard.resources.table import kind_of
 from shellguard.store.journal import turns
 from shellguard.store.journal.query import ENDED, WORK, Query
 from shellguard.store.records import Change, Checkpoint
@@ -161,15 +161,16 @@ def for_redo(context: Context, cwd: str) -> Checkpoint:
 
 
 def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:
-    """The changes at or below the paths, with the deleted folders above them and the rest of their SQLite units."""
+    """The changes at or below the paths, with the deleted folders above them and the rest of their units."""
     if not paths:
         return changes
     exact = set(paths)
-    for unit in units(changes):
-        if not exact.isdisjoint(members := [member.path for member in unit]):
-            exact.update(members)
     above = {path[:end] for path in paths for end, character in enumerate(path) if character == "/"}
     folders = tuple(path.rstrip("/") + "/" for path in paths)
     chosen = [change for change in changes if change.path in exact or change.path.startswith(folders)]
-    ways = [c for c in changes if c.path in above and is_folder(c.before) and not is_folder(c.after)]
+    if units := {change.unit for change in chosen if kind_of(change.unit).is_indivisible}:
+        chosen = [c for c in changes if c.path in exact or c.path.startswith(folders) or c.unit in units]
+    ways = [
+        c for c in changes if c.path in above and is_folder(c.before) and not is_folder(c.after) and c.unit not in units
+    ]
     return [c for c in ways if any(is_within(other.path, c.path) for other in chosen)] + chosen

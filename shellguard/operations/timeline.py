@@ -8,21 +8,22 @@ from typing import NamedTuple
 
 from shellguard.model.labels import Labels
 from shellguard.operations.selection import visible
+from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
+from shellguard.resources.table import entry_of
 from shellguard.store.journal import browsing
 from shellguard.store.journal.query import ENDED, WORK, Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder, relinked, same
 from shellguard.system.processes import is_alive
 
-GIT_DIR = "/.git/"
 _BATCH_ROWS = 64
 
 
 class Entry(NamedTuple):
     """One line of a file list: from the first before-state of some checkpoints to their last after-state."""
 
-    # All of a repository's state is one entry, with no states, whose path ends in GIT_DIR.
+    # A repository or a data folder is one entry, with no states, whose path ends in a slash.
     change: Change
     # Something else changed the path between two of the checkpoints.
     has_outside_edits: bool = False
@@ -70,10 +71,10 @@ def entry_at(context: Context, chosen: Sequence[Checkpoint], path: str) -> Entry
     return _joined(steps) if steps else None
 
 
-def git_changes(context: Context, chosen: Sequence[Checkpoint], git_dir: str, limit: int) -> list[Change]:
-    """What changed in a git directory, but for its objects."""
+def unit_changes(context: Context, chosen: Sequence[Checkpoint], folder: str, limit: int) -> list[Change]:
+    """What changed in the folder of a unit, but for git's objects."""
     journal = context.store.journal
-    paths = {path for c in chosen for path in browsing.paths_in(journal, c.id, git_dir, git_dir + "objects", limit)}
+    paths = {path for c in chosen for path in browsing.paths_in(journal, c.id, folder, folder + "objects", limit)}
     found = (entry_at(context, chosen, path) for path in sorted(paths)[:limit])
     return [entry.change for entry in found if entry]
 
@@ -90,16 +91,20 @@ def _position(entry: Entry) -> bytes:
 
 
 def _entries(context: Context, checkpoint: Checkpoint, after: str, text: str) -> Iterator[Entry]:
-    position = _past(after) if after.endswith(GIT_DIR) else os.fsencode(after)
+    position, shown = os.fsencode(after), set[str]()
     while changes := browsing.changes_after(context.store.journal, checkpoint.id, position, text, _BATCH_ROWS):
-        position = os.fsencode(changes[-1].path)
         for change in changes:
-            if GIT_DIR in change.path:
-                git_dir = change.path.partition(GIT_DIR)[0] + GIT_DIR
-                yield Entry(Change(git_dir, None, None, change.author))
-                position = _past(git_dir)
-                break
-            yield Entry(change)
+            if not (unit := entry_of(change.unit)) or (
+                change.path == unit.address and not is_folder(change.before or change.after)
+            ):
+                yield Entry(change)
+            elif change.path != unit.address and (folder := unit.address + "/") not in shown and folder > after:
+                shown.add(folder)
+                yield Entry(Change(folder, None, None, change.author, unit))
+        last = changes[-1]
+        position = os.fsencode(last.path)
+        if (unit := entry_of(last.unit)) and "/" in (name := name_in(unit.address, last.path)):
+            position = _past(f"{unit.address}/{name.partition('/')[0]}/")
 
 
 def _past(folder: str) -> bytes:
@@ -116,7 +121,7 @@ def _is_implied(context: Context, checkpoint: Checkpoint, change: Change) -> boo
 
 def _joined(steps: Sequence[Entry]) -> Entry | None:
     """One path's entries, oldest first, as one. None if it ended as it began."""
-    if len(steps) == 1 or steps[0].change.path.endswith(GIT_DIR):
+    if len(steps) == 1 or steps[0].change.path.endswith("/"):
         return steps[0]
     changes = [step.change for step in steps]
     net = changes[-1]._replace(before=changes[0].before)

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from shellguard.capture.after import since_snapshot
 from shellguard.capture.before import save_before
 from shellguard.errors import NothingToDo, UsageError
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.model.labels import Labels, find_labels
-from shellguard.model.plan import Effect, Plan
+from shellguard.model.plan import Effect, Plan, Ref
 from shellguard.model.remark import Remark
 from shellguard.operations import selection as select
 from shellguard.operations.jsonform import effect_json, path_json, readable
@@ -20,6 +19,7 @@ from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspace_of
 from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict, never_saved
+from shellguard.resources.table import entry_of, kind_of
 from shellguard.restore.planner import Planner
 from shellguard.restore.session import RESTORE_LOCK, originals, restore
 from shellguard.store.journal import trees
@@ -36,12 +36,14 @@ _WORST_FIRST: tuple[Result, ...] = ("kept", "unsaved", "merged", "restored", "re
 
 
 class PathResult(NamedTuple):
-    # A repository's git state is one entry, under its git directory.
+    # A repository or a data folder is one entry.
     path: str
     result: Result
     remark: Remark | None = None
     remedy: Remedy = ""
     is_folder: bool = False
+    # What kind of unit it is, in words. Empty for a plain path.
+    title: str = ""
 
     @property
     def reason(self) -> str:
@@ -262,22 +264,22 @@ def _reach(context: Context, checkpoint: Checkpoint) -> str:
 
 
 def _results(verdicts: dict[str, Verdict], gaps: list[Unsaved]) -> tuple[PathResult, ...]:
-    """One entry for each path, and one for each repository. A rebuildable folder gets a note instead."""
+    """One entry for each path, and one for each repository or data folder. A rebuildable folder gets a note instead."""
     verdicts = {gap.path: never_saved(gap.gap) for gap in gaps} | verdicts
     verdicts |= {gap.path: never_saved(gap.gap) for gap in gaps if gap.gap == "pruned"}
     results: list[PathResult] = []
-    repositories: dict[str, list[Verdict]] = defaultdict(list)
+    units: dict[Ref, list[Verdict]] = defaultdict(list)
     for path, verdict in verdicts.items():
         if verdict.reason == _REBUILDABLE:
             continue
-        if (inside := split_git_path(path)) or path.endswith("/.git"):
-            repositories[inside[0] if inside else path].append(verdict)
+        if unit := entry_of(verdict.unit):
+            units[unit].append(verdict)
         else:
             results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder))
-    for git_dir, parts in repositories.items():
+    for unit, parts in units.items():
         worst = min(parts, key=lambda verdict: _WORST_FIRST.index(verdict.result))
-        is_gone = git_dir in verdicts and verdicts[git_dir].result == "removed"
+        is_gone = unit.address in verdicts and verdicts[unit.address].result == "removed"
         # To remove a ref is to restore the repository.
         result = "removed" if is_gone else "restored" if worst.result == "removed" else worst.result
-        results.append(PathResult(git_dir, result, worst.reason, worst.remedy))
+        results.append(PathResult(unit.address, result, worst.reason, worst.remedy, title=kind_of(unit).title))
     return tuple(sorted(results))

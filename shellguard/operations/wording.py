@@ -55,7 +55,7 @@ def _folded(entries: list[PathResult], cwd: str) -> list[tuple[str, str]]:
 
 
 def _stands_out(entry: PathResult) -> bool:
-    return bool(entry.reason) or entry.result == "merged" or entry.path.endswith("/.git")
+    return bool(entry.reason) or entry.result == "merged" or bool(entry.title)
 
 
 def shortfalls(report: Report, cwd: str) -> list[str]:
@@ -77,6 +77,6 @@ def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, 
 
 def _row(entry: PathResult, cwd: str) -> tuple[str, str]:
     name = relative(entry.path, cwd) + ("/" if entry.is_folder else "")
-    if entry.path.endswith("/.git") or "/.git/modules/" in entry.path:
-        name += " (git state)"
+    if entry.title:
+        name += f" ({entry.title})"
     return _LABELS.get(entry.result, entry.result), printable(f"{name}: {entry.reason}" if entry.reason else name)

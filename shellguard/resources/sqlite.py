@@ -1,65 +1,82 @@
 """A SQLite file beside the wrong log is corrupt, so all of a unit is restored or none."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from shellguard.model.phrases.units import MEMBER_FALLS_SHORT, WRITTEN_SINCE
-from shellguard.resources.files.draft import Draft
-from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, in_use, kept
+from shellguard.resources.base import Case, OnDisk
+from shellguard.resources.files.verdicts import UNCHANGED, Verdict, in_use, kept
+from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
-from shellguard.store.state import SQLITE, same_content
-from shellguard.system.processes import Writer
+from shellguard.store.state import SQLITE, SQLITE_HEADER, SQLITE_SUFFIXES, State, same_content
 
-SQLITE_SUFFIXES = ("-wal", "-shm", "-journal")
-
-
-def sqlite_database(change: Change) -> str | None:
-    """The database file of the SQLite unit that a change belongs to."""
-    path, before, after, _ = change
-    if (before and before.lines == SQLITE) or (after and after.lines == SQLITE):
-        return path
-    if not path.endswith(SQLITE_SUFFIXES):
-        return None
-    # Text or a folder, such as `travel-journal`, only has a name like a log's.
-    states = (state for state in (before, after) if state and state.kind != "unknown")
-    return path.rpartition("-")[0] if all(state.kind == "file" and state.lines <= 0 for state in states) else None
+# These show even where the database itself is encrypted.
+_LOG_HEADERS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
 
 
-def units(changes: Iterable[Change]) -> list[list[Change]]:
-    """The changes of each database, its main file first."""
-    by_path = {change.path: change for change in changes}
-    logs: dict[str, list[Change]] = defaultdict(list)
-    for change in by_path.values():
-        if database := sqlite_database(change):
-            logs[database] += [change] if change.path != database else []
-    return [[by_path[path], *members] if path in by_path else members for path, members in logs.items()]
+def is_database(state: State | None) -> bool:
+    return state is not None and state.lines == SQLITE
 
 
-def judge_unit(
-    draft: Draft, unit: list[Change], verdicts: Mapping[str, Verdict], options: Options, writers: Mapping[str, Writer]
-) -> dict[str, Verdict]:
-    """The members' verdicts, revised so that none acts if any falls short."""
-    own = {c.path: _judge_member(draft, c, verdicts[c.path], options, writers) for c in unit if c.path in verdicts}
-    culprit = next((path for path, verdict in own.items() if verdict.falls_short), None)
-    if culprit is None:
-        return own
-    reason = MEMBER_FALLS_SHORT(name=os.path.basename(culprit), why=own[culprit].reason)
-    held_back = own[culprit]._replace(reason=reason)
-    return {path: held_back if verdict.acts else verdict for path, verdict in own.items()}
+def files_of(database: str) -> list[str]:
+    """The file and the logs that it may have."""
+    return [database, *(database + suffix for suffix in SQLITE_SUFFIXES)]
 
 
-def _judge_member(
-    draft: Draft, change: Change, verdict: Verdict, options: Options, writers: Mapping[str, Writer]
-) -> Verdict:
-    path, _, after, author = change
-    if path in writers:
-        return in_use(writers[path])
-    if path.endswith("-shm"):
-        # It is an index of the log, which SQLite rebuilds, and even a reader changes it.
+def is_log_index(change: Change) -> bool:
+    """SQLite rebuilds this file from the log, and even a reader changes it."""
+    return change.unit is not None and change.unit.kind == Sqlite.kind and change.path == change.unit.address + "-shm"
+
+
+def holds_pages(change: Change) -> bool:
+    """Whether the path is a database or its log, which grow without being mere logs of text."""
+    return change.unit is not None and change.unit.kind == Sqlite.kind and not is_log_index(change)
+
+
+def companions(path: str) -> list[str]:
+    """The other files that have to be saved with this one."""
+    return files_of(path)[1:] if os.path.exists(path + "-wal") else []
+
+
+class Sqlite(OnDisk):
+    kind, title = "sqlite", "SQLite database"
+    is_indivisible = True
+
+    def among(self, scene: Scene, loose: Iterable[Change]) -> Iterator[tuple[str, str]]:
+        paths, databases = set(), set()
+        for path, before, after, *_ in loose:
+            if (before and before.lines == SQLITE) or (after and after.lines == SQLITE):
+                databases.add(path)
+            elif path.endswith(SQLITE_SUFFIXES):
+                main = path.rpartition("-")[0]
+                if scene.starts_with(main, SQLITE_HEADER) or scene.starts_with(path, *_LOG_HEADERS):
+                    databases.add(main)
+            paths.add(path)
+        return ((path, database) for database in databases for path in files_of(database) if path in paths)
+
+    def compare(self, scene: Scene, root: str, changes: Mapping[str, Change]) -> Iterable[Change]:
+        return [*changes.values(), *scene.witnesses(set(files_of(root)) - changes.keys())]
+
+    def judge(self, case: Case) -> dict[str, Verdict]:
+        alone = super().judge(case)
+        verdicts = {path: _judge_member(case, case.changes[path], alone[path]) for path in sorted(alone)}
+        culprit = next((path for path, verdict in verdicts.items() if verdict.falls_short), None)
+        if culprit is None:
+            return verdicts
+        reason = MEMBER_FALLS_SHORT(name=os.path.basename(culprit), why=verdicts[culprit].reason)
+        held_back = verdicts[culprit]._replace(reason=reason)
+        return {path: held_back if verdict.acts else verdict for path, verdict in verdicts.items()}
+
+
+def _judge_member(case: Case, change: Change, verdict: Verdict) -> Verdict:
+    path, after = change.path, change.after
+    # Even with `--all`: a connection that is open would write its own idea of the pages over the restored ones.
+    if path in case.writers:
+        return in_use(case.writers[path])
+    if is_log_index(change):
         return verdict if verdict.acts else UNCHANGED
-    if author == "witness" and not options.all:
-        now = draft.state(path, after)
+    if change.author == "witness" and not case.options.all:
+        now = case.draft.state(path, after)
         is_empty = not any(state and state.size for state in (now, after))
         return UNCHANGED if is_empty or same_content(now, after) else kept(WRITTEN_SINCE())
     return verdict

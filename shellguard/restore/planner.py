@@ -2,22 +2,24 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.model.phrases import restoring
+from shellguard.model.phrases.units import PARTNER_KEPT
+from shellguard.model.plan import Ref
 from shellguard.model.remark import Remark
-from shellguard.resources import sqlite
+from shellguard.resources.base import Case
 from shellguard.resources.context import Context
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths, revealed
 from shellguard.resources.files.other_names import NameSearch
 from shellguard.resources.files.relinking import SEARCH_SECONDS
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
-from shellguard.resources.git.judging import judge_repository, unpack_removed_refs
+from shellguard.resources.table import FILES, kind_of
+from shellguard.resources.units import Occupancy, by_unit
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_inode
+from shellguard.system.paths import is_within, parents
 from shellguard.system.processes import open_writers
 from shellguard.system.progress import Ticker
 
@@ -29,13 +31,20 @@ class Planner:
         options: Options,
         blocked: Mapping[str, Remark] | None = None,
         locked: LockedPaths | None = None,
+        *,
+        writes: bool = True,
     ) -> None:
-        """`blocked` paths, each with its reason, must stay as they are. Without `locked`, nothing is opened."""
+        """`blocked` paths, each with its reason, must stay as they are. Without `locked`, nothing is opened.
+
+        A plan that is only for showing has no `writes`, and need not mind who is using the files.
+        """
         self.draft = Draft(context.store.objects, locked.modes if locked else {})
         # The last word on each path.
         self.verdicts: dict[str, Verdict] = {}
         self._options, self._blocked, self._locked = options, blocked or {}, locked
-        self._writers = {} if options.all else open_writers()
+        self._writers = open_writers() if writes else {}
+        self._occupancy = Occupancy(context.store.objects) if writes else None
+        self._units: set[Ref] = set()
         self._tick = Ticker(context.progress, "comparing")
 
     def take_back(
@@ -43,56 +52,73 @@ class Planner:
     ) -> None:
         """`snapshot` gives what the checkpoint saved beside its changes. `forced` paths are treated as by `--all`."""
         changes = self._reveal(changes)
-        verdicts: dict[str, Verdict] = {}
-        repositories: dict[str, dict[str, Change]] = defaultdict(dict)
-        for change in changes:
+        groups = by_unit(change for change in changes if change.path not in forced)
+        loose = groups.pop(None, {})
+        verdicts = FILES.judge(Case("", loose, self.draft, self._options, self._writers, snapshot))
+        verdicts |= {c.path: judge(self.draft, c, Options(all=True), {}) for c in changes if c.path in forced}
+        for path, verdict in verdicts.items():
             self._tick()
-            if change.path in forced:
-                verdicts[change.path] = judge(self.draft, change, Options(all=True), {})
-            elif inside := split_git_path(change.path):
-                repositories[inside[0]][inside[1]] = change
-            else:
-                verdicts[change.path] = judge(self.draft, change, self._options, self._writers)
-        made = {change.path for change in changes if change.before is None}
-        going = set()
-        stuck = {inside[0]: reason for path, reason in self._blocked.items() if (inside := split_git_path(path))}
-        for git_dir, named in repositories.items():
-            if git_dir in stuck:
-                verdicts[git_dir] = kept(stuck[git_dir], "")
-                continue
-            is_going = git_dir in made or git_dir.rpartition("/.git/")[0] + "/.git" in made
-            verdicts |= judge_repository(self.draft, git_dir, named, self._options, snapshot, is_going)
-            if is_going and verdicts.get(git_dir, UNCHANGED).result == "removed":
-                going.add(git_dir)
-        for path in self._blocked.keys() & verdicts.keys():
-            if verdicts[path].acts:
-                verdicts[path] = kept(self._blocked[path], "")
-        for unit in sqlite.units(changes):
-            verdicts |= sqlite.judge_unit(self.draft, unit, verdicts, self._options, self._writers)
-        self._remove(verdicts, going)
+            if verdict.acts and (reason := self._obstacle(path)):
+                verdicts[path] = kept(reason, "")
+        wholes = {unit: self._judge_unit(unit, members, snapshot) for unit, members in groups.items() if unit}
+        _keep_partners(wholes)
+        units = {path: unit for unit, judged in wholes.items() for path in judged}
+        verdicts |= {path: verdict for judged in wholes.values() for path, verdict in judged.items()}
+        self._remove(verdicts, {u.address for u in wholes if verdicts.get(u.address, UNCHANGED).result == "removed"})
         self._place(verdicts)
-        for path in made & verdicts.keys():
-            # A folder that the command made stays without complaint once it holds other files.
-            if verdicts[path].remedy == "inferred" and self._is_filled_folder(path) and not path.endswith("/.git"):
+        self._excuse_filled_folders(loose.values(), verdicts)
+        self._record(changes, verdicts, units)
+
+    def _obstacle(self, path: str) -> Remark | None:
+        """Why a path may not be written, whatever the options."""
+        if path in self._blocked or not self._occupancy:
+            return self._blocked.get(path)
+        return self._occupancy.of_folder(path.rpartition("/")[0])
+
+    def _judge_unit(
+        self, unit: Ref, changes: dict[str, Change], snapshot: Callable[[], dict[str, State]]
+    ) -> dict[str, Verdict]:
+        self._units.add(unit)
+        kind, root = kind_of(unit), unit.address
+        verdicts = kind.judge(Case(root, changes, self.draft, self._options, self._writers, snapshot))
+        if all(verdict == UNCHANGED for verdict in verdicts.values()):
+            return verdicts
+        stuck = (reason for path, reason in self._blocked.items() if path in verdicts or is_within(path, root))
+        reason = (self._occupancy and self._occupancy.of_unit(unit)) or self._obstacle(root) or next(stuck, None)
+        return {root: kept(reason, "")} if reason else verdicts
+
+    def _excuse_filled_folders(self, changes: Iterable[Change], verdicts: dict[str, Verdict]) -> None:
+        """A folder that the command made stays without complaint once it holds other files."""
+        for path in (change.path for change in changes if change.before is None):
+            if verdicts[path].remedy == "inferred" and self._is_filled_folder(path):
                 verdicts[path] = UNCHANGED
-        self._record(changes, {path: with_stale_writer(v, path, self._writers) for path, v in verdicts.items()})
 
     def steps(self) -> list[Change]:
         """The end of the planning."""
-        unpack_removed_refs(self.draft)
+        for unit in self._units:
+            kind_of(unit).settle(self.draft, unit.address)
         self._reach_other_names()
-        steps = self.draft.steps()
+        steps = self.in_units(self.draft.steps())
         # One checkpoint may cancel another, as when a file was made and then deleted.
         for path in self.verdicts.keys() - {step.path for step in steps}:
             if self.verdicts[path].acts:
-                self.verdicts[path] = UNCHANGED
+                self.verdicts[path] = UNCHANGED._replace(unit=self.verdicts[path].unit)
         return steps
+
+    def in_units(self, steps: list[Change]) -> list[Change]:
+        """Each step with its unit. One that follows from others, and has no verdict, goes by where it lies."""
+        return [step._replace(unit=self._unit_of(step.path)) for step in steps] if self._units else steps
+
+    def _unit_of(self, path: str) -> Ref | None:
+        if path in self.verdicts:
+            return self.verdicts[path].unit
+        return max((unit for unit in self._units if is_within(path, unit.address)), default=None)
 
     def _reach_other_names(self) -> None:
         search = NameSearch(self.draft.objects.home, SEARCH_SECONDS, self.draft.goals)
         for path, goal in self.draft.stranded():
             other = search.find(path, goal)
-            if other and other not in self._blocked and same_inode(self.draft.state(other, goal), goal):
+            if other and not self._obstacle(other) and same_inode(self.draft.state(other, goal), goal):
                 self.draft.plan(other, goal)
                 self.verdicts[other] = Verdict("restored", goal)
             else:
@@ -130,7 +156,7 @@ class Planner:
         for path in list(self.draft.children(folder)) if os.access(folder, os.R_OK | os.X_OK) else ():
             if is_folder(self.draft.state(path)):
                 self._empty(path, verdicts)
-            if path not in self._blocked and not self._is_filled_folder(path):
+            if not self._obstacle(path) and not self._is_filled_folder(path):
                 verdicts[path] = Verdict("removed")
                 self.draft.plan(path, None)
 
@@ -155,12 +181,20 @@ class Planner:
         self.draft.plan(folder, State("folder", mode, os.geteuid(), os.getegid(), time.time_ns()))
         return None
 
-    def _record(self, changes: Sequence[Change], verdicts: dict[str, Verdict]) -> None:
+    def _record(self, changes: Sequence[Change], verdicts: dict[str, Verdict], units: Mapping[str, Ref]) -> None:
+        roots = {unit.address: unit for unit in units.values()}
         folders = {change.path for change in changes if is_folder(change.before or change.after)}
+        known = {change.path for change in changes}
         witnesses = {change.path for change in changes if change.author == "witness"}
         for path, verdict in verdicts.items():
             if verdict != UNCHANGED or path not in witnesses:
+                verdict = with_stale_writer(verdict, path, self._writers)
                 verdict = verdict._replace(is_folder=True) if path in folders else verdict
+                # What is cleared out of a unit that goes has no change of its own.
+                unit = units.get(path) or (
+                    None if path in known else next((roots[f] for f in parents(path) if f in roots), None)
+                )
+                verdict = verdict._replace(unit=unit) if unit else verdict
                 self.verdicts[path] = self._last_word(self.verdicts.get(path, UNCHANGED), verdict)
 
     def _last_word(self, earlier: Verdict, verdict: Verdict) -> Verdict:
@@ -173,3 +207,14 @@ class Planner:
         if earlier.result == "merged" and verdict.result == "restored":
             return verdict._replace(result="merged")
         return verdict
+
+
+def _keep_partners(wholes: dict[Ref, dict[str, Verdict]]) -> None:
+    by_root = {unit.address: unit for unit in wholes}
+    pairs = [
+        (unit, by_root[root]) for unit in wholes for root in kind_of(unit).partners(unit.address) if root in by_root
+    ]
+    for one, other in (*pairs, *(pair[::-1] for pair in pairs)):
+        held = wholes[one].get(one.address, UNCHANGED)
+        if held.falls_short and any(verdict.acts for verdict in wholes[other].values()):
+            wholes[other] = {other.address: kept(PARTNER_KEPT(path=one.address), held.remedy)}

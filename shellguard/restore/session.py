@@ -20,7 +20,7 @@ from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal, notices
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import GAP_REASONS, State, is_folder, same_inode
+from shellguard.store.state import GAP_REASONS, State, is_folder, same, same_inode
 
 RESTORE_LOCK = "restore"
 _MAX_PLANS = 5
@@ -71,25 +71,34 @@ def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple
     saved = save_targets(context, targets, may_link=True, force=True) if targets else {}
     ready, unsaved = [], {}
     with Batch(context.store.objects) as batch:
-        for path, before, after, _ in steps:
-            if path in saved and before:
-                copy = saved[path][0]
-                if reason := _flaw(copy, before):
-                    unsaved[path] = reason
-                # A locked file has been opened for the while.
-                before = copy and copy._replace(mode=before.mode)
-            elif before and after and before.kind == after.kind == "file" and before.inode:
-                before, after = (state._replace(content="", gap="metadata") for state in (before, after))
-                after = after._replace(mtime_ns=before.mtime_ns)
-            elif before and before.kind in ("device", "socket"):
-                unsaved[path] = restoring.SPECIAL_UNSAVED(kind=before.kind)
-            for state in (before, after):
+        for planned in steps:
+            step, flaw = _with_copy(planned, saved[planned.path][0]) if planned.path in saved else _uncopied(planned)
+            for state in (step.before, step.after):
                 if state and state.content in draft.made:
                     batch.add(draft.made[state.content])
-            if path not in unsaved:
-                ready.append(Change(path, before, after))
+            if flaw:
+                unsaved[step.path] = flaw
+            else:
+                ready.append(step)
         batch.commit()
     return ready, unsaved
+
+
+def _with_copy(step: Change, copy: State | None) -> tuple[Change, Remark | None]:
+    assert step.before is not None
+    # A locked file has been opened for the while.
+    return step._replace(before=copy and copy._replace(mode=step.before.mode)), _flaw(copy, step.before)
+
+
+def _uncopied(step: Change) -> tuple[Change, Remark | None]:
+    """A step that destroys no bytes."""
+    before, after = step.before, step.after
+    if before and after and before.kind == after.kind == "file" and before.inode:
+        before, after = (state._replace(content="", gap="metadata") for state in (before, after))
+        return step._replace(before=before, after=after._replace(mtime_ns=before.mtime_ns)), None
+    if before and before.kind in ("device", "socket"):
+        return step, restoring.SPECIAL_UNSAVED(kind=before.kind)
+    return step, None
 
 
 def _flaw(copy: State | None, planned: State) -> Remark | None:
@@ -143,7 +152,9 @@ def _resume(context: Context, record: Checkpoint) -> str:
                 os.unlink(f"{folder}/{scratch_name(record.id)}")
     planner = Planner(context, Options(merge=False))
     half_done = {step.path for step in intended if _is_half_done(planner.draft, step)}
-    planner.take_back([Change(step.path, step.after, step.before) for step in intended], forced=half_done)
+    # A unit that is half restored would look as if it had been used since.
+    to_do = (s for s in intended if not s.unit or not same(planner.draft.state(s.path, s.after), s.after))
+    planner.take_back([step._replace(before=step.after, after=step.before) for step in to_do], forced=half_done)
     with Batch(context.store.objects) as batch:
         steps = planner.steps()
         for data in planner.draft.made.values():

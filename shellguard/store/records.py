@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from shellguard.model.plan import Effect
+from shellguard.model.plan import Effect, Ref
 from shellguard.store.state import GAP_REASONS, State
 
 CheckpointKind = Literal["command", "edit", "snapshot", "undo", "redo"]
@@ -29,6 +29,8 @@ class Change(NamedTuple):
     before: State | None
     after: State | None
     author: Author = "named"
+    # The repository or database that the path is part of, as its content showed when the command ended.
+    unit: Ref | None = None
 
 
 class Unsaved(NamedTuple):

@@ -33,7 +33,9 @@ GAP_REASONS = {
 # With these gaps, the extended attributes are unknown too.
 WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreadable"])
 # Values of `State.lines` for content that is not text.
-BINARY, SQLITE, NOT_COUNTED = -1, -2, -3
+BINARY, SQLITE, NOT_COUNTED, REDIS_DUMP = -1, -2, -3, -4
+SQLITE_HEADER, SQLITE_SUFFIXES = b"SQLite format 3\0", ("-wal", "-shm", "-journal")
+REDIS_HEADERS = (b"REDIS00", b"VALKEY0")
 
 
 class State(NamedTuple):

@@ -10,6 +10,7 @@ from shellguard.operations.selection import visible
 from shellguard.operations.timeline import Entry
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint, workspace_of
+from shellguard.resources.table import kind_of
 from shellguard.store.records import Change, Checkpoint, Unsaved
 from shellguard.store.state import same_content
 from shellguard.system.paths import user_home
@@ -119,12 +120,13 @@ def _cost_of_counting(change: Change) -> int:
 
 
 def _file_row(entry: Entry, workspace: str, counts: tuple[int, int] | None) -> Json:
-    path, before, after, author = entry.change
+    path, before, after, author, unit = entry.change[:5]
     state = after or before
     return {
         "key": key_of(path),
         "name": printable(relative(path.removesuffix("/"), workspace)),
-        "type": state.kind if state else "git",
+        "type": state.kind if state else unit and unit.kind,
+        "unit": None if state else kind_of(unit).title,
         "change": "modified" if bool(before) == bool(after) else "added" if after else "deleted",
         "counts": counts,
         "unsure": author in ("unsure", "shared", "late"),

@@ -19,7 +19,7 @@ from shellguard.web.question import Json, Question
 from shellguard.web.sensitive import looks_secret
 
 PAGE_ROWS = 2000
-_LINE_CHARACTERS, _GIT_PATHS = 2000, 500
+_LINE_CHARACTERS, _UNIT_PATHS = 2000, 500
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
@@ -35,10 +35,10 @@ def diff(context: Context, _: str, question: Question) -> Json:
     """The rows from `offset` on. What looks secret is not sent without `reveal`."""
     chosen, path = question.checkpoints(context), question.path("path") or ""
     workspace, read = chosen[0].workspace, patch.stored(context)
-    if path.endswith(timeline.GIT_DIR):
-        changes = timeline.git_changes(context, chosen, path, _GIT_PATHS)
-        remarks = [printable(p.remark.removeprefix("git state: ")) for p in patch.patches(changes, workspace, read)]
-        remarks += [f"Only the first {_GIT_PATHS} paths are listed."] if len(changes) == _GIT_PATHS else []
+    if path.endswith("/"):
+        changes = timeline.unit_changes(context, chosen, path, _UNIT_PATHS)
+        remarks = [printable(p.remark.partition(": ")[2]) for p in patch.patches(changes, workspace, read)]
+        remarks += [f"Only the first {_UNIT_PATHS} paths are listed."] if len(changes) == _UNIT_PATHS else []
         return {"remarks": remarks or ["Only git's objects and logs changed."], "rows": []}
     change, found = _file_patch(context, question)
     rows, offset = list(_rows(found.lines if found else ())), question.get("offset", int) or 0

@@ -13,13 +13,14 @@ from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look, stamp_of, without_links
 from shellguard.resources.files.targets import save_targets
+from shellguard.resources.sqlite import is_database
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import open_store, store_exists
 from shellguard.store.content.objects import is_held
 from shellguard.store.failures import store_error
 from shellguard.store.journal import Journal, Stamped, trees
 from shellguard.store.records import Checkpoint
-from shellguard.store.state import SQLITE, State
+from shellguard.store.state import State
 from shellguard.system.paths import is_within, parents, store_home
 
 _GUESSES_LAST_SECONDS = 1
@@ -108,7 +109,7 @@ class Saver:
             if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)) or path in self._guessed:
                 continue
             state, old_stamp = trees.unchanged_since(journal, snapshot, path)
-            if not state or state.gap or state.lines == SQLITE or not (stamp := _stamp(path)):
+            if not state or state.gap or is_database(state) or not (stamp := _stamp(path)):
                 continue
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
             is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
@@ -144,7 +145,7 @@ class Saver:
             return {
                 path: (state, stamp)
                 for path, (state, stamp) in found.items()
-                if state and stamp and not state.gap and state.links == 1 and state.lines != SQLITE
+                if state and stamp and not state.gap and state.links == 1 and not is_database(state)
             }
         return {}
 

@@ -11,3 +11,14 @@ GIT_FILE_CHANGED = Phrase("git-file-changed", "{name} has changed since, so the 
 GIT_FILE_NEWER = Phrase("git-file-newer", "{name} is newer than the command, so the git state is kept whole")
 BRANCH_TAKEN_UP = Phrase("branch-taken-up", "{name} has been checked out since, so the git state is kept whole")
 COMMITS_DROPPED = Phrase("commits-dropped", "git has since dropped the commits that its refs pointed at")
+
+USED_SINCE = Phrase("used-since", "it has been used since ({name} has changed), so it is kept whole")
+NOT_SAVED_WHOLE = Phrase(
+    "not-saved-whole", "it has been used since, and there is no sound copy of all of it to go back to"
+)
+PARTNER_KEPT = Phrase("partner-kept", "it belongs with {path}, which is kept")
+IN_USE_BY = Phrase("in-use-by", "{server} is using it; stop that server first")
+PID_FILE_LEFT = Phrase(
+    "pid-file-left",
+    "its {name} says that a server is using it; stop that server first, or if it has crashed, start and stop it",
+)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import is_object
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.phrases import restoring
 from shellguard.model.remark import Remark
 from shellguard.resources.files.durable import are_few, synced
@@ -34,8 +34,10 @@ def scratch_name(checkpoint_id: int) -> str:
 
 def is_in_place(step: Change) -> bool:
     """Replacing such a file would cut it off from its other names. A git object's other name is the store's."""
-    path, before, after, _ = step
-    return before is not None and before.links > 1 and same_inode(before, after) and not is_object(os.fsencode(path))
+    path, before, after = step[:3]
+    return (
+        before is not None and before.links > 1 and same_inode(before, after) and not has_object_name(os.fsencode(path))
+    )
 
 
 def _group(goal: State) -> tuple[object, ...]:
@@ -96,9 +98,9 @@ class Applier:
         return [_as_linked(step) if self._has_links(step) else step for step in done]
 
     def _has_links(self, step: Change) -> bool:
-        path, before, after, _ = step
+        path, before, after = step[:3]
         is_linked = after and (_group(after) in self._names or (before and before.links > 1))
-        return bool(is_linked) and not is_object(os.fsencode(path))
+        return bool(is_linked) and not has_object_name(os.fsencode(path))
 
     def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
         folder = step.path.rpartition("/")[0]
@@ -137,7 +139,7 @@ class Applier:
             os.unlink(step.path)
 
     def _put(self, step: Change) -> None:
-        path, before, goal, _ = step
+        path, before, goal = step[:3]
         assert goal is not None
         if is_folder(before) != is_folder(goal):
             before = None
@@ -198,7 +200,7 @@ class Applier:
         os.utime(scratch, ns=(time.time_ns(), goal.mtime_ns), follow_symlinks=False)
 
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
-        if is_held(goal.content) and is_object(os.fsencode(path)):
+        if is_held(goal.content) and has_object_name(os.fsencode(path)):
             yield self._objects.path(goal.content)
         elif _group(goal) in self._first_names:
             yield self._first_names[_group(goal)]

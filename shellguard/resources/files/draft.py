@@ -6,11 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import is_object, role_of, split_git_path
-from shellguard.gitrepo.refs import parse_packed, read_git_file
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.resources.files.lines import MAX_TEXT_BYTES
 from shellguard.resources.files.reader import count_lines, describe, look, read_file, recognise, stamp_of
-from shellguard.resources.git.meaning import ref_state
 from shellguard.store.content.objects import LARGE_BYTES, Objects, blob_key, is_held
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, relinked, same, same_inode
@@ -28,7 +26,6 @@ class Draft:
         # What is to be written into files with several names, which all of them will show, and through which names.
         self._shared: dict[tuple[int, int], State] = {}
         self._names: dict[tuple[int, int], set[str]] = defaultdict(set)
-        self._packed: dict[str, dict[str, bytes]] = {}
 
     def state(self, path: str, *like: State | None) -> State | None:
         """A file's bytes are looked at only if there are states to compare it with."""
@@ -46,7 +43,7 @@ class Draft:
         self.state(path)
         self.goals[path] = state
         self._planned_children[path.rpartition("/")[0]].add(path)
-        if (found := self._on_disk[path]) and found.links > 1 and not split_git_path(path):
+        if (found := self._on_disk[path]) and found.links > 1 and not has_object_name(os.fsencode(path)):
             self._share(path, found, state)
 
     def _share(self, path: str, found: State, goal: State | None) -> None:
@@ -84,8 +81,11 @@ class Draft:
 
     def read(self, path: str, state: State) -> bytes:
         """Raises MissingCopy for content that is not to be had, or too long to be text."""
-        if state.size > MAX_TEXT_BYTES and not split_git_path(path):
+        if state.size > MAX_TEXT_BYTES:
             raise MissingCopy("it is too large to compare")
+        return self.read_whole(path, state)
+
+    def read_whole(self, path: str, state: State) -> bytes:
         if state.content in self.made:
             return self.made[state.content]
         if (found := self._on_disk.get(path)) and found.kind == "file" and found.content == state.content:
@@ -107,12 +107,12 @@ class Draft:
             return False
         # A hard link has no hash, but writing to it shows in its time. git touches objects without changing them.
         is_written = held.st_ino == state.inode and held.st_mtime_ns != state.mtime_ns
-        return held.st_size == state.size and (not is_written or is_object(os.fsencode(path)))
+        return held.st_size == state.size and (not is_written or has_object_name(os.fsencode(path)))
 
-    def packed_refs(self, git_dir: str) -> dict[str, bytes]:
-        if git_dir not in self._packed:
-            self._packed[git_dir] = parse_packed(read_git_file(git_dir, "packed-refs") or b"")
-        return self._packed[git_dir]
+    def assume(self, path: str, state: State) -> None:
+        """Take an absent path to hold something, as a ref does that git keeps packed."""
+        if self.state(path) is None and path not in self.goals:
+            self._on_disk[path] = state
 
     def _look(self, path: str) -> State | None:
         folder = path.rpartition("/")[0]
@@ -128,9 +128,6 @@ class Draft:
         if info:
             state = describe(path, stamp_of(info), "metadata" if stat.S_ISREG(info.st_mode) else "")
             return self._with_own_mode(path, state)
-        inside = split_git_path(path)
-        if inside and role_of(inside[1]) == "ref" and (value := self.packed_refs(inside[0]).get(inside[1])):
-            return self.make(ref_state(None, inside[0], value), value)
         return None
 
     def _with_own_mode(self, path: str, state: State | None) -> State | None:

@@ -42,7 +42,7 @@ def _is_locked(state: State) -> bool:
 
 
 def _may_have_locked(change: Change) -> bool:
-    _, before, after, _ = change
+    _, before, after = change[:3]
     if after and after.kind == "unknown":
         return before is not None and not before.gap and not _is_locked(before)
     return after is not None and _is_locked(after) and (is_folder(after) or not same_content(before, after))
@@ -54,7 +54,7 @@ def revealed(draft: Draft, changes: Iterable[Change], opened: Mapping[str, Autho
     `opened` holds the paths that stayed locked until now, each with the author of its lock.
     """
     for change in changes:
-        path, before, after, _ = change
+        path, before, after = change[:3]
         if after is None or after.kind != "unknown":
             yield change
             continue
@@ -63,6 +63,6 @@ def revealed(draft: Draft, changes: Iterable[Change], opened: Mapping[str, Autho
             continue
         author: Author = next((opened[folder] for folder in parents(path) if folder in opened), "late")
         if not before or not before.gap:
-            yield Change(path, before, now, author)
+            yield change._replace(after=now, author=author)
         elif now and now.kind == before.kind:
-            yield Change(path, before, before._replace(mode=now.mode, uid=now.uid, gid=now.gid), author)
+            yield change._replace(after=before._replace(mode=now.mode, uid=now.uid, gid=now.gid), author=author)

@@ -17,7 +17,7 @@ def behind_locks(changes: Mapping[str, Change], saved: Mapping[str, State | None
     """A witness for each, which keeps its copy. Undo opens the folder, and only then learns what became of it."""
     locked = {
         path
-        for path, (_, before, after, _) in changes.items()
+        for path, (_, before, after, *_) in changes.items()
         if before and is_folder(before) and not before.gap and is_folder(after)
         if not os.access(path, os.R_OK | os.X_OK)
     }

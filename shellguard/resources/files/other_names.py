@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.resources.files.reader import read_file, stamp_of
 from shellguard.store.content.objects import Batch
 from shellguard.store.records import Change
@@ -57,8 +58,14 @@ def through_lost_names(batch: Batch, changes: Mapping[str, Change], named: Colle
     """After `echo x > a; rm a`, the change shows only under the other names of `a`."""
     search, found = NameSearch(batch.objects.home, _AFTER_COMMAND_SECONDS, changes), {}
     names = Counter((c.before.device, c.before.inode) for c in changes.values() if c.before and c.before.links > 1)
-    for path, before, after, _ in (changes[path] for path in named if names and path in changes):
-        if not before or before.links == 1 or before.gap or same_inode(before, after) or "/.git/" in path:
+    for path, before, after, *_ in (changes[path] for path in named if names and path in changes):
+        if (
+            not before
+            or before.links == 1
+            or before.gap
+            or same_inode(before, after)
+            or has_object_name(os.fsencode(path))
+        ):
             continue
         with suppress(OSError):
             # Once every name is accounted for, the inode may be some new file's.

@@ -9,7 +9,18 @@ from typing import NamedTuple
 from shellguard.errors import MissingCopy
 from shellguard.store.content.objects import LARGE_BYTES, Batch, Objects, blob_key, is_held, large_key, read_chunks
 from shellguard.store.journal import Stamped
-from shellguard.store.state import BINARY, NOT_COUNTED, SQLITE, WITHOUT_XATTRS, Kind, State, same_inode
+from shellguard.store.state import (
+    BINARY,
+    NOT_COUNTED,
+    REDIS_DUMP,
+    REDIS_HEADERS,
+    SQLITE,
+    SQLITE_HEADER,
+    WITHOUT_XATTRS,
+    Kind,
+    State,
+    same_inode,
+)
 
 Path = str | bytes
 
@@ -107,7 +118,7 @@ def read_xattrs(path: Path | int) -> tuple[tuple[str, bytes], ...]:
 
 def count_lines(data: bytes) -> int:
     if data.find(b"\0", 0, 8000) >= 0:
-        return SQLITE if data.startswith(b"SQLite format 3\0") else BINARY
+        return SQLITE if data.startswith(SQLITE_HEADER) else REDIS_DUMP if data.startswith(REDIS_HEADERS) else BINARY
     return data.count(b"\n") + (data[-1:] not in b"\n")
 
 

@@ -34,7 +34,7 @@ class LinkFinder:
         return {
             (before.device, before.inode, before.mtime_ns): path
             for checkpoint in journal.find(Query(after=self._since, undone=True))
-            for path, before, _, _ in journal.changes(checkpoint.id)
+            for path, before, *_ in journal.changes(checkpoint.id)
             if before and before.kind == "file" and path not in self._changing
         }
 

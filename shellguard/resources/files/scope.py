@@ -53,13 +53,15 @@ def has_rebuildable_name(folder: str) -> bool:
 
 def is_rebuildable(folder: str) -> bool:
     looks_so = has_rebuildable_name(folder) or any(os.access(f"{folder}/{m}", os.F_OK) for m in MARKERS)
-    return looks_so and "/.git/" not in folder and not _is_tracked(folder)
+    return looks_so and not _is_tracked(folder)
 
 
 def _is_tracked(folder: str) -> bool:
     repository = find_repository(folder)
-    if not repository or not repository.work_tree:
+    if not repository:
         return False
+    if not repository.work_tree or is_within(folder, repository.git_dir):
+        return is_within(folder, repository.git_dir)
     try:
         info = os.stat(os.path.join(repository.git_dir, "index"))
     except OSError:

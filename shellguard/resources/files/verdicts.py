@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeVar
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.layout import split_git_path
 from shellguard.model.phrases import restoring
+from shellguard.model.plan import Ref
 from shellguard.model.remark import Remark
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.lines import merge
@@ -46,6 +46,7 @@ class Verdict(NamedTuple):
     reason: Remark | None = None
     remedy: Remedy = ""
     is_folder: bool = False
+    unit: Ref | None = None
 
     @property
     def acts(self) -> bool:
@@ -79,7 +80,7 @@ def never_saved(gap: str) -> Verdict:
 
 
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
-    path, before, after, author = change
+    path, before, after, author = change[:4]
     needs_bytes = not same_content(before, after) or author == "witness" or options.all or _is_linked(change)
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
     if settled := _with_nothing_to_write(change, now):
@@ -115,7 +116,7 @@ def _doubt(change: Change, options: Options) -> Verdict | None:
     """Why the change may not be the command's own."""
     if change.author == "late":
         return kept(restoring.SEEN_LATE())
-    if change.author in ("unsure", "shared") and not options.inferred and not _is_approved(change.path, options):
+    if change.author in ("unsure", "shared") and not options.inferred and not _is_approved(change, options):
         return kept(restoring.AUTHOR_UNSURE(), "inferred")
     return None
 
@@ -126,15 +127,15 @@ def _is_linked(change: Change) -> bool:
 
 def _awaits_relink(change: Change, now: State | None) -> bool:
     """Whether the file is still in the hard-link group that the command put it in."""
-    _, before, after, _ = change
+    _, before, after = change[:3]
     if not (now and after and relinked(before, after)) or same_inode(now, before):
         return False
     # A restore in between gives the group a new inode.
     return same_inode(now, after) or now.links == after.links
 
 
-def _is_approved(path: str, options: Options) -> bool:
-    return (split_git_path(path) or (path,))[0] in options.approved
+def _is_approved(change: Change, options: Options) -> bool:
+    return change.path in options.approved or bool(change.unit and change.unit.address in options.approved)
 
 
 def _since(after: State | None, now: State | None) -> Remark:

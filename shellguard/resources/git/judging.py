@@ -1,74 +1,85 @@
 """A repository's state is taken back as a whole or not at all."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import blob_ids, merge_indexes, same_entries
-from shellguard.gitrepo.layout import role_of, split_git_path
-from shellguard.gitrepo.refs import branch_of, lacks_objects, read_git_file, without_packed
+from shellguard.gitrepo.layout import role_of
+from shellguard.gitrepo.refs import branch_of, lacks_objects, parse_packed, read_git_file, without_packed
 from shellguard.model.phrases import units
+from shellguard.resources.base import Case, name_in
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
+from shellguard.resources.git.meaning import by_name, is_new, ref_state
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_content
+from shellguard.system.paths import is_within, parents
 
 
-def judge_repository(
-    draft: Draft,
-    git_dir: str,
-    changes: Mapping[str, Change],
-    options: Options,
-    snapshot: Callable[[], dict[str, State]],
-    is_going: bool,
-) -> dict[str, Verdict]:
-    """`changes` are by name within the git directory. `is_going` says that the command made that directory."""
+def judge_repository(case: Case) -> dict[str, Verdict]:
+    git_dir, draft, options = case.root, case.draft, case.options
+    changes, is_going = by_name(git_dir, case.changes), is_new(git_dir, case.changes)
+    _show_packed_refs(draft, git_dir, changes)
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
     blocker = None if options.all else _blocker(draft, git_dir, changes, verdicts, is_going)
-    if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, snapshot)):
+    if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, case.snapshot)):
         blocker = kept(units.BRANCH_TAKEN_UP(name=branch))
-    if not blocker and _would_dangle(draft, git_dir, verdicts):
-        verdicts |= (returning := _returning_objects(draft, git_dir, snapshot()))
-        # An index may name blobs that were never here, as in a partial clone. A ref must not point at nothing.
-        refs = {name: verdict for name, verdict in verdicts.items() if role_of(name) != "index"}
-        if not returning and _would_dangle(draft, git_dir, refs):
-            blocker = kept(units.COMMITS_DROPPED(), "")
-    if blocker:
+    if blocker := blocker or _keep_from_dangling(case, verdicts):
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
-        return {git_dir: blocker} | {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()}
-    return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()}
+    own = blocker or (judge(draft, case.changes[git_dir], options, {}) if git_dir in case.changes else None)
+    return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
+
+
+def _show_packed_refs(draft: Draft, git_dir: str, names: Iterable[str]) -> None:
+    """The refs in question, and those that could stand in their way, count as loose files however git keeps them."""
+    refs = {ref for name in names if role_of(name) == "ref" for ref in (name, *parents(name))}
+    packed = parse_packed(read_git_file(git_dir, "packed-refs") or b"") if refs else {}
+    for name in refs & packed.keys():
+        draft.assume(f"{git_dir}/{name}", draft.make(ref_state(None, git_dir, packed[name]), packed[name]))
+
+
+def _keep_from_dangling(case: Case, verdicts: dict[str, Verdict]) -> Verdict | None:
+    """Add the objects that the verdicts need to them. Where those are not to be had, say why nothing may be done."""
+    if not _would_dangle(case.draft, case.root, verdicts):
+        return None
+    verdicts |= (returning := _returning_objects(case.draft, case.root, case.snapshot()))
+    # An index may name blobs that were never here, as in a partial clone. A ref must not point at nothing.
+    refs = {name: verdict for name, verdict in verdicts.items() if role_of(name) != "index"}
+    return kept(units.COMMITS_DROPPED(), "") if not returning and _would_dangle(case.draft, case.root, refs) else None
 
 
 def _judge_one(draft: Draft, name: str, change: Change, options: Options, is_going: bool) -> Verdict:
-    path, before, after, author = change
-    role = role_of(name)
+    path, before, after = change[:3]
     if name.startswith("objects") and before is None and not is_going:
         # Later commits may need any object.
         return UNCHANGED
-    if author == "witness":
-        return (
-            UNCHANGED
-            if options.all or same_content(draft.state(path, after), after)
-            else kept(units.REF_MOVED(name=name))
-        )
-    if role == "object" and before and after is None and draft.state(path):
+    if change.author == "witness":
+        stands = options.all or same_content(draft.state(path, after), after)
+        return UNCHANGED if stands else kept(units.REF_MOVED(name=name))
+    if role_of(name) == "object" and before and after is None and draft.state(path):
         return UNCHANGED
     verdict = judge(draft, change, options._replace(merge=options.merge and name == "config"), {})
-    if role == "index" and verdict.result == "kept" and verdict.remedy == "all" and author != "late":
+    return _on_second_thought(draft, name, change, options, verdict) if verdict.result == "kept" else verdict
+
+
+def _on_second_thought(draft: Draft, name: str, change: Change, options: Options, verdict: Verdict) -> Verdict:
+    """What would be kept as a file may be no conflict by its meaning."""
+    if role_of(name) == "index" and verdict.remedy == "all" and change.author != "late":
         return _judge_index(draft, change, options) or verdict
-    is_minor = role == "incidental" or all(state is None or is_folder(state) for state in (before, after))
-    return UNCHANGED if is_minor and verdict.result == "kept" else verdict
+    is_minor = role_of(name) == "incidental" or all(state is None or is_folder(state) for state in change[1:3])
+    return UNCHANGED if is_minor else verdict
 
 
 def _judge_index(draft: Draft, change: Change, options: Options) -> Verdict | None:
-    path, before, after, _ = change
+    path, before, after = change[:3]
     now = draft.state(path, before, after)
     if now is None or now.kind != "file":
         return None
     with suppress(MissingCopy):
-        old, new, current = (draft.read(path, state) if state else b"" for state in (before, after, now))
+        old, new, current = (draft.read_whole(path, state) if state else b"" for state in (before, after, now))
         if before and same_entries(current, old):
             return UNCHANGED
         if after and same_entries(current, new):
@@ -134,31 +145,31 @@ def _would_dangle(draft: Draft, git_dir: str, verdicts: dict[str, Verdict]) -> b
         with suppress(MissingCopy):
             if role_of(name) == "index":
                 present = draft.state(path, goal)
-                needed |= blob_ids(draft.read(path, goal)) - blob_ids(draft.read(path, present) if present else b"")
+                needed |= blob_ids(draft.read_whole(path, goal)) - blob_ids(
+                    draft.read_whole(path, present) if present else b""
+                )
             elif role_of(name) == "ref" or os.path.basename(name) in ("HEAD", "MERGE_HEAD"):
-                needed.update(draft.read(path, goal).split())
+                needed.update(draft.read_whole(path, goal).split())
             elif name == "logs/refs/stash":
-                needed.update(line[41:81] for line in draft.read(path, goal).splitlines())
+                needed.update(line[41:81] for line in draft.read_whole(path, goal).splitlines())
     return bool(needed) and lacks_objects(git_dir, needed)
 
 
 def _returning_objects(draft: Draft, git_dir: str, snapshot: dict[str, State]) -> dict[str, Verdict]:
     return {
-        inside[1]: Verdict("restored", state)
+        name_in(git_dir, path): Verdict("restored", state)
         for path, state in snapshot.items()
-        if (inside := split_git_path(path)) and inside[0] == git_dir and role_of(inside[1]) == "object"
+        if is_within(path, git_dir) and role_of(name_in(git_dir, path)) == "object"
         if state.content and not state.gap and draft.state(path) is None and draft.has_copy(path, state)
     }
 
 
-def unpack_removed_refs(draft: Draft) -> None:
+def unpack_removed_refs(draft: Draft, git_dir: str) -> None:
     """A ref that is to go must leave `packed-refs` too."""
-    removed: dict[str, set[str]] = {}
-    for path, goal in draft.goals.items():
-        inside = split_git_path(path) if goal is None or is_folder(goal) else None
-        if inside and inside[1] in draft.packed_refs(inside[0]):
-            removed.setdefault(inside[0], set()).add(inside[1])
-    for git_dir, names in removed.items():
-        path = git_dir + "/packed-refs"
-        if path not in draft.goals and (state := draft.state(path, State("file"))):
-            draft.plan(path, draft.make(state, without_packed(draft.read(path, state), names)))
+    path, refs = git_dir + "/packed-refs", git_dir + "/refs/"
+    going = (ref for ref, goal in draft.goals.items() if ref.startswith(refs) and (goal is None or is_folder(goal)))
+    names = {name_in(git_dir, ref) for ref in going}
+    if names and path not in draft.goals and (state := draft.state(path, State("file"))):
+        data = draft.read_whole(path, state)
+        if not names.isdisjoint(parse_packed(data)):
+            draft.plan(path, draft.make(state, without_packed(data, names)))

@@ -1,38 +1,43 @@
 """Reduces the file changes inside git directories to changes of meaning."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Literal
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import same_entries
-from shellguard.gitrepo.layout import role_of, split_git_path
+from shellguard.gitrepo.layout import role_of
 from shellguard.gitrepo.refs import branch_of, is_sound_packed, parse_packed, read_git_file
+from shellguard.resources.base import name_in
 from shellguard.resources.files.reader import count_lines, describe, stamp_of
+from shellguard.resources.scene import Scene
 from shellguard.store.content.objects import Batch, blob_key
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_attributes
 
+Weight = Literal["real", "incidental", "none"]
 
-def by_meaning(batch: Batch, changes: dict[str, Change]) -> dict[str, Change]:
+
+def compare(scene: Scene, git_dir: str, changes: Mapping[str, Change]) -> list[Change]:
     """A ref becomes one change at its loose path however git stores it, and a mere refresh becomes none."""
-    result: dict[str, Change] = {}
-    repositories: dict[str, dict[str, Change]] = defaultdict(dict)
-    for path, change in changes.items():
-        if inside := split_git_path(path):
-            repositories[inside[0]][inside[1]] = change
-        else:
-            result[path] = change
-    for git_dir, named in repositories.items():
-        own = changes.get(git_dir)
-        if os.path.isdir(git_dir) and (own is None or (is_folder(own.before) and is_folder(own.after))):
-            # Where the meaning cannot be read, every file counts.
-            with suppress(MissingCopy):
-                named = _reduced(batch, git_dir, named)
-        result.update({change.path: change for change in (*_witnesses(batch, git_dir, named), *named.values())})
-    return result
+    named = by_name(git_dir, changes)
+    own = changes.get(git_dir)
+    if os.path.isdir(git_dir) and not is_new(git_dir, changes) and (own is None or is_folder(own.before)):
+        # Where the meaning cannot be read, every file counts.
+        with suppress(MissingCopy):
+            named = _reduced(scene, git_dir, named)
+    return [*_witnesses(scene.batch, git_dir, named), *named.values(), *filter(None, [own])]
+
+
+def by_name(git_dir: str, changes: Mapping[str, Change]) -> dict[str, Change]:
+    return {name_in(git_dir, path): change for path, change in changes.items() if path != git_dir}
+
+
+def is_new(git_dir: str, changes: Mapping[str, Change]) -> bool:
+    """Whether the command made the repository, which it may have done in a folder that was there."""
+    own, head, objects = (changes.get(git_dir + name) for name in ("", "/HEAD", "/objects"))
+    return bool((own and not own.before) or (head and objects and not head.before and not objects.before))
 
 
 def ref_state(batch: Batch | None, git_dir: str, value: bytes) -> State:
@@ -44,18 +49,18 @@ def ref_state(batch: Batch | None, git_dir: str, value: bytes) -> State:
     )
 
 
-def _reduced(batch: Batch, git_dir: str, named: dict[str, Change]) -> dict[str, Change]:
+def _reduced(scene: Scene, git_dir: str, named: dict[str, Change]) -> dict[str, Change]:
     packed = named.get("packed-refs")
-    if packed and not all(is_sound_packed(_read(batch, state)) for state in (packed.before, packed.after)):
+    if packed and not all(is_sound_packed(scene.read(state)) for state in (packed.before, packed.after)):
         return named
-    weights = {name: _weight(batch, name, change) for name, change in named.items()}
-    real = {name: named[name] for name in named if weights[name] == "real"} | dict(_ref_changes(batch, git_dir, named))
+    weights = {name: _weight(scene, name, change) for name, change in named.items()}
+    real = {name: named[name] for name in named if weights[name] == "real"} | dict(_ref_changes(scene, git_dir, named))
     return {name: named[name] for name in named if weights[name] == "incidental"} | real if real else {}
 
 
-def _weight(batch: Batch, name: str, change: Change) -> Literal["real", "incidental", "none"]:
+def _weight(scene: Scene, name: str, change: Change) -> Weight:
     """An incidental change is taken back beside a real one, and is no change by itself. Refs are weighed apart."""
-    role, (_, before, after, _) = role_of(name), change
+    role, before, after = role_of(name), change.before, change.after
     if before and after and not same_attributes(before, after):
         return "real"
     if before is None and name.startswith(("objects/", "lfs/objects/")) and role != "state":
@@ -63,10 +68,15 @@ def _weight(batch: Batch, name: str, change: Change) -> Literal["real", "inciden
     if is_folder(before) or is_folder(after):
         # Without these two, even if they were empty, git sees no repository.
         return "real" if name in ("refs", "objects") else "incidental"
+    return _weight_of_file(scene, name, before, after)
+
+
+def _weight_of_file(scene: Scene, name: str, before: State | None, after: State | None) -> Weight:
+    role = role_of(name)
     if role in ("ref", "packed-refs") or name.endswith(".lock"):
         return "none"
     if role == "index" and before and after:
-        return "none" if same_entries(_read(batch, before), _read(batch, after)) else "real"
+        return "none" if same_entries(scene.read(before), scene.read(after)) else "real"
     if role != "incidental":
         return "real"
     if before and (name.startswith("logs/") or "/logs/" in name):
@@ -75,13 +85,7 @@ def _weight(batch: Batch, name: str, change: Change) -> Literal["real", "inciden
     return "incidental"
 
 
-def _read(batch: Batch, state: State | None) -> bytes:
-    if state and (state.gap or not state.content):
-        raise MissingCopy("it was not saved")
-    return batch.objects.read(state.content) if state else b""
-
-
-def _ref_changes(batch: Batch, git_dir: str, named: dict[str, Change]) -> Iterator[tuple[str, Change]]:
+def _ref_changes(scene: Scene, git_dir: str, named: dict[str, Change]) -> Iterator[tuple[str, Change]]:
     loose = {
         name: change
         for name, change in named.items()
@@ -91,10 +95,10 @@ def _ref_changes(batch: Batch, git_dir: str, named: dict[str, Change]) -> Iterat
     if not loose and not packed:
         return
     new = parse_packed(read_git_file(git_dir, "packed-refs") or b"")
-    old = parse_packed(_read(batch, packed.before)) if packed else new
+    old = parse_packed(scene.read(packed.before)) if packed else new
 
     def effective(state: State | None, value: bytes | None) -> State | None:
-        return ref_state(batch, git_dir, value) if value and (state is None or is_folder(state)) else state
+        return ref_state(scene.batch, git_dir, value) if value and (state is None or is_folder(state)) else state
 
     for name in loose.keys() | {name for name, _ in old.items() ^ new.items()}:
         change = loose.get(name)

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.store import Store, disk
 from shellguard.store.content.inventory import entries
 from shellguard.store.content.objects import LARGE_BYTES, Batch, large_key, read_chunks
@@ -39,7 +40,7 @@ def tend_held(store: Store, cap: float) -> bool:
 
 
 def _is_object(reference: Reference) -> bool:
-    return "/.git/" in reference.path and "/objects/" in reference.path
+    return has_object_name(os.fsencode(reference.path))
 
 
 def _twins(paths: list[str]) -> set[str]:

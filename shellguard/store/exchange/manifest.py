@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
-from shellguard.model.plan import EFFECT_KINDS, Effect
+from shellguard.model.plan import EFFECT_KINDS, Effect, Ref
+from shellguard.store.journal.units_by_name import with_unit_by_name
 from shellguard.store.old_effects import was_destructive
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointKind, Coverage, Unsaved
 from shellguard.store.state import GAP_REASONS, Kind, State, decode, encode, is_folder
@@ -59,6 +60,7 @@ def write_manifest(parcel: Parcel) -> bytes:
         return path[len(root.rstrip("/")) + 1 :] if is_within(path, root) else ""
 
     plain = ("id", "kind", "state", "command", "started", "ended", "agent", "session", "turn", "exit", "coverage")
+    units = [(change.path, change.unit) for change in parcel.changes if change.unit]
     manifest = {
         "format": MANIFEST_FORMAT,
         "root": root,
@@ -69,6 +71,10 @@ def write_manifest(parcel: Parcel) -> bytes:
         "effects": [(each.kind, each.reason, each.observed, each.destructive) for each in checkpoint.effects],
         "unsaved": [(relative(u.path), u.gap, u.changed) for u in checkpoint.unsaved],
         "changes": [(relative(c.path), encode(c.before), encode(c.after), c.author) for c in parcel.changes],
+        # A unit that reaches above the root does not travel as one.
+        "units": {
+            relative(path): (unit.kind, relative(unit.address)) for path, unit in units if is_within(unit.address, root)
+        },
         "snapshot": [(relative(path), encode(state)) for path, state in sorted(parcel.snapshot.items())],
     }
     return json.dumps(manifest).encode()
@@ -91,6 +97,11 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
         Change(_below(root, path), _state(before, owner), _state(after, owner), _one_of(author, get_args(Author)))
         for path, before, after, author in manifest["changes"]
     ]
+    if "units" in manifest:
+        units = {_below(root, path): unit for path, unit in manifest["units"].items()}
+        changes = [_in_unit(change, units.get(change.path), root) for change in changes]
+    else:
+        changes = [with_unit_by_name(change) for change in changes]
     snapshot = {_below(root, path): state for path, text in manifest["snapshot"] if (state := _state(text, owner))}
     _require(len({change.path for change in changes} - {root}) == len(changes), "it names a path twice, or the root")
     folders = {path.rpartition("/")[0] if path != root else root for path in snapshot}
@@ -99,6 +110,15 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
         _require_a_tree(side)
     undid = {_integer(number): _typed(name, str) for number, name in manifest["undid"]}
     return Parcel(root, _checkpoint(manifest, root, changes), changes, snapshot, undid)
+
+
+def _in_unit(change: Change, unit: Any, root: str) -> Change:
+    if unit is None:
+        return change
+    kind, address = _text(unit[0]), _below(root, unit[1])
+    is_member = is_within(change.path, address) or change.path.rpartition("-")[0] == address
+    _require(is_member, "a path lies outside its unit")
+    return change._replace(unit=Ref(kind, address))
 
 
 def _checkpoint(manifest: dict[str, Any], root: str, changes: list[Change]) -> Checkpoint:

@@ -121,7 +121,9 @@ class Journal:
 
     def set_changes(self, checkpoint_id: int, changes: Iterable[Change]) -> None:
         self._db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
-        insert = f"INSERT INTO changes (checkpoint, {codec.CHANGE_COLUMNS}) VALUES ({checkpoint_id:d}, ?, ?, ?, ?, ?)"
+        insert = (
+            f"INSERT INTO changes (checkpoint, {codec.CHANGE_COLUMNS}) VALUES ({checkpoint_id:d}, ?, ?, ?, ?, ?, ?)"
+        )
         self._db.executemany(insert, map(codec.change_row, changes))
 
     def targets(self, checkpoint_id: int) -> list[Target]:

@@ -4,40 +4,22 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from shellguard.store.journal import Journal
+from shellguard.store.journal.codec import CHANGE_COLUMNS, read_change
 from shellguard.store.journal.query import NOT_WITNESS, path_contains, within
-from shellguard.store.records import Author, Change
-from shellguard.store.state import decode
+from shellguard.store.records import Change
 
 # Lines added and removed. Both are -1 where there are none to count.
 Counts = tuple[int, int]
+_QUALIFIED = CHANGE_COLUMNS.replace("more", "changes.more")
 
 
-class Counted(NamedTuple):
-    """A change whose states are decoded only if they are needed."""
-
-    path: str
-    old: str | None
-    new: str | None
-    author: Author
-    # None until `remember_counts` has been told.
-    counts: Counts | None
-
-    @property
-    def change(self) -> Change:
-        return Change(self.path, decode(self.old), decode(self.new), self.author)
-
-    @property
-    def type(self) -> str:
-        return (self.new or self.old or "").split(" ", 2)[1]
-
-
-def counted_changes(journal: Journal, checkpoint_id: int) -> Iterator[Counted]:
-    query = f"SELECT path, before, after, author, added, removed FROM changes WHERE checkpoint = ? AND {NOT_WITNESS}"
-    for path, old, new, author, added, removed in journal._db.execute(query, [checkpoint_id]).fetchall():
-        yield Counted(os.fsdecode(path), old, new, author, None if added is None else (added, removed))
+def counted_changes(journal: Journal, checkpoint_id: int) -> Iterator[tuple[Change, Counts | None]]:
+    """The counts are None until `remember_counts` has been told."""
+    query = f"SELECT added, removed, {CHANGE_COLUMNS} FROM changes WHERE checkpoint = ? AND {NOT_WITNESS}"
+    for added, removed, *row in journal._db.execute(query, [checkpoint_id]).fetchall():
+        yield read_change(row), None if added is None else (added, removed)
 
 
 def remember_counts(journal: Journal, checkpoint_id: int, counts: Mapping[str, Counts]) -> None:
@@ -50,16 +32,16 @@ def remember_counts(journal: Journal, checkpoint_id: int, counts: Mapping[str, C
 def changes_after(journal: Journal, checkpoint_id: int, position: bytes, text: str, limit: int) -> list[Change]:
     """The next changes in path order whose paths hold the text."""
     wanted, values = path_contains(text) if text else ("1", ())
-    query = f"""SELECT path, before, after, author FROM checkpoints JOIN changes ON checkpoint = id
+    query = f"""SELECT {_QUALIFIED} FROM checkpoints JOIN changes ON checkpoint = id
         WHERE id = ? AND path > ? AND {NOT_WITNESS} AND {wanted} ORDER BY path LIMIT ?"""
     rows = journal._db.execute(query, [checkpoint_id, position, *values, limit])
-    return [Change(os.fsdecode(path), decode(before), decode(after), author) for path, before, after, author in rows]
+    return [read_change(row) for row in rows]
 
 
 def change_at(journal: Journal, checkpoint_id: int, path: str) -> Change | None:
-    query = f"SELECT before, after, author FROM changes WHERE checkpoint = ? AND path = ? AND {NOT_WITNESS}"
+    query = f"SELECT {CHANGE_COLUMNS} FROM changes WHERE checkpoint = ? AND path = ? AND {NOT_WITNESS}"
     row = journal._db.execute(query, [checkpoint_id, os.fsencode(path)]).fetchone()
-    return Change(path, decode(row[0]), decode(row[1]), row[2]) if row else None
+    return read_change(row) if row else None
 
 
 def paths_in(journal: Journal, checkpoint_id: int, folder: str, but: str, limit: int) -> list[str]:

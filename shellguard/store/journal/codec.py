@@ -3,10 +3,12 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-from shellguard.model.plan import Target
+from shellguard.model.plan import Ref, Target
 from shellguard.store.fields import Rest, to_json, typed
+from shellguard.store.journal.units_by_name import with_unit_by_name
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import MalformedRow, decode, encode
 from shellguard.system.text import to_bytes
@@ -21,7 +23,7 @@ _BLOBS = ("command", "cwd", "workspace")
 _TYPES = Checkpoint.__annotations__
 _LISTS = frozenset(name for name in _OWN_COLUMNS if getattr(_TYPES[name], "__origin__", None) is tuple)
 _FLAGS = frozenset(name for name in _OWN_COLUMNS if _TYPES[name] is bool)
-_CHANGE, _TARGET = ("path", "before", "after", "author"), ("path", "action", "recursive", "background")
+_CHANGE, _TARGET = ("path", "before", "after", "author", "unit"), ("path", "action", "recursive", "background")
 
 _CHECKPOINT_REST, _CHANGE_REST = Rest(Checkpoint, _OWN_COLUMNS), Rest(Change, _CHANGE)
 # `unlinks` says how to save a path, and means nothing once it is saved.
@@ -65,14 +67,22 @@ def read_checkpoint(row: Sequence[Any]) -> Checkpoint:
 
 
 def change_row(change: Change) -> tuple[Any, ...]:
-    path = os.fsencode(change.path)
-    return path, encode(change.before), encode(change.after), change.author, _CHANGE_REST.write(change)
+    path, unit = os.fsencode(change.path), change.unit and os.fsencode(" ".join(change.unit))
+    return path, encode(change.before), encode(change.after), change.author, unit, _CHANGE_REST.write(change)
 
 
 def read_change(row: Sequence[Any]) -> Change:
-    path, before, after, author, more = row
-    change = Change(path=os.fsdecode(path), before=decode(before), after=decode(after), author=author)
+    path, before, after, author, unit, more = row
+    change = Change(os.fsdecode(path), decode(before), decode(after), author, _read_unit(unit) if unit else None)
+    if unit == 0:
+        return with_unit_by_name(change)
     return change._replace(**_read_rest(_CHANGE_REST, more)) if more else change
+
+
+@lru_cache(maxsize=64)
+def _read_unit(text: bytes) -> Ref:
+    kind, _, address = os.fsdecode(text).partition(" ")
+    return Ref(kind, address)
 
 
 def target_row(target: Target) -> tuple[Any, ...]:

@@ -71,6 +71,9 @@ ALTER TABLE checkpoints ADD COLUMN more TEXT;
 ALTER TABLE changes ADD COLUMN more TEXT;
 ALTER TABLE targets ADD COLUMN more TEXT;
 
+-- A kind, a space and an address. NULL for a file on its own, and 0 in the rows of format 1, which recorded none.
+ALTER TABLE changes ADD COLUMN unit BLOB DEFAULT 0;
+
 ALTER TABLE checkpoints ADD COLUMN ended_after INTEGER;
 CREATE INDEX checkpoints_by_overlap ON checkpoints (ended_after) WHERE ended_after IS NOT NULL;
 

@@ -7,7 +7,7 @@ import { confirmRestore } from "./restore.js";
 
 const OPENED_AT_ONCE = 10;
 const BLOCKS = 5;
-const TYPES = { git: "git state", symlink: "symlink", fifo: "FIFO", socket: "socket", device: "device" };
+const TYPES = { symlink: "symlink", fifo: "FIFO", socket: "socket", device: "device" };
 
 export class FileList {
   #rows = el("ul");
@@ -30,7 +30,7 @@ export class FileList {
 
   /** `paths` is how many changed in all, which is known without reading a long list to its end. */
   summary(paths) {
-    const files = this.#files.filter(({ type }) => type !== "git");
+    const files = this.#files.filter(({ unit }) => !unit);
     if (this.page.text) return el("span", "matching files only");
     if (this.page.more)
       return el("span", paths > files.length ? count(paths, "path") : `over ${count(files.length, "file")}`);
@@ -39,7 +39,7 @@ export class FileList {
     const isCounted = files.every(({ counts }) => counts);
     return el(
       "span.summary",
-      files.length ? count(files.length, "file") : "git state",
+      files.length ? count(files.length, "file") : this.#files[0]?.unit,
       isCounted && lineCounts([total(0), total(1)]),
     );
   }
@@ -114,7 +114,7 @@ export class FileList {
   }
 }
 
-function describe({ name, type, change, unsure, unsaved, outsideEdits }) {
+function describe({ name, type, unit, change, unsure, unsaved, outsideEdits }) {
   const cut = name.lastIndexOf("/") + 1;
   const pill = (tone, text, title) => el(`span.pill.${tone}`, { title }, text);
   return [
@@ -122,7 +122,7 @@ function describe({ name, type, change, unsure, unsaved, outsideEdits }) {
     el(
       "span.naming",
       el("code.name", el("span.folder", name.slice(0, cut)), name.slice(cut), type === "folder" && "/"),
-      TYPES[type] && pill("", TYPES[type], ""),
+      (unit || TYPES[type]) && pill("", unit || TYPES[type], ""),
       unsure && pill("warning", "author unsure", "You or another program may have made this change."),
       unsaved && pill("danger", "never saved", "Its old content cannot be brought back."),
       outsideEdits && pill("warning", "with others' edits", "It was also changed between this turn's commands."),

@@ -1,0 +1,34 @@
+"""Every kind of resource. A new kind is one module, and one line here."""
+
+from shellguard.model.plan import Ref
+from shellguard.resources.base import OnDisk, Resource
+from shellguard.resources.git import Git
+from shellguard.resources.repositories import Jujutsu, Mercurial
+from shellguard.resources.servers import MongoFolder, MysqlFolder, PostgresFolder, RedisFiles
+from shellguard.resources.sqlite import Sqlite
+
+FILES = OnDisk()
+RESOURCES: dict[str, Resource] = {
+    resource.kind: resource
+    for resource in (
+        FILES,
+        Git(),
+        Mercurial(),
+        Jujutsu(),
+        Sqlite(),
+        PostgresFolder(),
+        MysqlFolder(),
+        MongoFolder(),
+        RedisFiles(),
+    )
+}
+ON_DISK = {kind: resource for kind, resource in RESOURCES.items() if isinstance(resource, OnDisk)}
+
+
+def kind_of(unit: Ref | None) -> OnDisk:
+    return ON_DISK[unit.kind] if unit else FILES
+
+
+def entry_of(unit: Ref | None) -> Ref | None:
+    """The unit, if reports name it in place of its files."""
+    return unit if unit and ON_DISK[unit.kind].is_one_entry else None
