@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import plan_for, storable
@@ -33,6 +34,9 @@ from shellguard.system.progress import Progress, silent
 from shellguard.system.text import shorten
 from shellguard.system.traced import is_traced
 
+if TYPE_CHECKING:
+    from shellguard.capture.touches.tracker import Tracker
+
 
 def begin(request: Begin, progress: Progress = silent) -> Begun:
     """Durably save what the work may destroy. Raises Refused if it must not start."""
@@ -54,6 +58,13 @@ def begin(request: Begin, progress: Progress = silent) -> Begun:
         raise
     _tell_host(request, settings, tuple(r for r in begun.remarks if r.level == "warning" and not r.once))
     return begun
+
+
+def track(token: str, env: Mapping[str, str]) -> "Tracker":
+    """Between `begin` and `finish`: the tracker's `touch` durably adds paths to the checkpoint, as they come."""
+    from shellguard.capture.touches.tracker import Tracker
+
+    return Tracker(token, env)
 
 
 def finish(request: Finish, progress: Progress = silent) -> Finished:

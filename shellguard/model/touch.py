@@ -5,10 +5,14 @@ from typing import Literal, NamedTuple
 Verb = Literal[
     # Make the path, failing if it exists.
     "create",
+    # It has just been made, under a name that was not known beforehand.
+    "made",
     # Change the bytes of a file that exists.
     "write",
     # Either of those two.
     "put",
+    # Like `put`, but only ever adding to the end.
+    "append",
     # Put something else in its place, whatever is there.
     "replace",
     "unlink",

@@ -28,6 +28,12 @@ def identify(pid: int) -> str | None:
     return None if process is None else f"{pid}:{process.started}:{_pid_space()}"
 
 
+def program_name(thread: int) -> str:
+    with suppress(OSError):
+        return os.fsdecode(_read(f"/proc/{thread}/comm").strip())
+    return f"process {thread}"
+
+
 def is_alive(identity: str, since: float) -> bool:
     pid, _, boot, namespace = identity.split(":")
     our_boot, our_namespace = _pid_space().split(":")

@@ -204,11 +204,12 @@ def test_caches_make_no_checkpoint(project):
     assert checkpoints() == []
 
 
-def test_a_tagged_cache_is_noted_but_not_copied(project):
+def test_a_marker_excuses_no_loss(home, project):
     bash("mkdir target; echo Signature > target/CACHEDIR.TAG; echo old > target/a")
+    before = fingerprint(home)
     deep_python("open('project/target/a', 'w'); open('project/target/b', 'w'); open('project/new', 'w')")
-    assert changed() == ["project/new"]
-    assert checkpoints()[0].unsaved == ((str(project / "target"), "rebuildable", True),)
+    shellguard("undo")
+    assert fingerprint(home) == before
 
 
 def test_dependencies_and_large_files_are_saved(home, project, monkeypatch):

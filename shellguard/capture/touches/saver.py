@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from shellguard.capture.before import listed, save_before
 from shellguard.capture.touches.ahead import ReadAhead
-from shellguard.capture.touches.seen import Ledger
+from shellguard.capture.touches.seen import SeenPaths
 from shellguard.model.plan import Effect, Plan, Target
 from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
@@ -33,14 +33,13 @@ class CheckpointGone(Exception):
 class Saver:
     """Belongs to one thread."""
 
-    def __init__(self, token: str, env: Mapping[str, str], cwd: str, unprotected: bool) -> None:
+    def __init__(self, token: str, env: Mapping[str, str]) -> None:
         self._token, self._env = token, env
-        self.home, self._settings = store_home(env), load_settings(env)
-        self.force = unprotected or self._settings.on_unsaved == "warn"
+        self.home, self.settings = store_home(env), load_settings(env)
         self.effects: list[Effect] = []
         with self.opened() as context:
             journal, checkpoint = context.store.journal, self.checkpoint(context)
-            self.ledger = Ledger(context, checkpoint)
+            self.seen = SeenPaths(context, checkpoint)
             compared = (old for old in journal.snapshots(checkpoint.id) if old.root in checkpoint.compares)
             self._snapshots = {old: set(trees.gaps(journal, old)) for old in compared}
             self._room = context.cap - sum(_cost(state) for state, _ in journal.saved(checkpoint.id).values())
@@ -56,7 +55,7 @@ class Saver:
             raise CheckpointGone
         with open_store(self.home) as store:
             try:
-                yield Context(store, self._settings, self._env)
+                yield Context(store, self.settings, self._env)
             except OSError as error:
                 raise store_error(self.home, error) from error
 
@@ -65,38 +64,40 @@ class Saver:
             return found
         raise CheckpointGone
 
-    def save(self, touches: list[Touch]) -> None:
-        """On return, what the touches destroy is durable. Raises Refused or StoreError."""
+    def save(self, touches: list[Touch], force: bool) -> None:
+        """On return, what the touches destroy is durable. Raises StoreError, and without `force` Refused."""
         if not (touches := [touch for touch in touches if not self._was_guessed(touch)]):
             return
         with self.opened() as context:
             targets = [_target(touch) for touch in touches if not self._is_in_snapshot(context.store.journal, touch)]
             if targets:
                 with context.store.in_use():
-                    self._save_now(context, targets)
+                    self._save_now(context, targets, force)
 
     def flush(self, *, is_last: bool = False) -> None:
         """Record what has been batched."""
         is_stale = is_last or time.monotonic() - self._guessed_at > _GUESSES_LAST_SECONDS
         wrong = list(self._guessed) if is_stale else []
-        # Until the command ends, its effects are for `run` to report.
-        has_effects = self.ledger.is_background and not is_last and len(self.effects) > self._effects_written
-        if wrong or has_effects or self.ledger.pending or self.ledger.unsaved:
+        # Until the command ends, its effects are for its entrance to report.
+        has_effects = self.seen.is_background and not is_last and len(self.effects) > self._effects_written
+        if wrong or has_effects or self.seen.pending or self.seen.unsaved:
             with self.opened() as context, self._recording(context, wrong) as checkpoint:
                 if has_effects:
                     effects = tuple(dict.fromkeys((*checkpoint.effects, *self.effects)))
                     context.store.journal.update(checkpoint, effects=effects)
-            self._effects_written = len(self.effects) if has_effects else self._effects_written
+        if has_effects or is_last:
+            self._effects_written = len(self.effects)
 
-    def take_effects(self) -> list[Effect]:
-        self._effects_written = len(self.effects)
-        return self.effects
+    def forget(self, paths: list[str]) -> None:
+        if paths:
+            with self.opened() as context, self._recording(context, []) as checkpoint:
+                context.store.journal.forget_targets(checkpoint.id, paths)
 
     def _was_guessed(self, touch: Touch) -> bool:
         if (entry := self._guessed.get(touch.path)) is None or entry[1] != _stamp(touch.path):
             return False
         del self._guessed[touch.path]
-        self.ledger.add(_target(touch))
+        self.seen.add(_target(touch))
         self._ahead.hits += 1
         self._guessed_at = time.monotonic()
         self._room -= _cost(entry[0])
@@ -105,7 +106,7 @@ class Saver:
     def _is_in_snapshot(self, journal: Journal, touch: Touch) -> bool:
         """If the supervisor dies before the batch is written, comparing snapshots still finds such a change."""
         path = touch.path
-        for snapshot, gaps in self._snapshots.items() if not self.ledger.is_background else ():
+        for snapshot, gaps in self._snapshots.items() if not self.seen.is_background else ():
             if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)) or path in self._guessed:
                 continue
             state, old_stamp = trees.unchanged_since(journal, snapshot, path)
@@ -114,31 +115,31 @@ class Saver:
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
             is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
             if is_link or old_stamp == stamp:
-                self.ledger.add(_target(touch), self.ledger.links.as_first_seen(path, (state, stamp)))
+                self.seen.add(_target(touch), self.seen.links.as_first_seen(path, (state, stamp)))
                 return True
         return False
 
-    def _save_now(self, context: Context, targets: list[Target]) -> None:
+    def _save_now(self, context: Context, targets: list[Target], force: bool) -> None:
         # The cap is on all of a command's copies together.
-        context = context._replace(settings=self._settings._replace(max_total_size_mb=max(self._room, 0) / MEGABYTE))
-        before = save_before(context, Plan(targets=tuple(targets)), "/", force=self.force, taken=[])
-        saved = {path: self.ledger.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
+        context = context._replace(settings=self.settings._replace(max_total_size_mb=max(self._room, 0) / MEGABYTE))
+        before = save_before(context, Plan(targets=tuple(targets)), "/", force=force, taken=[])
+        saved = {path: self.seen.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
         room = self._room - sum(_cost(state) for state, _ in saved.values())
         guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
         with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
             guesses = [Target(path, "write") for path in guessed]
             # Marked at once, since an undo may come before the next batch does.
-            named = [target._replace(background=self.ledger.is_background) for target in before.targets]
+            named = [target._replace(background=self.seen.is_background) for target in before.targets]
             context.store.journal.add_targets(checkpoint.id, [*named, *guesses], saved | guessed)
         for target in before.targets:
-            self.ledger.add(target)
+            self.seen.add(target)
         self._guessed.update(guessed)
         self._guessed_at, self._room = time.monotonic(), room
         self.effects += before.effects
 
     def _guess(self, context: Context, path: str, room: float, saved: dict[str, Stamped]) -> dict[str, Stamped]:
         # Once the command has ended, its checkpoint may be read at any time, and must hold no guesses.
-        paths = [] if self.ledger.is_background else self._ahead.after_missing(path, room)
+        paths = [] if self.seen.is_background else self._ahead.after_missing(path, room)
         targets = [Target(path, "write") for path in paths if path not in saved and not is_within(path, self.home)]
         with suppress(OSError):
             found = save_targets(context, targets, may_link=False, force=True) if targets else {}
@@ -152,15 +153,13 @@ class Saver:
     @contextmanager
     def _recording(self, context: Context, wrong_guesses: list[str]) -> Iterator[Checkpoint]:
         """A transaction that starts with the batch, because the first state seen of a path is the one that counts."""
-        journal, ledger = context.store.journal, self.ledger
-        batch, unsaved = list(ledger.pending.copy()), list(ledger.unsaved.copy())
+        journal, seen = context.store.journal, self.seen
+        batch, unsaved = list(seen.pending.copy()), list(seen.unsaved.copy())
         with journal.transaction():
             checkpoint = self.checkpoint(context)
-            dropped = [path for path in wrong_guesses if not ledger.knows(path)]
+            dropped = [path for path in wrong_guesses if not seen.knows(path)]
             journal.forget_targets(checkpoint.id, dropped)
-            kept = [
-                (Target(path, "metadata"), ledger.attributes[path]) for path in dropped if path in ledger.attributes
-            ]
+            kept = [(Target(path, "metadata"), seen.attributes[path]) for path in dropped if path in seen.attributes]
             _add(journal, checkpoint.id, (row for row in (*kept, *batch) if row[0].action == "metadata"))
             _add(journal, checkpoint.id, (row for row in batch if row[0].action != "metadata"))
             if unsaved:
@@ -168,14 +167,14 @@ class Saver:
                 journal.update(checkpoint, unsaved=tuple(listed(list(entries.values()))))
             yield checkpoint
         for _ in batch:
-            ledger.pending.popleft()
+            seen.pending.popleft()
         for _ in unsaved:
-            ledger.unsaved.popleft()
+            seen.unsaved.popleft()
         for path in wrong_guesses:
             del self._guessed[path]
 
     def _is_unseen(self, path: str) -> bool:
-        return path not in self._guessed and path not in self.ledger.attributes and not self.ledger.knows(path)
+        return path not in self._guessed and path not in self.seen.attributes and not self.seen.knows(path)
 
 
 def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stamped | None]]) -> None:

@@ -6,26 +6,30 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from shellguard.capture.touches.hard_links import HardLinks
+from shellguard.capture.touches.zones import Zone, Zones
 from shellguard.model.plan import Action, Target
 from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import describe, settled, stamp_of
 from shellguard.resources.files.scope import is_cache, is_kernel_path, is_rebuildable
-from shellguard.resources.files.targets import Names
 from shellguard.store.journal import Stamped
 from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.system.paths import is_within, user_home
 
-_CREATING = ("create", "put", "replace")
-_IN_PLACE = ("write", "put", "metadata")
+_CREATING = ("create", "made", "put", "append", "replace")
+_WRITING = ("write", "put", "append")
+_IN_PLACE = (*_WRITING, "metadata")
+# With this many paths, new files are no longer recorded, so that a command that runs for days stays bounded.
+MOST_PATHS = 200_000
+_SWEEP_AFTER = 2000
 
 
 class StoreTouched(Exception):
     """The call would change the store."""
 
 
-class Ledger:
-    """Never waits for the disk to sync. Two threads share it, so its collections only grow, or are queues."""
+class SeenPaths:
+    """Never waits for the disk to sync. Two threads may share it: one screens, and the other saves."""
 
     def __init__(self, context: Context, checkpoint: Checkpoint) -> None:
         journal = context.store.journal
@@ -36,23 +40,43 @@ class Ledger:
         # The paths of which only the mode, owner and extended attributes have been noted.
         self.attributes = {path: entry for path, entry in saved.items() if entry[0] and entry[0].gap == "metadata"}
         self.links = HardLinks()
-        self.is_background = False
+        self.is_background = checkpoint.state != "running"
+        self.has_overflowed = False
+        # Folders that were saved with all that is in them.
+        self.trees = {t.path for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata"}
         self._store, self._home, self._excluded = context.store.home, user_home(context.env), context.excluded
+        self._started = checkpoint.started
+        self._zones = Zones(context.env, (checkpoint.workspace, *checkpoint.compares))
         self._known = saved.keys() - self.attributes.keys()
-        self._trees = Names(t for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata")
         self._made: set[str] = set()
+        # Made by the command where that does not count, along with all that comes to lie below them.
         self._unrecorded: set[str] = set()
-        self._caches: dict[str, str | None] = dict.fromkeys(("", self._home, checkpoint.workspace))
+        self._appended_to: set[str] = set()
+        self._tool_state: set[str] = set()
+        self._in_cache_by_folder: dict[str, bool] = {}
+        self._never_caches = ("", self._home, checkpoint.workspace)
         self._by_thread: dict[int, set[str]] = defaultdict(set)
         self._in_background: set[tuple[str, Action]] = set()
+        self._absent: set[str] = set()
+        self._since_sweep = 0
 
     def knows(self, path: str) -> bool:
-        return path in self._known or path in self._unrecorded or path in self._trees
+        return path in self._known or self.tree_around(path) is not None
+
+    def tree_around(self, path: str) -> str | None:
+        """A folder at or above the path, within which nothing needs to be reported any more."""
+        while path:
+            if path in self._unrecorded or path in self.trees:
+                return path
+            path = path.rpartition("/")[0]
+        return None
 
     def screen(self, touches: Iterable[Touch], thread: int) -> list[Touch]:
         """The touches whose paths have to be saved before the call goes on. Raises StoreTouched."""
         needed = []
         for touch in self._with_old_names(touches):
+            self._since_sweep += 1
+            self._absent.discard(touch.path)
             if touch.source and is_within(self._store, touch.source):
                 raise StoreTouched(touch.source)
             if not is_kernel_path(touch.path) and (self._needs_saving(touch) or touch.source):
@@ -74,11 +98,12 @@ class Ledger:
         for thread, paths in self._by_thread.copy().items():
             if os.path.exists(f"/proc/{thread}"):
                 self.attribute(paths.copy(), thread)
+        self._by_thread.clear()
 
     def attribute(self, paths: Iterable[str], thread: int) -> None:
         """Note who has a hand in paths that have been seen, in case that thread outlives the command."""
         for path in paths:
-            action: Action = "write" if path in self._known or path in self._trees else "metadata"
+            action: Action = "write" if path in self._known or self.tree_around(path) in self.trees else "metadata"
             if action == "metadata" and path not in self.attributes:
                 continue
             if not self.is_background:
@@ -87,6 +112,34 @@ class Ledger:
             if self.is_background and (path, action) not in self._in_background:
                 self._in_background.add((path, action))
                 self.pending.append((Target(path, action, background=True), None))
+
+    def sweep(self) -> list[str] | None:
+        """Forget what the command has made and removed again, and return those paths. None if it is not time yet.
+
+        A path goes only if it was absent at the last sweep too, since the call that makes it may still be on its way.
+        """
+        if self._since_sweep < max(_SWEEP_AFTER, (len(self._made) + len(self._unrecorded)) // 2):
+            return None
+        gone = {path for path in self._absent.copy() if not os.path.lexists(path)}
+        recorded = list(gone & self._made)
+        for paths in (self._made, self._unrecorded, self._known):
+            paths -= gone
+        self._in_background -= {(path, "write") for path in gone}
+        for thread, paths in self._by_thread.copy().items():
+            paths -= gone
+            if not os.path.exists(f"/proc/{thread}"):
+                del self._by_thread[thread]
+        self._absent = {path for path in self._made | self._unrecorded if not os.path.lexists(path)}
+        self._in_cache_by_folder, self._since_sweep = {}, 0
+        return recorded
+
+    def forget_routine(self) -> list[str]:
+        """Forget, and return, the files of tools' own state that were saved and have turned out not to be lost."""
+        routine = [path for path in self._tool_state.copy() if (info := _look(path)) and info.st_size]
+        for paths in (self._tool_state, self._known):
+            paths.difference_update(routine)
+        self._in_background -= {(path, "write") for path in routine}
+        return routine
 
     def _with_old_names(self, touches: Iterable[Touch]) -> Iterable[Touch]:
         """Writing through a hard link that the command made changes the file that it was made from."""
@@ -100,27 +153,51 @@ class Ledger:
         verb, path, _ = touch
         if self.knows(path) or (verb == "metadata" and path in self.attributes):
             return False
-        info = _look(path)
+        info = None if verb == "made" else _look(path)
         if not _would_change(touch, info):
             return False
         if is_within(path, self._store):
             raise StoreTouched(path)
-        is_excluded = self._excluded and self._excluded(path)
+        zone = self._zones.of(path)
         if info is None:
-            if is_excluded or self._in_cache(path) or (verb != "put" and self._is_cache(path)):
-                self._unrecorded.add(path)
-            else:
-                self.add(Target(path, "write"), (None, None))
-                self._made.add(path)
-            return False
-        stamp = stamp_of(info)
-        if verb == "link":
+            self._note_creation(touch, zone)
+        elif verb == "link":
             self.links.note_link(path, info)
-        elif verb not in ("unlink", "move") and self._in_cache(path):
-            pass
-        elif is_excluded:
+        elif not self._is_routine(touch, info, zone):
+            if zone == "state":
+                self._tool_state.add(path)
+            return self._has_content(touch, info)
+        return False
+
+    def _note_creation(self, touch: Touch, zone: Zone) -> None:
+        path = touch.path
+        is_cache = self._in_cache(path) or (touch.verb not in _WRITING and self._is_cache(path))
+        if len(self._known) + len(self._unrecorded) >= MOST_PATHS:
+            self.has_overflowed = True
+        elif zone != "work" or is_cache or (self._excluded and self._excluded(path)):
+            self._unrecorded.add(path)
+        else:
+            self.add(Target(path, "write"), (None, None))
+            self._made.add(path)
+
+    def _is_routine(self, touch: Touch, info: os.stat_result, zone: Zone) -> bool:
+        """Whether a change to a path that exists goes unrecorded."""
+        verb, path, _ = touch
+        if zone == "churn" or (verb not in ("unlink", "move") and self._in_cache(path)):
+            return True
+        is_new = info.st_mtime > self._started and not stat.S_ISDIR(info.st_mode) and path not in self._appended_to
+        if zone == "work":
+            return is_new and self.has_overflowed
+        if verb == "append" and not is_new:
+            self._appended_to.add(path)
+        return is_new or verb in ("append", "metadata") or stat.S_ISSOCK(info.st_mode)
+
+    def _has_content(self, touch: Touch, info: os.stat_result) -> bool:
+        """Whether there are bytes to save. If not, the path is recorded here and now."""
+        path, stamp = touch.path, stamp_of(info)
+        if self._excluded and self._excluded(path):
             self.add(Target(path, "write"), (describe(path, stamp, "excluded"), settled(stamp)))
-        elif verb == "metadata":
+        elif touch.verb == "metadata":
             gap = "metadata" if stat.S_ISREG(info.st_mode) else ""
             self.attributes[path] = entry = self.links.as_first_seen(path, (describe(path, stamp, gap), settled(stamp)))
             self.pending.append((Target(path, "metadata"), entry))
@@ -132,19 +209,14 @@ class Ledger:
 
     def _in_cache(self, path: str) -> bool:
         """Whether a path lies in a folder that tools refill by themselves, where only deleting is worth saving."""
-        folder, unknown = path.rpartition("/")[0], []
-        while folder not in self._caches:
+        folder, unknown, known = path.rpartition("/")[0], [], self._in_cache_by_folder
+        while folder not in known and folder not in self._never_caches:
             unknown.append(folder)
             folder = folder.rpartition("/")[0]
-        cache = self._caches[folder]
+        is_inside = known.get(folder, False)
         for folder in reversed(unknown):
-            if cache is None and self._is_cache(folder):
-                cache = folder
-            elif cache is None and os.access(folder + "/CACHEDIR.TAG", os.F_OK) and is_rebuildable(folder):
-                cache = folder
-                self.unsaved.append(Unsaved(folder, "rebuildable", changed=True))
-            self._caches[folder] = cache
-        return cache is not None
+            known[folder] = is_inside = is_inside or self._is_cache(folder)
+        return is_inside
 
     def _is_cache(self, folder: str) -> bool:
         if not is_cache(folder):
@@ -158,7 +230,7 @@ def _would_change(touch: Touch, info: os.stat_result | None) -> bool:
     """A call that is bound to fail must not claim its path, which somebody else may change later."""
     if info is None:
         return touch.verb in _CREATING
-    if touch.verb in ("write", "put"):
+    if touch.verb in _WRITING:
         return stat.S_ISREG(info.st_mode)
     return touch.verb != "create"
 

@@ -4,7 +4,7 @@ import errno
 import os
 from contextlib import suppress
 
-from shellguard.runner.launchers.deep.mounts import outside_name
+from shellguard.capture.touches.mounts import outside_name
 from shellguard.system.paths import is_within
 
 AT_FDCWD = -100
@@ -16,7 +16,7 @@ class CallFails(Exception):
     """The kernel will reject the call, or its process is gone, so nothing will change."""
 
 
-class Caller:
+class TrappedThread:
     """A thread that waits in a trapped call. If it hides itself (see PR_SET_DUMPABLE), looking raises OSError."""
 
     def __init__(self, thread: int, our_mounts: str) -> None:
@@ -98,36 +98,6 @@ class Caller:
             return os.readlink(f"{self.proc}/{name}")
         except (FileNotFoundError, ProcessLookupError):
             raise CallFails from None
-
-
-def program_name(thread: int) -> str:
-    with suppress(OSError), open(f"/proc/{thread}/comm", "rb") as file:
-        return os.fsdecode(file.read().strip())
-    return f"process {thread}"
-
-
-def files_being_written(pid: int) -> dict[str, str]:
-    """The paths that a process has open for writing, by descriptor."""
-    found = {}
-    with suppress(OSError):
-        for descriptor in os.listdir(f"/proc/{pid}/fd"):
-            link = f"/proc/{pid}/fd/{descriptor}"
-            # The link's own mode tells how the file was opened.
-            with suppress(OSError):
-                if os.lstat(link).st_mode & 0o200 and os.path.isfile(link):
-                    found[descriptor] = os.readlink(link)
-    return found
-
-
-def files_exposed(pid: int) -> list[str]:
-    """The files that the program a process is about to start can overwrite unseen. Output streams only grow."""
-    exposed = []
-    for descriptor, path in files_being_written(pid).items():
-        with suppress(OSError), open(f"/proc/{pid}/fdinfo/{descriptor}", "rb") as file:
-            _, position, _, flags, *_ = file.read().split()
-            if not int(flags, 8) & (os.O_APPEND | os.O_CLOEXEC) and int(position) < os.stat(path).st_size:
-                exposed.append(path)
-    return exposed
 
 
 def descendants() -> list[int]:

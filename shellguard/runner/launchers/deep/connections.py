@@ -6,8 +6,8 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from shellguard.model.plan import Effect
-from shellguard.runner.launchers.deep.caller import Caller
-from shellguard.runner.launchers.deep.listener import Call
+from shellguard.runner.launchers.deep.caller import TrappedThread
+from shellguard.runner.launchers.deep.listener import Trap
 from shellguard.runner.launchers.deep.touches import signed
 
 # A host and port, or the path of a Unix socket.
@@ -24,7 +24,7 @@ class Connections:
         self._settled: set[Address] = set()
         self._named = self._unnamed = 0
 
-    def screen(self, call: Call, caller: Caller) -> Address | None:
+    def screen(self, call: Trap, caller: TrappedThread) -> Address | None:
         """For a `bind` or a `connect`, the address if it needs judging."""
         descriptor = f"{caller.proc}/fd/{signed(call.arguments[0])}"
         address = _address(caller.read(call.arguments[1], min(call.arguments[2] % 2**32, 128)))

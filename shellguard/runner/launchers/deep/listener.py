@@ -16,7 +16,7 @@ _CONTINUE, _SYNC_WAKE_UP = 1, 1
 _NOTIFICATION, _RESPONSE = struct.Struct("=QI4xII8x6Q"), struct.Struct("=QqiI")
 
 
-class Call(NamedTuple):
+class Trap(NamedTuple):
     id: int
     thread: int
     # Empty for a call of a 32-bit program.
@@ -31,7 +31,7 @@ class Listener:
         with suppress(OSError):
             fcntl.ioctl(descriptor, _SET_FLAGS, _SYNC_WAKE_UP)
 
-    def calls(self) -> Iterator[Call]:
+    def calls(self) -> Iterator[Trap]:
         """Until no process is left under the filter."""
         names = call_names(os.uname().machine)
         ended = select.poll()
@@ -45,16 +45,16 @@ class Listener:
                     return
                 continue
             identifier, thread, number, architecture, *arguments = _NOTIFICATION.unpack(buffer)
-            yield Call(identifier, thread, names.get((architecture, number), ""), arguments)
+            yield Trap(identifier, thread, names.get((architecture, number), ""), arguments)
 
-    def is_waiting(self, call: Call) -> bool:
+    def is_waiting(self, call: Trap) -> bool:
         try:
             fcntl.ioctl(self._descriptor, _IS_VALID, struct.pack("=Q", call.id))
         except FileNotFoundError:
             return False
         return True
 
-    def answer(self, call: Call, error: int | None = None) -> None:
+    def answer(self, call: Trap, error: int | None = None) -> None:
         """Let the call go on, or end it with an errno, where 0 is success."""
         response = _RESPONSE.pack(call.id, 0, -(error or 0), _CONTINUE if error is None else 0)
         while True:

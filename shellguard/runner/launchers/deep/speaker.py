@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 
 from shellguard.runner.launchers.deep import channel
-from shellguard.runner.launchers.deep.caller import program_name
+from shellguard.system.processes import program_name
 from shellguard.system.text import printable, to_bytes
 
 _MAX_SAID = 5

@@ -16,28 +16,23 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from shellguard import guard
 from shellguard.capture.closing import Ending, close
-from shellguard.capture.touches.saver import CheckpointGone, Saver
+from shellguard.capture.touches.descriptors import files_exposed
+from shellguard.capture.touches.saver import CheckpointGone
 from shellguard.capture.touches.seen import StoreTouched
-from shellguard.errors import Refused, ShellguardError
+from shellguard.capture.touches.tracker import is_forbidden
+from shellguard.errors import ShellguardError
 from shellguard.model.touch import Touch
 from shellguard.runner.launchers.deep import channel
-from shellguard.runner.launchers.deep.caller import (
-    Caller,
-    CallFails,
-    descendants,
-    files_being_written,
-    files_exposed,
-    program_name,
-)
+from shellguard.runner.launchers.deep.caller import CallFails, TrappedThread, descendants
 from shellguard.runner.launchers.deep.connections import Address, Connections
-from shellguard.runner.launchers.deep.listener import Call, Listener
+from shellguard.runner.launchers.deep.listener import Listener, Trap
 from shellguard.runner.launchers.deep.speaker import Speaker
-from shellguard.runner.launchers.deep.touches import Untraceable, is_forbidden, touches, with_contents
+from shellguard.runner.launchers.deep.touches import Untraceable, touches
 from shellguard.store.records import Unsaved
-from shellguard.store.state import GAP_REASONS
 from shellguard.system.bugs import record_bug
-from shellguard.system.processes import identify, is_alive
+from shellguard.system.processes import identify, is_alive, program_name
 from shellguard.system.traced import PROBE
 
 _BATCH_SECONDS = 0.5
@@ -46,9 +41,13 @@ _TURN_SECONDS = 0.0002
 
 
 class Supervisor:
-    def __init__(self, speaker: Speaker, listener: Listener, saver: Saver, env: dict[str, str], pid: int) -> None:
-        self._speaker, self._listener, self._saver, self._env, self._pid = speaker, listener, saver, env, pid
-        self._ledger, self._connections = saver.ledger, Connections()
+    def __init__(
+        self, speaker: Speaker, listener: Listener, token: str, env: dict[str, str], unprotected: bool, pid: int
+    ) -> None:
+        self._speaker, self._listener, self._env, self._pid = speaker, listener, env, pid
+        self._tracker = guard.track(token, env)
+        self._seen, self._connections = self._tracker.seen, Connections()
+        self._force = unprotected or self._tracker.settings.on_unsaved == "warn"
         self._mounts = os.readlink("/proc/self/ns/mnt")
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._saw_all, self._has_children, self._is_run_there = True, True, True
@@ -57,12 +56,8 @@ class Supervisor:
 
     def prepare(self) -> None:
         """Keep the checkpoint open for as long as we live, and save what inherited descriptors can overwrite."""
-        with self._saver.opened() as context, context.store.journal.transaction():
-            checkpoint = self._saver.checkpoint(context)
-            context.store.journal.update(checkpoint, processes=(*checkpoint.processes, identify(os.getpid())))
-        for path in files_exposed(self._pid):
-            with suppress(StoreTouched):
-                self._save_all([Touch("write", path)], self._pid)
+        self._tracker.keep_open_for(identify(os.getpid()) or "")
+        self._tracker.save_exposed(files_exposed(self._pid), self._pid)
 
     def work(self) -> None:
         for task in (self._receive, self._reap, self._wait_for_run):
@@ -72,23 +67,21 @@ class Supervisor:
             with suppress(Empty):
                 self._attempt(self._jobs.get(timeout=_BATCH_SECONDS))
             if time.monotonic() - flushed >= _BATCH_SECONDS:
-                self._attempt(self._saver.flush)
+                self._attempt(self._tracker.flush)
+                self._attempt(self._tracker.tidy)
                 flushed = time.monotonic()
         self._attempt(self._close)
 
-    def _attempt(self, job: Callable[[], None]) -> bool:
+    def _attempt(self, job: Callable[[], object]) -> bool:
         """Nothing may end this process: without it, every trapped call fails."""
         try:
             job()
         except CheckpointGone:
-            self._ledger.pending.clear()
+            self._seen.pending.clear()
         except Exception as error:
-            self._speaker.warn(f"--deep could not record a change: {self._explained(error)}")
+            self._speaker.warn(f"--deep could not record a change: {self._tracker.explain(error)}")
             return False
         return True
-
-    def _explained(self, error: Exception) -> str:
-        return error.message if isinstance(error, ShellguardError) else record_bug(error, self._env)
 
     def _receive(self) -> None:
         for call in self._listener.calls():
@@ -106,12 +99,12 @@ class Supervisor:
                 is_hidden = isinstance(error, PermissionError)
                 self._lose_sight(call, "it hides its memory" if is_hidden else str(error.strerror).lower())
             except Exception as error:
-                self._lose_sight(call, self._explained(error))
+                self._lose_sight(call, self._tracker.explain(error))
             self._listener.answer(call)
 
-    def _screen(self, call: Call) -> bool:
+    def _screen(self, call: Trap) -> bool:
         """Whether the call has been taken care of. If not, it may go on."""
-        caller = Caller(call.thread, self._mounts)
+        caller = TrappedThread(call.thread, self._mounts)
         if call.name in ("bind", "connect"):
             with suppress(OSError):
                 if address := self._connections.screen(call, caller):
@@ -119,70 +112,55 @@ class Supervisor:
                     return True
             return False
         touched = touches(call, caller)
-        if touched and touched[0].path == self._saver.home + PROBE:
+        if touched and touched[0].path == self._tracker.home + PROBE:
             self._listener.answer(call, 0)
             return True
-        if needed := self._ledger.screen(touched, call.thread):
+        if needed := self._seen.screen(touched, call.thread):
             self._jobs.put(partial(self._save, call, needed))
         return bool(needed)
 
-    def _save(self, call: Call, needed: list[Touch]) -> None:
+    def _save(self, call: Trap, needed: list[Touch]) -> None:
         error: int | None = errno.EPERM
         try:
             with suppress(CheckpointGone):
-                self._save_all(needed, call.thread)
+                self._tell_losses(self._tracker.touch(needed, call.thread, force=self._force))
             error = None
         except Exception as failure:
-            reason = self._explained(failure)
-            if self._saver.force:
-                self._note_losses(Unsaved(touch.path, reason, changed=True) for touch in needed)
-                error = None
-            elif is_forbidden(needed[0]):
+            if is_forbidden(needed[0]):
                 error = errno.EACCES
             else:
-                self._speaker.refuse(call.thread, needed[0].path, reason, has_way_out=True)
+                self._speaker.refuse(call.thread, needed[0].path, self._tracker.explain(failure), has_way_out=True)
         finally:
             self._listener.answer(call, error)
 
-    def _save_all(self, touched: list[Touch], thread: int) -> None:
-        unreadable: list[str] = []
-        expanded = [each for touch in touched for each in with_contents(touch, unreadable)]
-        if unreadable and not self._saver.force:
-            raise Refused(f"{unreadable[0]} cannot be saved first: {GAP_REASONS['unreadable']}")
-        self._note_losses(Unsaved(folder, "unreadable", changed=True) for folder in unreadable)
-        needed = self._ledger.screen(expanded, thread)
-        self._saver.save(needed)
-        self._ledger.attribute((touch.path for touch in needed), thread)
-
-    def _note_losses(self, losses: Iterable[Unsaved]) -> None:
+    def _tell_losses(self, losses: Iterable[Unsaved]) -> None:
         for loss in losses:
-            self._ledger.unsaved.append(loss)
             self._speaker.warn(f"changed, but not saved: {loss.path} ({loss.reason})")
 
-    def _judge(self, call: Call, address: Address) -> None:
+    def _judge(self, call: Trap, address: Address) -> None:
         try:
             if effect := self._connections.judge(address, call.thread):
-                self._saver.effects.append(effect)
+                self._tracker.effects.append(effect)
                 if effect.kind == "container":
                     self._lose_sight(call, "a container engine works for it")
         finally:
             self._listener.answer(call)
 
-    def _protect_store(self, call: Call, path: str) -> None:
+    def _protect_store(self, call: Trap, path: str) -> None:
         # SQLite tries to open its files for writing even to read them, as `shellguard log` does.
         if not (call.name.startswith(("open", "fchown")) and os.path.basename(path).startswith("journal.db")):
             self._speaker.refuse(call.thread, path, "the store is write-protected under --deep", has_way_out=False)
         self._listener.answer(call, errno.EROFS)
 
-    def _lose_sight(self, call: Call, reason: str) -> None:
+    def _lose_sight(self, call: Trap, reason: str) -> None:
         # A process that was killed meanwhile cannot be read either, but its call never happens.
         if not self._listener.is_waiting(call):
             return
         problem = f"--deep cannot see what {program_name(call.thread)} changes, because {reason}"
-        if not self._ledger.is_background:
+        if not self._seen.is_background:
             self._speaker.warn(f"{problem}; only the workspace snapshot covers that")
         elif self._saw_all:
-            self._ledger.unsaved.append(Unsaved("/", problem, changed=True))
+            self._seen.unsaved.append(Unsaved("/", problem, changed=True))
         self._saw_all = False
 
     def _reap(self) -> None:
@@ -204,20 +182,13 @@ class Supervisor:
         except ChildProcessError:
             stays = False
         saw_all, self._saw_all = self._saw_all, True
-        saw_all &= self._attempt(partial(self._last_batch, stays))
-        self._speaker.send("recorded", saw_all, stays, [tuple(effect) for effect in self._saver.take_effects()])
+        saw_all &= self._attempt(lambda: self._tell_losses(self._tracker.end(descendants() if stays else ())))
+        saw_all &= not self._seen.has_overflowed
+        self._speaker.send("recorded", saw_all, stays, [tuple(effect) for effect in self._tracker.effects])
         self._speaker.is_run_listening = False
         self._was_traced = saw_all
         if not self._is_run_there:
             self._close()
-
-    def _last_batch(self, stays: bool) -> None:
-        # Calls that arrive from here on are in the background, so none slips between the two steps.
-        self._ledger.is_background = True
-        if stays:
-            self._ledger.go_to_background(path for pid in descendants() for path in files_being_written(pid).values())
-        self._note_losses(self._ledger.links.out_of_reach())
-        self._saver.flush(is_last=True)
 
     def _children_ended(self) -> None:
         self._has_children = False
@@ -228,23 +199,21 @@ class Supervisor:
 
     def _run_ended(self) -> None:
         self._is_run_there = False
-        if self._ledger.is_background and self._has_children:
+        if self._seen.is_background and self._has_children:
             self._close()
 
     def _close(self) -> None:
         """Close what `run` has not: a command whose `run` was killed, or what background children did since."""
-        with self._saver.opened() as context:
-            checkpoint = self._saver.checkpoint(context)
+        checkpoint = self._tracker.checkpoint()
         if self._has_children and checkpoint.state != "running":
             return
-        self._note_losses(self._ledger.links.out_of_reach())
-        self._saver.flush(is_last=True)
+        self._tracker.end(())
         gone = (str(self._speaker.run), "" if self._has_children else str(os.getpid()))
         others = [
             p for p in checkpoint.processes if p.partition(":")[0] not in gone and is_alive(p, checkpoint.started)
         ]
-        ending = Ending("interrupted", self._exit, self._saver.effects, self._was_traced, survivors=others)
-        with self._saver.opened() as context:
+        ending = Ending("interrupted", self._exit, self._tracker.effects, self._was_traced, survivors=others)
+        with guard.open_context(self._env, "/") as context:
             close(context, checkpoint.token or "", ending)
 
 
@@ -267,11 +236,11 @@ def main(to_run: int, to_command: int, pid: int) -> None:
     sys.setswitchinterval(_TURN_SECONDS)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     speaker = Speaker(to_run)
-    _, env, token, cwd, unprotected = channel.receive(to_run)
+    _, env, token, _, unprotected = channel.receive(to_run)
     with socket.socket(fileno=to_command) as link:
         try:
             listener = _take_listener(link, pid)
-            supervisor = Supervisor(speaker, listener, Saver(token, env, cwd, unprotected), env, pid)
+            supervisor = Supervisor(speaker, listener, token, env, unprotected, pid)
             supervisor.prepare()
         except Exception as error:
             speaker.send("failed", error.message if isinstance(error, ShellguardError) else record_bug(error, env))

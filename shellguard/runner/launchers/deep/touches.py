@@ -1,13 +1,12 @@
 """What each trapped call would do, and to which paths."""
 
 import os
-import stat
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from shellguard.capture.touches.renames import renaming
 from shellguard.model.touch import Touch, Verb
-from shellguard.runner.launchers.deep.caller import AT_FDCWD, Caller, CallFails
-from shellguard.runner.launchers.deep.listener import Call
+from shellguard.runner.launchers.deep.caller import AT_FDCWD, CallFails, TrappedThread
+from shellguard.runner.launchers.deep.listener import Trap
 from shellguard.runner.launchers.deep.seccomp import WRITING
 
 
@@ -25,7 +24,6 @@ class _Operand(NamedTuple):
 
 
 _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW, _AT_EMPTY_PATH = 0x100, 0x400, 0x1000
-_RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 _RESOLVE_IN_ROOT = 0x10
 _O_PATH = 0o10000000
 
@@ -70,7 +68,7 @@ _OLD_AND_NEW = {
 }
 
 
-def touches(call: Call, caller: Caller) -> list[Touch]:
+def touches(call: Trap, caller: TrappedThread) -> list[Touch]:
     name, arguments = call.name, call.arguments
     if name == "openat":
         return _opening(caller, _NAME_AT, arguments, arguments[2])
@@ -88,64 +86,27 @@ def touches(call: Call, caller: Caller) -> list[Touch]:
     old, new = (_locate(caller, operand, arguments) for operand in _OLD_AND_NEW[name])
     if name.startswith("link"):
         return [Touch("link", old), Touch("create", new)]
-    return _renaming(old, new, arguments[4] if name == "renameat2" else 0)
+    return renaming(old, new, arguments[4] if name == "renameat2" else 0)
 
 
-def with_contents(touch: Touch, unreadable: list[str]) -> Iterator[Touch]:
-    """A renamed folder takes each path in it to a new name. Naming them one by one claims nothing that comes later."""
-    yield touch._replace(source=None)
-    pending = [""] if (source := touch.source) else []
-    while pending:
-        folder = pending.pop()
-        try:
-            entries = list(os.scandir(f"{source}{folder}"))
-        except OSError as error:
-            unreadable += [] if isinstance(error, FileNotFoundError) else [f"{source}{folder}"]
-            continue
-        for entry in entries:
-            yield Touch("move", entry.path)
-            yield Touch("replace", f"{touch.path}{folder}/{entry.name}")
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(f"{folder}/{entry.name}")
-
-
-def is_forbidden(touch: Touch) -> bool:
-    """Whether the user lacks the right to do this anyway."""
-    in_place = touch.verb in ("write", "put")
-    return not os.access(touch.path if in_place else os.path.dirname(touch.path), os.W_OK)
-
-
-def _opening(caller: Caller, operand: _Operand, arguments: list[int], flags: int, is_root: bool = False) -> list[Touch]:
+def _opening(
+    caller: TrappedThread, operand: _Operand, arguments: list[int], flags: int, is_root: bool = False
+) -> list[Touch]:
     # O_TMPFILE includes O_DIRECTORY, and its file has no name until it is linked.
     if not flags & WRITING or flags & (_O_PATH | os.O_DIRECTORY):
         return []
     verb: Verb = "put" if flags & os.O_CREAT else "write"
     if verb == "put" and flags & os.O_EXCL:
         verb = "create"
+    elif verb == "put" and flags & (os.O_APPEND | os.O_TRUNC) == os.O_APPEND:
+        verb = "append"
     follows = verb != "create" and not flags & os.O_NOFOLLOW
     path = _locate(caller, operand._replace(follows=follows), arguments, is_root)
     # A lock file is opened for reading, and made if it is missing.
     return [Touch(verb if flags & WRITING != os.O_CREAT else "create", path)]
 
 
-def _renaming(old: str, new: str, flags: int) -> list[Touch]:
-    old_mode, new_mode = _mode(old), _mode(new)
-    if old == new or not old_mode or (new_mode and flags & _RENAME_NOREPLACE):
-        return []
-    arrival = Touch("replace", new, old if stat.S_ISDIR(old_mode) else None)
-    if flags & _RENAME_EXCHANGE:
-        return [arrival, Touch("replace", old, new if stat.S_ISDIR(new_mode) else None)]
-    return [Touch("move", old), arrival]
-
-
-def _mode(path: str) -> int:
-    try:
-        return os.lstat(path).st_mode
-    except OSError:
-        return 0
-
-
-def _locate(caller: Caller, operand: _Operand, arguments: list[int], is_root: bool = False) -> str:
+def _locate(caller: TrappedThread, operand: _Operand, arguments: list[int], is_root: bool = False) -> str:
     start = AT_FDCWD if operand.descriptor is None else signed(arguments[operand.descriptor])
     flags = 0 if operand.flags is None else arguments[operand.flags]
     name = "" if operand.path is None or not arguments[operand.path] else caller.text(arguments[operand.path])

@@ -1,0 +1,72 @@
+"""Where changes are routine. Programs write there all day, and nobody wants `undo` to mean that."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from shellguard.system.paths import is_within, user_home
+
+Zone = Literal[
+    # Every change counts.
+    "work",
+    # Temporary and cache folders: only the loss of an older file counts.
+    "scratch",
+    # What tools note for themselves: only an older file that ends up deleted or empty counts.
+    "state",
+    # Tools delete here too, as a matter of course.
+    "churn",
+]
+
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+# Below the home folder. The XDG variables may move `.cache` and `.local/state`.
+_AT_HOME: dict[Zone, str] = {
+    "scratch": """
+        .cache .npm .bun/install/cache .cargo/registry .cargo/git .rustup/tmp .rustup/downloads go/pkg/mod
+        .m2/repository .gradle/caches .nuget/packages .local/share/pnpm/store .yarn/berry/cache .conda/pkgs
+    """,
+    "state": """
+        .local/state .local/share/fish/fish_history .local/share/zoxide .local/share/atuin .local/share/nano
+        .local/share/recently-used.xbel .ipython/profile_default/history.sqlite .vim/.netrwhist .mozilla
+        .config/chromium .config/google-chrome .config/BraveSoftware .config/Code/User/globalStorage
+        .config/Code/User/workspaceStorage .config/Code/User/History .claude/projects .claude/history.jsonl
+        .codex/sessions .codex/history.jsonl .gemini/tmp .hermes/sessions .copilot/session-state
+        .local/share/opencode/storage .local/share/opencode/snapshot
+    """,
+    "churn": """
+        .npm/_logs .npm/_update-notifier-last-checked .cargo/.package-cache .cargo/.package-cache-mutate
+        .cargo/.global-cache .cargo/.global-cache-journal .gradle/daemon .config/go/telemetry .cache/pip/selfcheck
+        .cache/ccache .ccache .cache/go-build .cache/fontconfig .cache/mesa_shader_cache .cache/thumbnails
+        .cache/mozilla .cache/chromium .cache/google-chrome .cache/BraveSoftware .config/Code/logs .config/Code/Cache
+        .config/Code/CachedData .claude/debug .claude/shell-snapshots .claude/session-env .claude/statsig
+        .claude/todos .codex/log .hermes/logs .copilot/logs .local/share/opencode/log
+    """,
+}
+# Right in the home folder, along with the temporary names under which they are written.
+_is_history = re.compile(r"\.(\w+_history|lesshs[tQ]|wget-hsts|viminf[a-z]|zcompdump|Rhistory)([-.].*)?").fullmatch
+
+
+class Zones:
+    """The innermost place decides, so a project or a home folder inside /tmp is work."""
+
+    def __init__(self, env: Mapping[str, str], workspaces: Iterable[str]) -> None:
+        self._home = home = user_home(env)
+        moved = {".cache": env.get("XDG_CACHE_HOME", ""), ".local/state": env.get("XDG_STATE_HOME", "")}
+        temporary = (*_TEMPORARY, env.get("TMPDIR", ""), env.get("XDG_RUNTIME_DIR", ""))
+        places: dict[str, Zone] = {os.path.realpath(path): "scratch" for path in temporary if path.startswith("/")}
+        for usual, chosen in moved.items():
+            moved[usual] = os.path.realpath(chosen) if chosen.startswith("/") else f"{home}/{usual}"
+        for zone, names in _AT_HOME.items():
+            for name in names.split():
+                places[f"{home}/{name}"] = zone
+                for usual in (usual for usual in moved if is_within(name, usual)):
+                    places[moved[usual] + name[len(usual) :]] = zone
+        projects = [folder for folder in workspaces if not is_within(home, folder)]
+        self._places = {path: zone for path, zone in places.items() if not any(is_within(path, p) for p in projects)}
+        self._places.update(dict.fromkeys((home, *projects), "work"))
+
+    def of(self, path: str) -> Zone:
+        name = ""
+        while path and path not in self._places:
+            path, _, name = path.rpartition("/")
+        return "state" if path == self._home and _is_history(name) else self._places.get(path, "work")
