@@ -74,6 +74,9 @@ class Checkpoint:
     exit: int | None
     state: Literal["running", "done", "interrupted", "rolled-back"]
     undone: bool
+    # The paths and effects that are still in force. If an undo has left any, it is `partly_undone`.
+    remaining: tuple[str | Effect, ...] = ()
+    partly_undone: bool = False
     pinned: bool
     undid: tuple[int, ...]
     coverage: Literal["complete", "traced", "workspace", "partial", "none"]
@@ -93,8 +96,9 @@ class PathResult:
 class Restore:
     """What an undo, a rollback or a redo did."""
 
-    # Its own checkpoint. None for a dry run.
+    # Its own checkpoint. None for a dry run, and where nothing could be taken back.
     id: int | None
+    # The checkpoints of which it took anything back.
     undid: tuple[int, ...]
     paths: tuple[PathResult, ...]
     # What stays done.
@@ -120,6 +124,8 @@ class Notice:
     commands: tuple[str, ...]
     paths: tuple[str, ...]
     effects: tuple[Effect, ...]
+    # The paths that it did not take back, though the commands changed them.
+    remaining: tuple[str, ...] = ()
     # Ready to put before a model.
     text: str
 
@@ -157,7 +163,15 @@ def _each(kind: type[T]) -> Callable[[Any], tuple[T, ...]]:
     return lambda items: tuple(from_json(kind, item) for item in items)
 
 
-_COMMON: dict[str, Callable[[Any], object]] = {"time": datetime.fromisoformat, "effects": _each(Effect)}
+def _remaining(items: Any) -> tuple[str | Effect, ...]:
+    return tuple(_path(item) if "path" in item else from_json(Effect, item) for item in items)
+
+
+_COMMON: dict[str, Callable[[Any], object]] = {
+    "time": datetime.fromisoformat,
+    "effects": _each(Effect),
+    "remaining": _remaining,
+}
 _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
     Explanation: {**_COMMON, "targets": _each(Target)},
     Checkpoint: {**_COMMON, "changes": _each(Change), "unsaved": _each(Unsaved)},

@@ -25,6 +25,11 @@ Id = Annotated[int | None, typer.Argument(metavar="[ID]", help="A checkpoint, fr
 Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Only these paths.")]
 Stat = Annotated[bool, typer.Option("--stat", help="One line for each file, instead of a patch.")]
 _DEFAULT_LIMIT, _STAT_BAR = 20, 40
+# How each of `_cells` is aligned and coloured.
+_COLUMNS = (
+    *((str.rjust, "bold"), (str.ljust, "dim"), (str.ljust, "cyan"), (str.ljust, "")),
+    *((str.rjust, ""), (str.rjust, "green"), (str.rjust, "red")),
+)
 _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan", "\\": "dim", " ": ""}
 
 
@@ -62,60 +67,59 @@ def log(
 
 
 def log_lines(context: "Context", checkpoints: "list[Checkpoint]", *, with_place: bool = False) -> list[str]:
-    from shellguard.operations.history import file_changes
-    from shellguard.resources.table import RESOURCES
-
-    table = []
-    for checkpoint in checkpoints:
-        changes = file_changes(context, checkpoint)
-        files = sum(change.type != "folder" and change.type not in RESOURCES for change in changes)
-        what = [count(files, "file")] if files else []
-        what += sorted({change.type for change in changes} & RESOURCES.keys())
-        added, removed = sum(c.added or 0 for c in changes), sum(c.removed or 0 for c in changes)
-        is_today = time.localtime(checkpoint.started)[:3] == time.localtime()[:3]
-        table.append(
-            [
-                str(checkpoint.id),
-                time.strftime("%H:%M:%S" if is_today else "%b %d %H:%M", time.localtime(checkpoint.started)),
-                printable(
-                    " ".join(
-                        shorten(label, 9) for label in (checkpoint.agent, checkpoint.session, checkpoint.turn) if label
-                    )
-                ),
-                printable(os.path.basename(checkpoint.workspace)) if with_place else "",
-                ", ".join(what) or (count(len(changes), "folder") if changes else ""),
-                f"+{added}" if added else "",
-                f"-{removed}" if removed else "",
-            ]
-        )
+    table = [_cells(context, checkpoint, with_place) for checkpoint in checkpoints]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    colours = ("bold", "dim", "cyan", "", "", "green", "red")
-    room = max(_columns() - sum(width + 2 for width in widths if width), 30)
+    room = max(_screen_width() - sum(width + 2 for width in widths if width), 30)
     lines = []
     for checkpoint, row in zip(checkpoints, table, strict=True):
-        cells = [
-            paint(cell.ljust(width) if 0 < column < 4 else cell.rjust(width), colours[column])
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-            if width
-        ]
+        columns = zip(row, widths, _COLUMNS, strict=True)
+        cells = [paint(align(cell, width), colour) for cell, width, (align, colour) in columns if width]
         marks = "".join(f" [{mark}]" for mark in _marks(checkpoint))
         command = shorten(printable(checkpoint.command), max(room - len(marks), 20))
-        lines.append("  ".join([*cells, paint(command, "dim" if checkpoint.undone else "") + paint(marks, "yellow")]))
+        is_past = checkpoint.undone and not checkpoint.is_partly_undone
+        lines.append("  ".join([*cells, paint(command, "dim" if is_past else "") + paint(marks, "yellow")]))
     return lines
 
 
-def _columns() -> int:
+def _cells(context: "Context", checkpoint: "Checkpoint", with_place: bool) -> list[str]:
+    from shellguard.operations.history import file_changes
+
+    changes, started = file_changes(context, checkpoint), time.localtime(checkpoint.started)
+    added, removed = sum(c.added or 0 for c in changes), sum(c.removed or 0 for c in changes)
+    labels = (shorten(label, 9) for label in (checkpoint.agent, checkpoint.session, checkpoint.turn) if label)
+    return [
+        str(checkpoint.id),
+        time.strftime("%H:%M:%S" if started[:3] == time.localtime()[:3] else "%b %d %H:%M", started),
+        printable(" ".join(labels)),
+        printable(os.path.basename(checkpoint.workspace)) if with_place else "",
+        _extent([change.type for change in changes]),
+        f"+{added}" if added else "",
+        f"-{removed}" if removed else "",
+    ]
+
+
+def _extent(types: list[str]) -> str:
+    from shellguard.resources.table import RESOURCES
+
+    files = sum(each != "folder" and each not in RESOURCES for each in types)
+    what = [count(files, "file")] * bool(files) + sorted(RESOURCES.keys() & types)
+    return ", ".join(what) or (count(len(types), "folder") if types else "")
+
+
+def _screen_width() -> int:
     return (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else 160
 
 
 def _marks(checkpoint: "Checkpoint") -> Iterator[str]:
     if checkpoint.state == "rolled-back":
-        yield "failed, rolled back"
+        yield "failed, rolled back" if checkpoint.undone else "failed"
     elif checkpoint.state != "done":
         yield checkpoint.state
     elif checkpoint.exit:
         yield f"exit {checkpoint.exit}"
-    if checkpoint.undone and checkpoint.state != "rolled-back":
+    if checkpoint.is_partly_undone:
+        yield "partly undone"
+    elif checkpoint.undone and checkpoint.state != "rolled-back":
         yield "undone"
     if checkpoint.kind == "snapshot":
         yield "snapshot"
@@ -132,15 +136,18 @@ def show(checkpoint: Id = None, paths: Paths = None, stat: Stat = False) -> None
     from shellguard.analysis.policy import describe_effect
     from shellguard.operations import patch
     from shellguard.operations.selection import absolute
+    from shellguard.restore.standing import in_force
 
     with opened() as context:
         found = _chosen(context, checkpoint)
         files = list(patch.show(context, found, absolute(paths or (), current_folder())))
+        left = sorted(in_force(context.store.journal, found)) if found.is_partly_undone else []
     labels = (f"{name} {value}" for name in ("agent", "session", "turn") if (value := getattr(found, name)))
     facts = [time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(found.started)), *labels, *_marks(found)]
     heading = [f"checkpoint {found.id}: {', '.join(facts)}", f"in {found.cwd}", f"$ {found.command}"]
     if found.kind == "command" and found.coverage == "workspace":
         heading.append(f"not seen: what it may have changed outside {found.workspace} without naming it")
+    heading += [f"still in force: {path}" for path in left]
     heading += [f"cannot be undone: {describe_effect(effect)}" for effect in found.effects]
     heading += [f"not saved: {u.path} ({u.reason})" for u in found.unsaved if u.changed or u.gap != "rebuildable"]
     _print_patches([*map(printable, heading), ""], files, stat)

@@ -17,7 +17,9 @@ def pick(context: Context, selection: Selection, cwd: str) -> Selection:
         chosen = [by_id(context, selection.id)]
     else:
         recent = history.log(context, selection, cwd, limit=10 * _OFFERED)
-        offered = [c for c in recent if c.kind in ("command", "edit") and c.claims and not c.undone][:_OFFERED]
+        offered = [c for c in recent if c.kind in ("command", "edit") and (c.kept or (c.claims and not c.undone))][
+            :_OFFERED
+        ]
         if not offered:
             raise NothingToDo("there is nothing to undo here", "shellguard log --everywhere")
         print("\n".join(log_lines(context, offered)))

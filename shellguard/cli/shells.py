@@ -65,5 +65,6 @@ def candidates(kind: Candidates) -> None:
     with open_store(home) as store:
         newest = [i for (value,), i in store.journal.newest_of_each([column], here).items() if value is not None]
         for checkpoint in store.journal.find(Query(ids=newest[:_MAX_CANDIDATES])):
-            description = shorten(printable(checkpoint.command[:100]), 70) + " (undone)" * checkpoint.undone
+            mark = " (partly undone)" if checkpoint.is_partly_undone else " (undone)" * checkpoint.undone
+            description = shorten(printable(checkpoint.command[:100]), 70) + mark
             print(f"{printable(str(getattr(checkpoint, column)))}\t{description}")

@@ -12,8 +12,8 @@ from shellguard.system.paths import current_folder
 from shellguard.system.text import count, printable, quoted, relative
 
 if TYPE_CHECKING:
+    from shellguard.operations.report import Report
     from shellguard.operations.selection import Selection
-    from shellguard.operations.undo import Report
     from shellguard.resources.context import Context
     from shellguard.resources.files.verdicts import Options
 
@@ -64,8 +64,8 @@ def undo(
         report = _carry_out(
             context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
         )
-    again = ["undo", str(report.undid[0].id), *selection.paths] if len(report.undid) == 1 else None
-    _conclude(report, as_json, again)
+    by_id = ["undo", str(report.tried[0].checkpoint.id), *selection.paths] if len(report.tried) == 1 else None
+    _conclude(report, as_json, by_id)
 
 
 @app.command()
@@ -103,7 +103,7 @@ def redo(everything: All = False, no_merge: NoMerge = False, dry_run: DryRun = F
 
     with opened() as context:
         report = operations.redo(context, current_folder(), Options(everything, False, not no_merge, dry_run))
-    _conclude(report, as_json, ["undo", str(report.undid[0].id)])
+    _conclude(report, as_json, ["redo"])
 
 
 @app.command()
@@ -165,7 +165,7 @@ def _print(report: "Report", *, brief: bool = False) -> None:
 
 
 def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
-    """`again` is the command that repeats this restore by id, where there is one."""
+    """`again` is the command that repeats this restore, if that is not the one that was typed."""
     from shellguard.model.phrases.restoring import OPEN_FOR_WRITING
 
     if as_json:
@@ -175,17 +175,14 @@ def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
         if reasons := [entry.remark.phrase for entry in report.paths if entry.remark and entry.remedy == remedy]:
             first = ", stop that program, then" if OPEN_FOR_WRITING in reasons else ""
-            print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(report, again)} --{remedy}")
-    if report.id is not None and any(entry.result in ("restored", "merged", "removed") for entry in report.paths):
+            print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(again)} --{remedy}")
+    if report.id is not None and report.has_acted:
         print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
     raise typer.Exit(report.exit_status)
 
 
-def _repeat(report: "Report", again: list[str] | None) -> str:
+def _repeat(again: list[str] | None) -> str:
     import sys
 
-    if again:
-        return " ".join(map(quoted, ["shellguard", *again]))
-    words = [word for word in sys.argv[1:] if word not in ("--dry-run", "--no-merge", "--inferred")]
-    # Checkpoints that are undone are no longer chosen by a label, so they have to be put in force first.
-    return ("shellguard redo; " if report.id else "") + " ".join(map(quoted, ["shellguard", *words]))
+    words = again or [word for word in sys.argv[1:] if word not in ("--dry-run", "--no-merge", "--inferred")]
+    return " ".join(map(quoted, ["shellguard", *words]))

@@ -199,13 +199,17 @@ def _error_text(error: ShellguardError) -> str:
 
 def _log_lines(checkpoint: Checkpoint, guard: Guard) -> Iterator[str]:
     author = "this session" if checkpoint.session == guard.session else checkpoint.agent or "the user"
-    marks = [printable(author), checkpoint.state, f"coverage {checkpoint.coverage}", *["undone"] * checkpoint.undone]
+    marks = [printable(author), checkpoint.state, f"coverage {checkpoint.coverage}"]
+    marks += ["partly undone"] if checkpoint.partly_undone else ["undone"] * checkpoint.undone
     command = shorten(printable(checkpoint.command), 120)
     yield f"{checkpoint.id}  {checkpoint.time:%Y-%m-%d %H:%M:%S}  {command}  [{', '.join(marks)}]"
     for change in checkpoint.changes[:_SHOWN_CHANGES]:
         yield f"    {change.change} {printable(relative(change.path, checkpoint.workspace))}"
     if rest := checkpoint.changes[_SHOWN_CHANGES:]:
         yield f"    and {count(len(rest), 'more path')}"
+    left = [path for path in checkpoint.remaining if isinstance(path, str) and checkpoint.partly_undone]
+    for path in left[:_SHOWN_CHANGES]:
+        yield f"    still in force: {printable(relative(path, checkpoint.workspace))}"
     for effect in checkpoint.effects:
         yield f"    cannot be undone: {printable(effect.reason)}"
 

@@ -1,5 +1,6 @@
 """The log: checkpoints, with what each of them changed."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from shellguard.errors import MissingCopy
@@ -10,6 +11,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.table import entry_of
+from shellguard.restore.standing import remaining
 from shellguard.store.journal.browsing import counted_changes, remember_counts
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import NOT_COUNTED, State, same_content
@@ -36,9 +38,9 @@ def log(
 ) -> list[Checkpoint]:
     """Newest first. A path is looked for in every workspace."""
     paths = select.absolute(selection.paths, cwd)
-    place = None if everywhere or paths else workspace_of(cwd, context.env)
-    query = select.labelled(context, selection, place, select.visible(context))
-    return context.store.journal.find(query._replace(paths=paths, limit=limit))
+    query = select.visible(context)._replace(paths=paths, limit=limit)
+    query = query if everywhere or paths else select.here(workspace_of(cwd, context.env), query)
+    return context.store.journal.find(select.labelled(context, selection, query))
 
 
 def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
@@ -84,6 +86,10 @@ def is_text(state: State) -> bool:
     return not state.gap and (state.lines >= 0 or state.lines == NOT_COUNTED) and state.size <= MAX_TEXT_BYTES
 
 
+def remaining_json(checkpoint: Checkpoint, entries: Iterable[str]) -> list[dict[str, Any]]:
+    return [*map(path_json, sorted(remaining(checkpoint, entries))), *map(effect_json, checkpoint.effects)]
+
+
 def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[str, Any]:
     return {
         "id": checkpoint.id,
@@ -98,6 +104,8 @@ def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[s
         "exit": checkpoint.exit,
         "state": checkpoint.state,
         "undone": checkpoint.undone,
+        "remaining": remaining_json(checkpoint, (change.path for change in changes)),
+        "partly_undone": checkpoint.is_partly_undone,
         "pinned": checkpoint.pinned,
         "undid": list(checkpoint.undid),
         "coverage": checkpoint.coverage,

@@ -1,6 +1,6 @@
 """Tells each agent session, once, that files were restored behind its back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,9 +9,11 @@ from shellguard.guard import open_context
 from shellguard.model.plan import Effect
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.resources.files.scope import is_rebuildable
-from shellguard.resources.table import entry_of
+from shellguard.restore.standing import entry_at, in_force, originals
 from shellguard.store import store_exists
+from shellguard.store.journal import Journal
 from shellguard.store.journal.notices import take, waiting
+from shellguard.store.records import Checkpoint
 from shellguard.store.state import is_folder
 from shellguard.system.paths import parents, store_home
 from shellguard.system.text import count, printable, shorten
@@ -28,6 +30,9 @@ class Notice(NamedTuple):
     commands: tuple[str, ...]
     paths: tuple[str, ...]
     effects: tuple[Effect, ...]
+    # Those of the commands that are now only partly undone, and the paths of theirs that are still in force.
+    partly: tuple[str, ...] = ()
+    remaining: tuple[str, ...] = ()
 
     def json(self) -> dict[str, Any]:
         return {
@@ -37,6 +42,7 @@ class Notice(NamedTuple):
             "time": time_json(self.time),
             "commands": [readable(command) for command in self.commands],
             "paths": [path_json(path) for path in self.paths],
+            "remaining": [path_json(path) for path in self.remaining],
             "effects": [effect_json(effect) for effect in self.effects],
         }
 
@@ -48,25 +54,34 @@ def take_notices(env: Mapping[str, str], cwd: str, session: str | None, *, keep:
     with open_context(env, cwd) as context:
         journal = context.store.journal
         rows = waiting(journal, session)
-        if not rows:
-            return []
-        from shellguard.restore.session import originals
+        notices = (
+            _notice(journal, record, to)
+            for number, to in rows
+            if (record := journal.get(number)) and (keep or take(journal, number, to))
+        )
+        return [notice for notice in notices if notice.paths or notice.effects]
 
-        notices = []
-        for row in rows:
-            record = journal.get(row[0])
-            if not record or not (keep or take(journal, *row)):
-                continue
-            commands = originals(journal, record)
-            files = (c for c in journal.changes(record.id) if not is_folder(c.before or c.after))
-            paths = dict.fromkeys(unit.address if (unit := entry_of(c.unit)) else c.path for c in files)
-            effects = dict.fromkeys(effect for command in commands for effect in command.effects)
-            texts = tuple(command.command for command in commands)
-            if paths or effects:
-                notices.append(
-                    Notice(record.id, record.kind, row[1], record.started, texts, tuple(paths), tuple(effects))
-                )
-        return notices
+
+def _notice(journal: Journal, record: Checkpoint, session: str) -> Notice:
+    commands = originals(journal, record)
+    paths = dict.fromkeys(
+        entry_at(c.path, c.unit) for c in journal.changes(record.id) if not is_folder(c.before or c.after)
+    )
+    tried = originals(journal, record, even_in_vain=True)
+    effects = dict.fromkeys(effect for command in tried for effect in command.effects)
+    partly = [command for command in commands if command.is_partly_undone]
+    left = {path for command in tried if command.kept or command.taken_back for path in in_force(journal, command)}
+    return Notice(
+        record.id,
+        record.kind,
+        session,
+        record.started,
+        commands=tuple(command.command for command in commands),
+        paths=tuple(paths),
+        effects=tuple(effects),
+        partly=tuple(command.command for command in partly),
+        remaining=tuple(sorted(left)),
+    )
 
 
 def notice_text(notices: Sequence[Notice]) -> str:
@@ -75,18 +90,24 @@ def notice_text(notices: Sequence[Notice]) -> str:
     lines = ["shellguard: files were changed behind your back. Read them again before you rely on them or edit them."]
     if effects := dict.fromkeys(effect for notice in notices for effect in notice.effects):
         lines += ["These effects were not undone, and stay:", *(f"- {describe_effect(effect)}" for effect in effects)]
-    paths = list(dict.fromkeys(path for notice in notices for path in notice.paths))
-    if paths := _folded(paths) if paths[_SHOWN_PATHS:] else paths:
-        lines += ["Changed:", *(f"- {printable(path)}" for path in paths[:_SHOWN_PATHS])]
-        lines += [f"- and {count(len(paths) - _SHOWN_PATHS, 'more file')}"] if paths[_SHOWN_PATHS:] else []
-    commands = [
-        f"{'Put in force again' if notice.kind == 'redo' else 'Taken back'}: {shorten(printable(command), 120)}"
-        for notice in notices
-        for command in notice.commands
-    ]
+    lines += _listed("Changed:", (path for notice in notices for path in notice.paths))
+    lines += _listed("Still as the commands left them:", (path for notice in notices for path in notice.remaining))
+    commands = [_command_line(notice, command) for notice in notices for command in notice.commands]
     if earlier := commands[:-_SHOWN_COMMANDS]:
         lines.append(f"After {count(len(earlier), 'other command')}:")
     return shorten("\n".join(lines + commands[-_SHOWN_COMMANDS:]), _MAX_CHARACTERS)
+
+
+def _listed(heading: str, named: Iterable[str]) -> list[str]:
+    paths = list(dict.fromkeys(named))
+    paths = _folded(paths) if paths[_SHOWN_PATHS:] else paths
+    lines = [heading, *(f"- {printable(path)}" for path in paths[:_SHOWN_PATHS])] if paths else []
+    return lines + [f"- and {count(len(paths) - _SHOWN_PATHS, 'more file')}"] * bool(paths[_SHOWN_PATHS:])
+
+
+def _command_line(notice: Notice, command: str) -> str:
+    verb = "Put in force again" if notice.kind == "redo" else "Taken back"
+    return f"{verb}{', in part' * (command in notice.partly)}: {shorten(printable(command), 120)}"
 
 
 def _folded(paths: list[str]) -> list[str]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from shellguard.errors import MissingCopy
 from shellguard.operations import selection as select
+from shellguard.operations.layers import Layers, Scope
 from shellguard.operations.selection import Selection
-from shellguard.operations.undo import plan_back
 from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import CONTEXT, MAX_TEXT_BYTES, hunks, split
@@ -43,7 +43,7 @@ def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) ->
     """From before a checkpoint to now, which is what `rollback --all` would take back."""
     planner = Planner(context, Options(all=True), writes=False)
     since = select.for_rollback(context, checkpoint, Selection(), everything=True)
-    plan_back(context, since, paths, checkpoint)(planner)
+    Layers(context, Scope(since, paths, back_to=checkpoint, resets=True)).plan(planner)
     changes = [s._replace(before=s.after, after=s.before) for s in planner.in_units(planner.draft.steps())]
     for path, verdict in planner.verdicts.items():
         if verdict.result == "unsaved":

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shellguard.errors import NothingToDo, UsageError
+from shellguard.gitrepo.worktrees import siblings
 from shellguard.model.labels import Labels, find_labels
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
@@ -16,7 +17,6 @@ from shellguard.store.state import is_folder
 from shellguard.system.paths import is_within, resolve
 from shellguard.system.text import printable
 
-_IN_FORCE = Query(kinds=WORK, states=ENDED, listed=True, undone=False)
 # A restore carries the labels of whoever asked for it, but is no work of that session or turn.
 LABELLED = Query(kinds=(*WORK, "snapshot"), listed=True)
 
@@ -41,31 +41,38 @@ def visible(context: Context) -> Query:
     return Query(listed=True, outside=context.env.get("SHELLGUARD_CHECKPOINT"))
 
 
+def here(workspace: str, query: Query) -> Query:
+    """Narrow a query to what ran in, or touched, a workspace or a folder below it."""
+    return query._replace(place=workspace, siblings=tuple(siblings(workspace)))
+
+
 def absolute(paths: Sequence[str], cwd: str) -> list[str]:
     """Each path, and for a symlink also the file behind it, which is what a write would have changed."""
     names = [resolve(path, cwd) for path in paths]
     return list(dict.fromkeys([*names, *map(os.path.realpath, names)]))
 
 
-def labelled(context: Context, selection: Selection, place: str | None, query: Query) -> Query:
-    """Narrow a query. A session or a turn is unique by itself. An agent, and `last`, are looked for in the place."""
+def labelled(context: Context, selection: Selection, query: Query) -> Query:
+    """Narrow a query. A session or a turn is unique by itself. An agent, and `last`, are looked for in its place."""
     if selection.agent:
         query = query._replace(agent=selection.agent, session=None)
     for label, wanted in (("session", selection.session), ("turn", selection.turn)):
         if wanted:
-            known = LABELLED._replace(agent=query.agent, session=query.session)
-            session, name = _match(context, label, wanted, known, place)
+            known = LABELLED._replace(
+                agent=query.agent, session=query.session, place=query.place, siblings=query.siblings
+            )
+            session, name = _match(context, label, wanted, known)
             query = query._replace(session=session or "", turn=name if label == "turn" else None)
-    return query if selection.session or selection.turn else query._replace(place=place)
+    return query._replace(place=None) if selection.session or selection.turn else query
 
 
-def _match(context: Context, column: str, wanted: str, known: Query, place: str | None) -> tuple[str | None, str]:
+def _match(context: Context, column: str, wanted: str, known: Query) -> tuple[str | None, str]:
     """A turn belongs to its session: two sessions may both have a turn "1"."""
     if wanted == "last":
-        pairs = _named(context, column, known._replace(place=place, kinds=WORK))[:1]
+        pairs = _seen(context, column, known._replace(kinds=WORK))[:1]
     else:
-        for narrowed in (known, known._replace(place=place)):
-            pairs = [pair for pair in _named(context, column, narrowed) if pair[1].startswith(wanted)]
+        for narrowed in (known._replace(place=None), known):
+            pairs = [pair for pair in _seen(context, column, narrowed) if pair[1].startswith(wanted)]
             pairs = [pair for pair in pairs if pair[1] == wanted] or pairs
             if len(pairs) < 2 or len({pair[1] for pair in pairs}) > 1:
                 break
@@ -78,7 +85,7 @@ def _match(context: Context, column: str, wanted: str, known: Query, place: str 
     return pairs[0]
 
 
-def _named(context: Context, column: str, query: Query) -> list[tuple[str | None, str]]:
+def _seen(context: Context, column: str, query: Query) -> list[tuple[str | None, str]]:
     """Each session or turn with its session, newest first, whether or not it changed anything."""
     journal = context.store.journal
     found = [(number, False, pair) for pair, number in journal.newest_of_each(["session", column], query).items()]
@@ -106,58 +113,46 @@ def finished(context: Context, checkpoint_id: int) -> Checkpoint:
     return checkpoint
 
 
+def named(context: Context, selection: Selection) -> list[Checkpoint]:
+    """Those that were given by id, newest first."""
+    ids = {*selection.ids, *([] if selection.id is None else [selection.id])}
+    if ids and selection.has_labels:
+        raise UsageError("give either an id, or --agent, --session and --turn", "shellguard undo --help")
+    return [finished(context, checkpoint_id) for checkpoint_id in sorted(ids, reverse=True)]
+
+
 def callers_own(context: Context, query: Query) -> Query:
     """An agent that asks for no more than `undo` must not take back what others did."""
     caller = Labels() if context.by_person else find_labels(Labels(), context.env, os.getpid())
     return query._replace(session=caller.session) if caller.session else query._replace(agent=caller.agent)
 
 
-def for_undo(context: Context, selection: Selection, cwd: str) -> list[Checkpoint]:
-    """Newest first."""
-    journal, paths = context.store.journal, absolute(selection.paths, cwd)
-    place = None if paths else workspace_of(cwd, context.env)
-    if ids := {*selection.ids, *([] if selection.id is None else [selection.id])}:
-        if selection.has_labels:
-            raise UsageError("give either an id, or --agent, --session and --turn", "shellguard undo --help")
-        return [finished(context, checkpoint_id) for checkpoint_id in sorted(ids, reverse=True)]
-    query = _IN_FORCE._replace(paths=paths)
-    own = callers_own(context, query)
-    if selection.has_labels:
-        # To an agent, a turn means one of its own.
-        found = journal.find(labelled(context, selection, place, query if selection.session else own))
-    elif paths:
-        found = next(([c] for c in journal.find(own) if not _is_taken_back(context, c, paths)), [])
-    else:
-        found = journal.find(own._replace(claims=True, place=place, limit=1))
-    if not found:
-        what = "that matches" if selection.has_labels else "here"
-        what = f"for {printable(', '.join(selection.paths))}" if paths else what
-        whose = " in this agent's session" if not selection.has_labels and own != query else ""
-        raise NothingToDo(f"there is nothing to undo {what}{whose}", "shellguard log --everywhere")
-    return found
+def for_undo(context: Context, selection: Selection, cwd: str) -> Query:
+    """The commands among which an undo with no id chooses."""
+    query = Query(kinds=WORK, listed=True, paths=absolute(selection.paths, cwd))
+    query = query if query.paths else here(workspace_of(cwd, context.env), query)
+    # To an agent, a turn means one of its own.
+    return labelled(context, selection, query if selection.session else callers_own(context, query))
 
 
-def _is_taken_back(context: Context, checkpoint: Checkpoint, paths: list[str]) -> bool:
-    journal = context.store.journal
-    later = journal.find(Query(after=checkpoint.id, kinds=("undo",), undone=False))
-    undos = [undo for undo in later if checkpoint.id in undo.undid]
-    restored = {change.path for undo in undos for change in journal.changes(undo.id)}
-    wanted = [c for c in only(journal.changes(checkpoint.id), paths) if c.author != "witness"] if restored else []
-    return bool(restored) and all(c.path in restored or is_folder(c.before or c.after) for c in wanted)
+def for_redo(context: Context, cwd: str) -> Query:
+    return callers_own(context, here(workspace_of(cwd, context.env), Query(kinds=("undo",), states=("done",))))
+
+
+def later_than(context: Context, first: Checkpoint, selection: Selection, *, everything: bool) -> Query:
+    """The commands that a rollback to `first` takes along."""
+    query = Query(after=first.id, kinds=WORK, listed=True, by_an_agent=bool(first.agent) and not everything)
+    return here(first.workspace, labelled(context, selection, here(first.workspace, query)))
 
 
 def for_rollback(context: Context, first: Checkpoint, selection: Selection, *, everything: bool) -> list[Checkpoint]:
     """`first` and every later command in its workspace, newest first."""
-    later = _IN_FORCE._replace(after=first.id, place=first.workspace, by_an_agent=bool(first.agent) and not everything)
-    return [*context.store.journal.find(labelled(context, selection, first.workspace, later)), first]
+    return [*not_undone(context, later_than(context, first, selection, everything=everything)), first]
 
 
-def for_redo(context: Context, cwd: str) -> Checkpoint:
-    undos = Query(kinds=("undo",), states=("done",), undone=False, place=workspace_of(cwd, context.env), limit=1)
-    found = context.store.journal.find(callers_own(context, undos))
-    if not found:
-        raise NothingToDo("there is no undo to take back here", "shellguard log --everywhere")
-    return found[0]
+def not_undone(context: Context, query: Query) -> list[Checkpoint]:
+    """The finished ones that have files in force, or that no undo has taken. Newest first."""
+    return [c for c in context.store.journal.find(query._replace(states=ENDED)) if c.kept or not c.undone]
 
 
 def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:

@@ -2,107 +2,121 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
-from shellguard.capture.after import since_snapshot
 from shellguard.capture.before import save_before
-from shellguard.errors import NothingToDo, UsageError
+from shellguard.errors import NothingToDo, StoreError, UsageError
 from shellguard.model.labels import Labels, find_labels
-from shellguard.model.plan import Effect, Plan, Ref
-from shellguard.model.remark import Remark
+from shellguard.model.plan import Effect, Plan
 from shellguard.operations import selection as select
-from shellguard.operations.jsonform import effect_json, path_json, readable
+from shellguard.operations.layers import Layers, Scope
+from shellguard.operations.meant import Lineup, destroying, label
+from shellguard.operations.report import Report, Tried, concerns, path_results
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspace_of
-from shellguard.resources.files.verdicts import Options, Remedy, Result, Verdict, never_saved
-from shellguard.resources.table import entry_of, kind_of
-from shellguard.restore.planner import Planner
-from shellguard.restore.session import RESTORE_LOCK, originals, restore
-from shellguard.store.journal import trees
+from shellguard.resources.files.verdicts import Options
+from shellguard.restore.session import RESTORE_LOCK, restore
+from shellguard.restore.standing import originals
 from shellguard.store.journal.query import WORK, Query
-from shellguard.store.records import Change, Checkpoint, CheckpointKind, Unsaved
-from shellguard.store.state import GAP_REASONS, State
-from shellguard.system.paths import is_within
-from shellguard.system.text import printable
+from shellguard.store.records import Checkpoint, CheckpointKind, Unsaved
+from shellguard.store.state import GAP_REASONS
+from shellguard.system.text import printable, quoted, relative
 
 _DEFAULTS = Options()
-_REBUILDABLE = never_saved("rebuildable").reason
 _MANY_COMMANDS, _RECENT_SECONDS = 5, 600
-_WORST_FIRST: tuple[Result, ...] = ("kept", "unsaved", "merged", "restored", "removed", "unchanged")
-
-
-class PathResult(NamedTuple):
-    # A repository or a data folder is one entry.
-    path: str
-    result: Result
-    remark: Remark | None = None
-    remedy: Remedy = ""
-    is_folder: bool = False
-    # What kind of unit it is, in words. Empty for a plain path.
-    title: str = ""
-
-    @property
-    def reason(self) -> str:
-        return str(self.remark or "")
-
-
-class Report(NamedTuple):
-    # The restore's own checkpoint. None for a dry run.
-    id: int | None
-    kind: CheckpointKind
-    undid: tuple[Checkpoint, ...]
-    paths: tuple[PathResult, ...]
-    # What stays done.
-    effects: tuple[Effect, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def exit_status(self) -> int:
-        return 3 if self.effects or any(entry.result in ("kept", "unsaved") for entry in self.paths) else 0
-
-    def json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "undid": [checkpoint.id for checkpoint in self.undid],
-            "effects": [effect_json(effect) for effect in self.effects],
-            "paths": [
-                {**path_json(p.path), "result": p.result, "reason": readable(p.reason) or None} for p in self.paths
-            ],
-            "notes": [readable(note) for note in self.notes],
-        }
+# Another restore may be suspended, and whoever types `undo` must not be left without an answer.
+_PATIENCE_SECONDS = 8
 
 
 def undo(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
-    with context.store.lock(RESTORE_LOCK):
-        checkpoints = select.for_undo(context, selection, cwd)
-        if all(checkpoint.kind == "snapshot" for checkpoint in checkpoints):
-            hint = f"shellguard rollback {checkpoints[0].id}"
-            raise NothingToDo(f"checkpoint {checkpoints[0].id} is a snapshot, which changed nothing", hint)
-        kind: CheckpointKind = "redo" if all(checkpoint.kind == "undo" for checkpoint in checkpoints) else "undo"
-        return _take_back(context, kind, checkpoints, select.absolute(selection.paths, cwd), cwd, options)
+    with _one_at_a_time(context, _PATIENCE_SECONDS):
+        paths = select.absolute(selection.paths, cwd)
+        if checkpoints := select.named(context, selection):
+            if all(checkpoint.kind == "snapshot" for checkpoint in checkpoints):
+                hint = f"shellguard rollback {checkpoints[0].id}"
+                raise NothingToDo(f"checkpoint {checkpoints[0].id} is a snapshot, which changed nothing", hint)
+            return _take_back(context, Scope(checkpoints, paths, is_named=True), cwd, options)
+        query = select.for_undo(context, selection, cwd)
+        if not selection.has_labels:
+            return _take_next(Lineup(context, query, cwd), options, _nothing_to_undo(selection, query))
+        if not (checkpoints := select.not_undone(context, query)):
+            raise NothingToDo(_nothing_to_undo(selection, query), *_ways_to_earlier_work(context, query, cwd))
+        return _take_back(context, Scope(checkpoints, paths), cwd, options, _still_running(context, query, cwd))
 
 
 def rollback(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
     """Take back `selection.id` and every later command in its workspace. With `all`, the user's edits too."""
     if selection.id is None:
         raise UsageError("rollback needs the id of the first checkpoint to take back", "shellguard log")
-    with context.store.lock(RESTORE_LOCK):
+    with _one_at_a_time(context, _PATIENCE_SECONDS):
         first = select.finished(context, selection.id)
-        checkpoints = select.for_rollback(context, first, selection, everything=options.all)
+        later = select.later_than(context, first, selection, everything=options.all)
+        checkpoints = [*select.not_undone(context, later), first]
         if not options.all and all(c.kind == "snapshot" for c in checkpoints):
             hint = f"to reset your own edits too: shellguard rollback {first.id} --all"
             raise NothingToDo(f"no command has changed anything since snapshot {first.id}", hint)
-        paths = select.absolute(selection.paths, cwd)
-        return _take_back(context, "undo", checkpoints, paths, cwd, options, back_to=first)
+        scope = Scope(checkpoints, select.absolute(selection.paths, cwd), back_to=first, resets=options.all)
+        return _take_back(context, scope, cwd, options, _still_running(context, later, cwd))
 
 
 def redo(context: Context, cwd: str, options: Options = _DEFAULTS) -> Report:
-    with context.store.lock(RESTORE_LOCK):
-        return _take_back(context, "redo", [select.for_redo(context, cwd)], [], cwd, options)
+    with _one_at_a_time(context, _PATIENCE_SECONDS):
+        lineup = Lineup(context, select.for_redo(context, cwd), cwd)
+        return _take_next(lineup, options, "there is no undo to take back here")
+
+
+@contextmanager
+def _one_at_a_time(context: Context, seconds: float) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(context.store.lock(RESTORE_LOCK, deadline=time.monotonic() + seconds))
+        except TimeoutError:
+            raise StoreError(
+                "nothing was changed: another undo is under way, or is suspended",
+                "let it finish (`fg` resumes one that was stopped with Ctrl-Z), and try again",
+            ) from None
+        yield
+
+
+def _take_next(lineup: Lineup, options: Options, if_none: str) -> Report:
+    checkpoint, notes = lineup.first()
+    if checkpoint is None:
+        raise NothingToDo(if_none, *notes, "shellguard log --everywhere")
+    report = _take_back(lineup.context, Scope([checkpoint], lineup.query.paths), lineup.cwd, options, notes)
+    lineup.stop_if_stuck(checkpoint, report)
+    return report
+
+
+def _nothing_to_undo(selection: Selection, query: Query) -> str:
+    what = f" for {', '.join(selection.paths)}" if selection.paths else "" if selection.has_labels else " here"
+    if not selection.has_labels:
+        whose = " in this agent's session" if query.agent or query.session else ""
+    else:
+        whose = (
+            f" in turn {query.turn}"
+            if query.turn
+            else f" in session {query.session}"
+            if query.session
+            else " that matches"
+        )
+    return printable(f"there is nothing to undo{what}{whose}")
+
+
+def _ways_to_earlier_work(context: Context, query: Query, cwd: str) -> list[str]:
+    """After a turn that changed nothing, or is undone, the user may well want the one before."""
+    ways = [*_still_running(context, query, cwd), "shellguard log --everywhere"]
+    earlier = select.not_undone(context, query._replace(turn=None)) if query.turn and query.session else []
+    if newest := next((checkpoint for checkpoint in earlier if checkpoint.claims and checkpoint.turn), None):
+        line = f"shellguard undo --session {quoted(newest.session or '')} --turn {quoted(newest.turn or '')}"
+        ways[-1] = f"to take back the turn that ended with {label(newest)}: {line}"
+    return ways
+
+
+def _still_running(context: Context, query: Query, cwd: str) -> list[str]:
+    found = destroying(context, query, cwd)
+    return [f"not taken back: {label(checkpoint)} is still running, and {deed}" for checkpoint, deed in found]
 
 
 def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
@@ -114,18 +128,18 @@ def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
         # The user's own command, named or newest, is the one meant, however many agents are about.
         return False
     # Where the user named nothing, the work just before counts too: the newest command may not be the one meant.
-    since = oldest.started - (0 if is_chosen else _RECENT_SECONDS)
-    nearby = Query(ended_since=since, workspace=oldest.workspace, kinds=WORK, undone=False, listed=True)
-    others = context.store.journal.find(nearby)
+    journal, nearby = context.store.journal, Query(workspace=oldest.workspace, kinds=WORK, undone=False, listed=True)
+    others = journal.find(nearby._replace(ended_since_id=oldest.id))
+    others += [] if is_chosen else journal.find(nearby._replace(ended_since=oldest.started - _RECENT_SECONDS))
     sessions = {checkpoint.session for checkpoint in others}
     return len(sessions - {None} if is_chosen else sessions) > 1
 
 
 def roll_back_failure(context: Context, checkpoint_id: int, cwd: str) -> Report:
     """Put back everything that a command changed, because it or its check failed."""
-    with context.store.lock(RESTORE_LOCK):
+    with _one_at_a_time(context, float("inf")):
         checkpoint = select.finished(context, checkpoint_id)
-        report = _take_back(context, "undo", [checkpoint], [], cwd, Options(inferred=True))
+        report = _take_back(context, Scope([checkpoint], is_named=True), cwd, Options(inferred=True))
         journal = context.store.journal
         journal.update(checkpoint, state="rolled-back")
         # It is part of the command's own work, whichever process carries it out.
@@ -151,95 +165,50 @@ def snapshot(context: Context, cwd: str, message: str = "", labels: Labels | Non
     return record
 
 
-def plan_back(
-    context: Context, checkpoints: Sequence[Checkpoint], paths: Sequence[str], to_snapshot_of: Checkpoint | None
-) -> Callable[[Planner], None]:
-    """How to plan the taking back of some checkpoints, and then of all else that differs from a snapshot."""
+def _take_back(context: Context, scope: Scope, cwd: str, options: Options, notes: Sequence[str] = ()) -> Report:
     journal = context.store.journal
-    layers = [(select.only(changes, paths), c.id) for changes, c in _layers(context, checkpoints, to_snapshot_of)]
-    if paths and not any(changes for changes, _ in layers):
-        ids = ", ".join(str(checkpoint.id) for checkpoint in checkpoints[:10])
-        raise NothingToDo(
-            f"checkpoint {ids} did not change {printable(paths[0])}", f"shellguard show {checkpoints[0].id}"
-        )
-
-    def saved_by(checkpoint_id: int) -> dict[str, State]:
-        return {
-            path: s for taken in journal.snapshots(checkpoint_id) for path, s in trees.states(journal, taken).items()
-        }
-
-    def plan(planner: Planner) -> None:
-        for changes, checkpoint_id in layers:
-            planner.take_back(changes, partial(saved_by, checkpoint_id))
-
-    return plan
-
-
-def _layers(
-    context: Context, checkpoints: Sequence[Checkpoint], first: Checkpoint | None
-) -> list[tuple[list[Change], Checkpoint]]:
-    """What a snapshot sees goes straight back to it, since the commands after it began from the user's edits."""
-    journal = context.store.journal
-    if first is None:
-        return [(journal.changes(checkpoint.id), checkpoint) for checkpoint in checkpoints]
-    differences, sees = since_snapshot(context, first)
-    layers = [([change for change in journal.changes(c.id) if not sees(change.path)], c) for c in checkpoints]
-    # A snapshot that joined a running command is younger than what that command had saved already.
-    return [*layers, (differences, first), (journal.changes(first.id) if first.joined_roots else [], first)]
-
-
-def _take_back(
-    context: Context,
-    kind: CheckpointKind,
-    checkpoints: list[Checkpoint],
-    paths: list[str],
-    cwd: str,
-    options: Options,
-    back_to: Checkpoint | None = None,
-) -> Report:
-    journal = context.store.journal
-    resets = back_to if options.all else None
-    commands = tuple(checkpoint for checkpoint in checkpoints if checkpoint.kind != "snapshot")
-    record = new_record(context, kind, _title(kind, checkpoints, back_to), cwd, checkpoints[0].workspace, None)
-    record = record._replace(
-        undid=tuple(checkpoint.id for checkpoint in commands),
-        undid_whole=tuple(c.id for c in commands if not c.undone and _is_whole(context, c, paths)),
-    )
+    kind: CheckpointKind = "redo" if not scope.back_to and all(c.kind == "undo" for c in scope.checkpoints) else "undo"
     # Collection must not take the content between reading its keys and restoring it.
     with context.store.in_use():
-        plan = plan_back(context, checkpoints, paths, resets)
-        if gone := [checkpoint.id for checkpoint in checkpoints if not journal.get(checkpoint.id)]:
+        layers = Layers(context, scope)
+        if gone := [checkpoint.id for checkpoint in scope.checkpoints if not journal.get(checkpoint.id)]:
             raise NothingToDo(f"checkpoint {gone[0]} was dropped from history just now", "shellguard log")
-        done, verdicts = restore(context, record, plan, options)
-
-    gaps = _gaps(checkpoints, paths)
-    if back_to and not (resets and journal.snapshots(resets.id)):
-        gaps += [entry for entry in back_to.unsaved if entry.gap == "pruned"]
-    notes = [_reach(context, resets)] if resets else []
-    notes += [_rebuild_note(entry.path) for entry in gaps if entry.gap == "rebuildable"]
-    effects = [] if kind == "redo" else [effect for c in originals(journal, record) for effect in c.effects]
-    results = _results(verdicts, gaps)
-    return Report(done and done.id, kind, commands, results, tuple(dict.fromkeys(effects)), tuple(dict.fromkeys(notes)))
+        commands = layers.checkpoints
+        record = new_record(context, kind, _title(kind, commands, scope), cwd, scope.checkpoints[0].workspace, None)
+        done, verdicts, attempts = restore(context, record, layers.plan, options)
+    tried = tuple(Tried(c, each, layers.leaves_files(each)) for c, each in zip(commands, attempts, strict=True))
+    gaps = _gaps(context, commands, scope)
+    effects = () if kind == "redo" else _effects(context, commands)
+    notes = tuple(dict.fromkeys([*notes, *_notes(context, scope, layers, gaps)]))
+    return Report(done and done.id, kind, options.dry_run, tried, path_results(verdicts, gaps), effects, notes)
 
 
-def _title(kind: CheckpointKind, checkpoints: list[Checkpoint], back_to: Checkpoint | None) -> str:
+def _title(kind: CheckpointKind, checkpoints: list[Checkpoint], scope: Scope) -> str:
     ids = [str(checkpoint.id) for checkpoint in checkpoints]
-    return f"rollback {back_to.id}" if back_to else f"{kind} {', '.join(ids[:8])}{', …' if ids[8:] else ''}"
+    title = f"rollback {scope.back_to.id}" if scope.back_to else f"{kind} {', '.join(ids[:8])}{', …' * bool(ids[8:])}"
+    names = [quoted(relative(path, scope.checkpoints[0].workspace)) for path in scope.paths[:3]]
+    return " ".join([title, *names, *["…"] * bool(scope.paths[3:])])
 
 
-def _is_whole(context: Context, checkpoint: Checkpoint, paths: list[str]) -> bool:
-    changes = context.store.journal.changes(checkpoint.id) if paths else []
-    return len(select.only(changes, paths)) == len(changes)
-
-
-def _gaps(checkpoints: list[Checkpoint], paths: list[str]) -> list[Unsaved]:
+def _gaps(context: Context, commands: list[Checkpoint], scope: Scope) -> list[Unsaved]:
     """What the commands changed without its being saved, as far as it concerns the paths."""
-    return [
-        entry
-        for checkpoint in checkpoints
-        for entry in checkpoint.unsaved
-        if entry.changed and (not paths or any(is_within(entry.path, p) or is_within(p, entry.path) for p in paths))
-    ]
+    gaps = [gap for command in commands for gap in command.unsaved if gap.changed and concerns(gap, scope.paths)]
+    if scope.back_to and not (scope.resets and context.store.journal.snapshots(scope.back_to.id)):
+        gaps += [gap for gap in scope.back_to.unsaved if gap.gap == "pruned"]
+    return gaps
+
+
+def _effects(context: Context, checkpoints: list[Checkpoint]) -> tuple[Effect, ...]:
+    commands = (command for c in checkpoints for command in (c, *originals(context.store.journal, c)))
+    return tuple(dict.fromkeys(effect for command in commands for effect in command.effects))
+
+
+def _notes(context: Context, scope: Scope, layers: Layers, gaps: list[Unsaved]) -> Iterator[str]:
+    if scope.back_to and scope.resets:
+        yield _reach(context, scope.back_to)
+    for folder in layers.spared_worktrees:
+        yield f"the work tree {folder} is left alone, with its branch and its commits"
+    yield from (_rebuild_note(gap.path) for gap in gaps if gap.gap == "rebuildable")
 
 
 def _rebuild_note(folder: str) -> str:
@@ -261,25 +230,3 @@ def _reach(context: Context, checkpoint: Checkpoint) -> str:
         )
     left_out = ", but for what it left out" if any(entry.gap != "rebuildable" for entry in checkpoint.unsaved) else ""
     return f"your edits were reset in all of {' and '.join(roots)}, which checkpoint {checkpoint.id} saved{left_out}"
-
-
-def _results(verdicts: dict[str, Verdict], gaps: list[Unsaved]) -> tuple[PathResult, ...]:
-    """One entry for each path, and one for each repository or data folder. A rebuildable folder gets a note instead."""
-    verdicts = {gap.path: never_saved(gap.gap) for gap in gaps} | verdicts
-    verdicts |= {gap.path: never_saved(gap.gap) for gap in gaps if gap.gap == "pruned"}
-    results: list[PathResult] = []
-    units: dict[Ref, list[Verdict]] = defaultdict(list)
-    for path, verdict in verdicts.items():
-        if verdict.reason == _REBUILDABLE:
-            continue
-        if unit := entry_of(verdict.unit):
-            units[unit].append(verdict)
-        else:
-            results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder))
-    for unit, parts in units.items():
-        worst = min(parts, key=lambda verdict: _WORST_FIRST.index(verdict.result))
-        is_gone = unit.address in verdicts and verdicts[unit.address].result == "removed"
-        # To remove a ref is to restore the repository.
-        result = "removed" if is_gone else "restored" if worst.result == "removed" else worst.result
-        results.append(PathResult(unit.address, result, worst.reason, worst.remedy, title=kind_of(unit).title))
-    return tuple(sorted(results))

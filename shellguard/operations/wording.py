@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
-from shellguard.operations.undo import PathResult, Report
+from shellguard.operations.report import PathResult, Report, Tried
 from shellguard.system.paths import common_path
 from shellguard.system.text import count, printable, relative, shorten
 
@@ -13,27 +13,41 @@ _ACTIONS = ("restored", "merged", "removed")
 
 
 def headline(report: Report) -> list[str]:
-    is_preview = report.id is None
-    if report.kind == "redo":
-        ids = ", ".join(str(checkpoint.id) for checkpoint in report.undid)
-        return [f"{'Would redo' if is_preview else 'Redid'} what checkpoint {ids} took back"]
-    verb = "Would undo" if is_preview else "Undid"
-    if report.exit_status and not any(entry.result in _ACTIONS for entry in report.paths):
-        verb = "Cannot undo" if is_preview else "Could not undo"
-    if not report.undid:
+    if not report.tried:
+        verb = _verb(report, "undo", has_taken=report.has_acted or not report.exit_status)
         return [f"{verb} the edits since the snapshot"]
-    shown, rest = report.undid[:_SHOWN_COMMANDS], report.undid[_SHOWN_COMMANDS:]
-    lines = [f"{verb} {checkpoint.id}: {shorten(printable(checkpoint.command), 90)}" for checkpoint in shown]
+    shown, rest = report.tried[:_SHOWN_COMMANDS], report.tried[_SHOWN_COMMANDS:]
+    lines = [_heading(report, tried) for tried in shown]
     return [*lines, f"  and {count(len(rest), 'earlier command')}"] if rest else lines
+
+
+def _heading(report: Report, tried: Tried) -> str:
+    checkpoint, attempt, leaves_files = tried
+    verb = _verb(report, report.kind, has_taken=attempt.took)
+    if not attempt.took and not attempt.kept and (checkpoint.undone or checkpoint.taken_back or not checkpoint.effects):
+        verb = f"Nothing {'left ' * checkpoint.undone}to {report.kind} of"
+    elif attempt.took and (leaves_files or checkpoint.effects):
+        verb += " part of"
+    elif (checkpoint.undone and checkpoint.kept) or checkpoint.taken_back:
+        verb += " the rest of"
+    if report.kind == "redo":
+        return f"{verb} what checkpoint {checkpoint.id} took back"
+    return f"{verb} {checkpoint.id}: {shorten(printable(checkpoint.command), 90)}"
+
+
+def _verb(report: Report, verb: str, *, has_taken: bool) -> str:
+    if not has_taken:
+        return f"{'Cannot' if report.is_preview else 'Could not'} {verb}"
+    return f"Would {verb}" if report.is_preview else "Redid" if verb == "redo" else "Undid"
 
 
 def rows(report: Report, cwd: str, *, brief: bool = False) -> list[tuple[str, str]]:
     """A label and a text for each line. A dry run lists every path, unless it is to be `brief` like a real one."""
-    is_full = report.id is None and not brief
+    is_full = report.is_preview and not brief
     parents = {entry.path.rpartition("/")[0] for entry in report.paths}
     acted = sorted(e for e in report.paths if e.result in _ACTIONS and not (e.is_folder and e.path in parents))
     lines = [_row(entry, cwd) for entry in acted] if is_full or len(acted) <= _SHOWN_ACTIONS else _folded(acted, cwd)
-    if not acted and not _short(report):
+    if not acted and not report.shortfalls and (report.undid or not report.effects):
         lines.append(("unchanged", "every saved file is already as it was"))
     notes = [("note", printable(note.replace(cwd + "/", ""))) for note in report.notes]
     return lines + _shortfall_rows(report, cwd, is_full) + notes
@@ -59,15 +73,11 @@ def _stands_out(entry: PathResult) -> bool:
 
 
 def shortfalls(report: Report, cwd: str) -> list[str]:
-    return [f"{label}: {text}" for label, text in _shortfall_rows(report, cwd, report.id is None)]
-
-
-def _short(report: Report) -> list[PathResult]:
-    return [entry for entry in report.paths if entry.result in ("kept", "unsaved")]
+    return [f"{label}: {text}" for label, text in _shortfall_rows(report, cwd, report.is_preview)]
 
 
 def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, str]]:
-    short = _short(report)
+    short = report.shortfalls
     shown = short if is_full else short[:_SHOWN_SHORTFALLS]
     lines = [_row(entry, cwd) for entry in shown]
     if len(short) > len(shown):

@@ -14,11 +14,12 @@ from shellguard.model.request import Caller, Operation
 from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
+from shellguard.operations.report import Report
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.files.verdicts import Options
-from shellguard.restore.session import originals
+from shellguard.restore.standing import originals
 from shellguard.settings import load_settings
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
@@ -81,7 +82,7 @@ def _patch(call: _Call, checkpoint: int, paths: list[str], to_now: bool) -> str:
     return patch.patch_text(files).decode(errors="surrogateescape")
 
 
-def _reported(call: _Call, report: undo.Report) -> Json:
+def _reported(call: _Call, report: Report) -> Json:
     report = report._replace(notes=(*call.warnings, *report.notes))
     lines = [*wording.headline(report), *(f"  {label}: {text}" for label, text in wording.rows(report, call.cwd))]
     return {**report.json(), "text": "\n".join(lines)}

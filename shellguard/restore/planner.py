@@ -49,7 +49,7 @@ class Planner:
 
     def take_back(
         self, changes: Sequence[Change], snapshot: Callable[[], dict[str, State]] = dict, forced: Collection[str] = ()
-    ) -> None:
+    ) -> dict[str, Verdict]:
         """`snapshot` gives what the checkpoint saved beside its changes. `forced` paths are treated as by `--all`."""
         changes = self._reveal(changes)
         groups = by_unit(change for change in changes if change.path not in forced)
@@ -68,6 +68,7 @@ class Planner:
         self._place(verdicts)
         self._excuse_filled_folders(loose.values(), verdicts)
         self._record(changes, verdicts, units)
+        return verdicts
 
     def _obstacle(self, path: str) -> Remark | None:
         """Why a path may not be written, whatever the options."""

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from typing import NamedTuple
 
 from shellguard.errors import MissingCopy
 from shellguard.model.phrases import restoring
@@ -14,35 +15,47 @@ from shellguard.resources.files.apply import Applier, can_be_swapped, changes_co
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.targets import save_targets
-from shellguard.resources.files.verdicts import Options, Verdict, kept
+from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner
+from shellguard.restore.standing import entry_at, originals, settle, with_failures
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal, notices
 from shellguard.store.listing import add_to_listing
-from shellguard.store.records import Change, Checkpoint
+from shellguard.store.records import Attempt, Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same, same_inode
 
 RESTORE_LOCK = "restore"
 _MAX_PLANS = 5
 
 
+class Restored(NamedTuple):
+    # None for a dry run, and where nothing was taken back.
+    record: Checkpoint | None
+    verdicts: dict[str, Verdict]
+    attempts: Sequence[Attempt]
+
+
 def restore(
-    context: Context, record: Checkpoint, plan: Callable[[Planner], None], options: Options
-) -> tuple[Checkpoint | None, dict[str, Verdict]]:
+    context: Context, record: Checkpoint, plan: Callable[[Planner], list[Attempt]], options: Options
+) -> Restored:
     """`record` is the checkpoint that the restore is to become. The caller holds RESTORE_LOCK."""
     journal, blocked = context.store.journal, dict[str, Remark]()
     with context.store.in_use(), closing(LockedPaths()) as locked:
         for _ in range(_MAX_PLANS):
-            plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
+            attempts = plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
             steps = planner.steps()
             if options.dry_run:
-                return None, planner.verdicts
+                return Restored(None, planner.verdicts, attempts)
             steps, unsaved = _save_replaced(context, planner.draft, steps)
             if not unsaved:
                 break
             # Keeping one path can mean keeping its folder, or the rest of its unit, so plan again.
             blocked |= unsaved
+        record = _with_attempts(record, with_failures(journal, attempts, _entries(planner, unsaved)))
         with journal.transaction():
+            if not steps and not record.undid:
+                settle(journal, record.attempts)
+                return Restored(None, planner.verdicts, record.attempts)
             record = journal.add(record._replace(token=os.urandom(12).hex(), claims=len(steps)))
             journal.set_changes(record.id, steps)
         applier = Applier(context.store, record, steps, context.progress)
@@ -52,13 +65,23 @@ def restore(
         with journal.transaction():
             if done != steps:
                 journal.set_changes(record.id, done)
-            record = _complete(journal, record)
+            record = _complete(
+                journal, record, _entries(planner, applier.failures), is_in_vain=bool(steps) and not done
+            )
         add_to_listing(context.store, record, done)
     verdicts = planner.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
     verdicts.update({path: kept(reason, "") for path, reason in (unsaved | applier.failures).items()})
-    return record, verdicts
+    return Restored(record if record.listed else None, verdicts, record.attempts)
+
+
+def _entries(planner: Planner, paths: Iterable[str]) -> set[str]:
+    return {entry_at(path, planner.verdicts.get(path, UNCHANGED).unit) for path in paths}
+
+
+def _with_attempts(record: Checkpoint, attempts: Sequence[Attempt]) -> Checkpoint:
+    return record._replace(attempts=tuple(attempts), undid=tuple(each.checkpoint for each in attempts if each.took))
 
 
 def _save_replaced(context: Context, draft: Draft, steps: list[Change]) -> tuple[list[Change], dict[str, Remark]]:
@@ -107,25 +130,19 @@ def _flaw(copy: State | None, planned: State) -> Remark | None:
     return restoring.PRESENT_UNSAVED(why=GAP_REASONS[copy.gap]) if copy.gap else None
 
 
-def _complete(journal: Journal, record: Checkpoint) -> Checkpoint:
+def _complete(journal: Journal, record: Checkpoint, failed: set[str], *, is_in_vain: bool = False) -> Checkpoint:
+    # A restore that was cut off under format 1 has no attempts.
+    attempts = with_failures(journal, record.attempts or [Attempt(number) for number in record.undid_whole], failed)
+    record = _with_attempts(record, [each._replace(took=each.took and not is_in_vain) for each in attempts])
     with journal.transaction():
-        _mark(journal, record.undid_whole, undone=True)
+        whole = settle(journal, record.attempts)
+        if is_in_vain:
+            journal.remove(record.id)
+            return record._replace(listed=False)
         sessions = {checkpoint.session for checkpoint in originals(journal, record)} | _bystanders(journal, record)
         notices.post(journal, record.id, filter(None, sessions))
+        record = journal.update(record, attempts=record.attempts, undid=record.undid, undid_whole=whole)
         return journal.update(record, state="done", ended=time.time(), token=None, processes=())
-
-
-def _mark(journal: Journal, ids: Sequence[int], *, undone: bool) -> None:
-    """Taking back an undo brings what it undid into force again."""
-    for checkpoint in filter(None, map(journal.get, ids)):
-        journal.update(checkpoint, undone=undone)
-        _mark(journal, checkpoint.undid_whole, undone=not undone)
-
-
-def originals(journal: Journal, record: Checkpoint) -> list[Checkpoint]:
-    """The commands that a restore concerns, through any undo of an undo."""
-    found = list(filter(None, map(journal.get, record.undid)))
-    return [command for entry in found for command in (originals(journal, entry) if entry.undid else [entry])]
 
 
 def _bystanders(journal: Journal, record: Checkpoint) -> set[str]:
@@ -163,7 +180,7 @@ def _resume(context: Context, record: Checkpoint) -> str:
     applier = Applier(context.store, record, steps, context.progress)
     applier.run()
     left = {*applier.failures, *(path for path, verdict in planner.verdicts.items() if verdict.falls_short)}
-    _complete(context.store.journal, record)
+    _complete(context.store.journal, record, _entries(planner, left))
     add_to_listing(context.store, record, intended)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"

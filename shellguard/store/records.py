@@ -53,6 +53,17 @@ class Snapshot(NamedTuple):
     generation: int
 
 
+class Attempt(NamedTuple):
+    """A restore's try at taking back one checkpoint. A repository's state counts as one path."""
+
+    checkpoint: int
+    # The paths that it was for. None is all of them.
+    only: tuple[str, ...] | None = None
+    kept: tuple[str, ...] = ()
+    # False if it took back nothing at all.
+    took: bool = True
+
+
 class Checkpoint(NamedTuple):
     id: int
     kind: CheckpointKind
@@ -91,3 +102,18 @@ class Checkpoint(NamedTuple):
     git_dirs: tuple[str, ...] = ()
     # The highest id that had been given out when it ended. Unlike a clock, that never goes back.
     ended_after: int = 0
+    # The paths that a restore tried to take back, and that are still in force.
+    kept: tuple[str, ...] = ()
+    # While it is not `undone`, the paths that were taken back one by one.
+    taken_back: tuple[str, ...] = ()
+    # For an undo or redo.
+    attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def losses(self) -> list[Unsaved]:
+        """What it changed, or may have, without a copy."""
+        return [entry for entry in self.unsaved if entry.changed and entry.gap != "rebuildable"]
+
+    @property
+    def is_partly_undone(self) -> bool:
+        return bool(self.kept or self.effects) if self.undone else bool(self.taken_back)

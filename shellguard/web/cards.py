@@ -5,12 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from shellguard.analysis.policy import describe_effect
-from shellguard.operations import history, timeline
-from shellguard.operations.selection import visible
+from shellguard.operations import history, selection, timeline
 from shellguard.operations.timeline import Entry
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint, workspace_of
 from shellguard.resources.table import kind_of
+from shellguard.restore.standing import in_force
 from shellguard.store.records import Change, Checkpoint, Unsaved
 from shellguard.store.state import same_content
 from shellguard.system.paths import user_home
@@ -36,7 +36,8 @@ def page(context: Context, cwd: str, question: Question) -> Json:
     workspace = None if question.flag("everywhere") else question.path("workspace") or here
     # An agent "" is whoever is not an agent.
     agent, text = question.get("agent", str), question.get("text", str) or ""
-    wanted, journal = visible(context)._replace(place=workspace, agent=agent, text=text), context.store.journal
+    wanted, journal = selection.visible(context)._replace(agent=agent, text=text), context.store.journal
+    wanted = selection.here(workspace, wanted) if workspace else wanted
     since, known = question.get("since", int) or 0, set(question.each("known", str))
     span = wanted._replace(after=since - 1, before=question.get("before", int) or None)
     found = journal.find(span._replace(limit=_MAX_CARDS if since else _PAGE_CARDS))
@@ -72,6 +73,8 @@ def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
     unsaved = [entry for entry in checkpoint.unsaved if entry.changed or entry.gap != "rebuildable"]
     unsaved.sort(key=lambda entry: not entry.changed)
     undid = filter(None, map(context.store.journal.get, checkpoint.undid[:_SHOWN_UNDONE]))
+    whole = set(checkpoint.undid_whole) - {attempt.checkpoint for attempt in checkpoint.attempts if attempt.kept}
+    left = sorted(in_force(context.store.journal, checkpoint)) if checkpoint.is_partly_undone else []
     plain = ("kind", "state", "started", "agent", "session", "turn", "exit", "coverage", "undone", "pinned", "claims")
     return {
         **{name: getattr(checkpoint, name) for name in plain},
@@ -79,9 +82,12 @@ def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
         "place": place_name(context, checkpoint.cwd),
         "effects": list(dict.fromkeys(map(describe_effect, checkpoint.effects))),
         "unsaved": [_unsaved_text(entry, checkpoint.workspace) for entry in unsaved[:_SHOWN_UNSAVED]],
+        "partlyUndone": checkpoint.is_partly_undone,
+        "remaining": [printable(relative(path, checkpoint.workspace)) for path in left[:_SHOWN_UNDONE]],
+        "remainingCount": len(left),
         "unsavedCount": len(unsaved),
         "undid": [
-            {"id": c.id, "command": shorten(printable(c.command), 90), "whole": c.id in checkpoint.undid_whole}
+            {"id": c.id, "command": shorten(printable(c.command), 90), "whole": c.id in whole and not c.effects}
             for c in undid
         ],
         "undidCount": len(checkpoint.undid),

@@ -11,7 +11,7 @@ from shellguard.operations import patch, timeline
 from shellguard.operations.patch import FilePatch
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, split
-from shellguard.store.records import Change
+from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
 from shellguard.system.text import count, printable, size
 from shellguard.web.colours import MAX_CHARACTERS, Piece, coloured
@@ -34,12 +34,8 @@ class Row(NamedTuple):
 def diff(context: Context, _: str, question: Question) -> Json:
     """The rows from `offset` on. What looks secret is not sent without `reveal`."""
     chosen, path = question.checkpoints(context), question.path("path") or ""
-    workspace, read = chosen[0].workspace, patch.stored(context)
     if path.endswith("/"):
-        changes = timeline.unit_changes(context, chosen, path, _UNIT_PATHS)
-        remarks = [printable(p.remark.partition(": ")[2]) for p in patch.patches(changes, workspace, read)]
-        remarks += [f"Only the first {_UNIT_PATHS} paths are listed."] if len(changes) == _UNIT_PATHS else []
-        return {"remarks": remarks or ["Only git's objects and logs changed."], "rows": []}
+        return {"remarks": _unit_remarks(context, chosen, path), "rows": []}
     change, found = _file_patch(context, question)
     rows, offset = list(_rows(found.lines if found else ())), question.get("offset", int) or 0
     if not found or not rows:
@@ -58,6 +54,14 @@ def diff(context: Context, _: str, question: Question) -> Json:
         "hasTwoSides": bool(change.before and change.after),
         "counts": [found.added, found.removed],
     }
+
+
+def _unit_remarks(context: Context, chosen: list[Checkpoint], folder: str) -> list[str]:
+    changes = timeline.unit_changes(context, chosen, folder, _UNIT_PATHS)
+    patches = patch.patches(changes, chosen[0].workspace, patch.stored(context))
+    remarks = [printable(each.remark.partition(": ")[2]) for each in patches]
+    remarks += [f"Only the first {_UNIT_PATHS} paths are listed."] if len(changes) == _UNIT_PATHS else []
+    return remarks or ["Only git's objects and logs changed."]
 
 
 def whole_patch(context: Context, _: str, question: Question) -> bytes:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.operations import selection as select
 from shellguard.operations import undo, wording
+from shellguard.operations.report import Report
 from shellguard.operations.selection import Selection
-from shellguard.operations.undo import Report
 from shellguard.resources.context import Context
 from shellguard.resources.files.verdicts import Options
 from shellguard.web.cards import place_name
@@ -29,7 +29,7 @@ def restore(context: Context, cwd: str, question: Question) -> Json:
 def _take_back(context: Context, question: Question, *, dry_run: bool) -> Json:
     options = Options(question.flag("all"), question.flag("inferred"), dry_run=dry_run)
     chosen, paths = question.checkpoints(context), tuple(question.paths("paths"))
-    if not question.each("ids", int) and not (chosen := [c for c in chosen if not c.undone]):
+    if not question.each("ids", int) and not (chosen := [c for c in chosen if c.kept or not c.undone]):
         raise NothingToDo("all of these commands are undone already")
     if question.flag("rollback"):
         first = chosen[-1]
@@ -48,7 +48,7 @@ def _take_back(context: Context, question: Question, *, dry_run: bool) -> Json:
 def _report_json(report: Report, workspace: str) -> Json:
     groups: dict[str, list[str]] = defaultdict(list)
     # The wording of a dry run, because that leaves no path out.
-    for label, text in wording.rows(report._replace(id=None), workspace):
+    for label, text in wording.rows(report._replace(is_preview=True), workspace):
         groups[label].append(text)
     return {
         "id": report.id,
@@ -56,6 +56,6 @@ def _report_json(report: Report, workspace: str) -> Json:
         "headline": wording.headline(report),
         "groups": {label: {"count": len(rows), "rows": rows[:_SHOWN_ROWS]} for label, rows in groups.items()},
         "remedies": sorted({entry.remedy for entry in report.paths if entry.remedy}),
-        "kept": [key_of(entry.path) for entry in report.paths if entry.remedy and report.id],
+        "kept": [key_of(entry.path) for entry in report.paths if entry.remedy and not report.is_preview],
         "exit": report.exit_status,
     }

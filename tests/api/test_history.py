@@ -16,6 +16,7 @@ def test_results_mirror_the_json_and_are_frozen(guard, project):
     mirrored = {**dataclasses.asdict(ours), "time": ours.time.isoformat(timespec="milliseconds")}
     for change in theirs["changes"]:
         del change["author"]
+    theirs["remaining"] = [entry.get("path", entry) for entry in theirs["remaining"]]
     assert json.loads(json.dumps(mirrored)) == {key: theirs[key] for key in mirrored}
     with pytest.raises(dataclasses.FrozenInstanceError):
         ours.id = 0

@@ -8,6 +8,7 @@ import pytest
 from shellguard.capture import snapshot
 from shellguard.capture.watch import WATCHERS
 from shellguard.errors import NeedsApproval, Refused
+from shellguard.operations.selection import Selection
 from tests.support import bash, fingerprint, guarded, log, shellguard
 
 REMOVE = "perl -MFile::Path -e 'rmtree $_ for qw({})'"
@@ -47,8 +48,8 @@ def test_a_large_file_is_unknown_to_the_snapshot(project, guard, monkeypatch, ei
     monkeypatch.setenv("SHELLGUARD_MAX_FILE_SIZE_MB", "1")
     guard.run(REMOVE.format("draft.txt"))
     assert guard.undo().exit_status == 0
-    guard.run("perl -e 'rename qw(big moved)'")
-    assert [(entry.result, os.path.basename(entry.path)) for entry in guard.undo().paths] == [
+    moved = Selection(guard.run("perl -e 'rename qw(big moved)'"))
+    assert [(entry.result, os.path.basename(entry.path)) for entry in guard.undo(moved).paths] == [
         ("unsaved", "big"),
         ("unsaved", "moved"),
     ]

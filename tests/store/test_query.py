@@ -16,7 +16,7 @@ PACKAGE = Path(shellguard.__file__).parent
 @pytest.fixture
 def journal(tmp_path):
     rows = [
-        (Checkpoint(0, "command", "done", "rm Notes", "/w/src", "/w", 1, 2, claims=1), "/w/src/notes", "named"),
+        (Checkpoint(0, "command", "done", "rm Notes", "/w/src", "/w", 1, 2), "/w/src/notes", "named"),
         (Checkpoint(0, "edit", "done", "edit", "/x", "/x", 3, 4, "a", "s", "1", undone=True), "/w/100%", "named"),
         (Checkpoint(0, "undo", "done", "undo 2", "/w-old", "/w-old", 5, 6, "a", "s"), "/w/src/seen", "witness"),
         (Checkpoint(0, "command", "running", "make", "/w", "/w", 7, token="t", listed=False), "/w/srcs", "named"),
@@ -36,7 +36,6 @@ def journal(tmp_path):
         (Query(after=1, before=10**30), [4, 3, 2]),
         (Query(kinds=WORK, states=ENDED), [2, 1]),
         (Query(listed=True, undone=False), [3, 1]),
-        (Query(claims=True), [1]),
         (Query(agent=""), [4, 1]),
         (Query(by_an_agent=True, session="s", turn=""), [3]),
         (Query(workspace="/w"), [4, 1]),

@@ -304,7 +304,7 @@ def test_rollback_says_when_commands_in_between_were_dropped(limit):
 
 def test_undo_of_a_checkpoint_that_has_just_expired_does_not_pass_for_done(monkeypatch):
     destroy("f", b"data")
-    plan_back = undo.plan_back
-    monkeypatch.setattr(undo, "plan_back", lambda *given: (sql("DELETE FROM checkpoints"), plan_back(*given))[1])
+    layers = undo.Layers
+    monkeypatch.setattr(undo, "Layers", lambda *given: (sql("DELETE FROM checkpoints"), layers(*given))[1])
     with pytest.raises(NothingToDo, match="dropped from history"), opened() as context:
         undo.undo(context, Selection(), os.getcwd())

@@ -59,6 +59,6 @@ def has_changes_below(journal: Journal, checkpoint_id: int, folder: str) -> bool
 
 def digest(journal: Journal) -> tuple[object, ...]:
     """Differs whenever the log does."""
-    columns = ("id * listed", "id * undone", "id * pinned", "claims", "id * length(state)", "length(unsaved)")
-    totals = ", ".join(f"total({column})" for column in columns)
+    weighed = ("listed", "undone", "pinned", "claims", "length(state)", "length(unsaved)", "length(more)")
+    totals = ", ".join(f"total(id * {column})" for column in weighed)
     return tuple(journal._db.execute(f"SELECT {totals} FROM checkpoints").fetchone())

@@ -9,6 +9,7 @@ from shellguard.system.text import to_bytes
 
 # What people and agents did, as opposed to snapshots and restores.
 WORK: tuple[CheckpointKind, ...] = ("command", "edit")
+RESTORES: tuple[CheckpointKind, ...] = ("undo", "redo")
 ENDED: tuple[CheckpointState, ...] = ("done", "interrupted", "rolled-back")
 
 NOT_WITNESS = "author != 'witness'"
@@ -27,8 +28,6 @@ class Query(NamedTuple):
     states: tuple[CheckpointState, ...] = ()
     listed: bool | None = None
     undone: bool | None = None
-    # Whether it surely changed files.
-    claims: bool | None = None
     # Exact names. "" finds the checkpoints that have none.
     agent: str | None = None
     session: str | None = None
@@ -38,6 +37,8 @@ class Query(NamedTuple):
     workspace: str | None = None
     # It ran in, or changed something in, this folder or one below it.
     place: str | None = None
+    # The other work trees of the place's repository. Their commands change its `.git`, which does not count.
+    siblings: Sequence[str] = ()
     # It changed something at or below any of these.
     paths: Sequence[str] = ()
     # Part of its command or of a path that it changed. The case of ASCII letters does not matter.
@@ -66,7 +67,7 @@ def _on_columns(query: Query) -> Iterator[Sql]:
     for column, choices in (("kind", query.kinds), ("state", query.states)):
         if choices:
             yield f"{column} IN ({', '.join('?' * len(choices))})", choices
-    for column, flag in (("listed", query.listed), ("undone", query.undone), ("claims", query.claims)):
+    for column, flag in (("listed", query.listed), ("undone", query.undone)):
         if flag is not None:
             yield column if flag else f"NOT {column}", ()
     for column, name in (("agent", query.agent), ("session", query.session), ("turn", query.turn)):
@@ -88,11 +89,17 @@ def _on_columns(query: Query) -> Iterator[Sql]:
 def _on_changes(query: Query) -> Iterator[Sql]:
     if query.place is not None:
         ran_there = within("cwd", query.place), ("workspace = ?", [os.fsencode(query.place)])
-        yield _any(*ran_there, _changed(within("path", query.place)))
+        yield _any(*ran_there, _changed(_in_place(query.place, query.siblings)))
     if query.paths:
         yield _any(*(_changed(within("path", path)) for path in query.paths))
     if query.text:
         yield _any(_contains("command", query.text), _changed(path_contains(query.text)))
+
+
+def _in_place(place: str, siblings: Sequence[str]) -> Sql:
+    (inside, values), (in_git, more) = within("path", place), within("path", place + "/.git")
+    theirs = f"{in_git} AND workspace IN ({', '.join('?' * len(siblings))})"
+    return f"{inside} AND NOT ({theirs})", [*values, *more, *map(os.fsencode, siblings)]
 
 
 def within(column: str, folder: str) -> Sql:

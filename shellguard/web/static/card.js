@@ -26,12 +26,13 @@ export class Card {
     this.list = new FileList({ ids: [data.id] }, data.list, { earlier: this.list, isFrozen: data.state === "running" });
     this.element.id = `checkpoint-${data.id}`;
     this.element.ariaLabel = `Checkpoint ${data.id}`;
-    this.element.classList.toggle("undone", data.undone);
+    this.element.classList.toggle("undone", data.undone && !data.partlyUndone);
     const summary = this.list.summary(data.claims);
     fill(
       this.element,
       el("header", el("div.what", title(data), el("div.facts", facts(data, home), summary)), action(data)),
       stateBanner(data),
+      data.remainingCount > 0 && remaining(data),
       data.effects.length > 0 && banner("danger", el("strong", "Cannot be undone: "), data.effects.join("; ")),
       data.unsavedCount > 0 && unsaved(data),
       this.list.element,
@@ -82,12 +83,24 @@ function facts(data, home) {
     data.state === "running" && el("span.pill.accent", "running"),
     isCommand && data.exit !== null && el(`span.pill.${data.exit ? "danger" : ""}`, `exit ${data.exit}`),
     (isCommand || tone) && el(`span.pill.${tone}`, { title: meaning }, coverage),
-    data.undone && data.state !== "rolled-back" && el("span.pill.done", data.kind === "undo" ? "redone" : "undone"),
+    standing(data),
     data.pinned && el("span.pill", "pinned"),
   ];
 }
 
-function action({ id, kind, state, undone, list }) {
+function standing({ kind, state, undone, partlyUndone }) {
+  const word = kind === "undo" ? "redone" : "undone";
+  if (partlyUndone) return el("span.pill.warning", `partly ${word}`);
+  return undone && state !== "rolled-back" && el("span.pill.done", word);
+}
+
+function remaining({ remaining: names, remainingCount }) {
+  const rest = remainingCount > names.length ? ` and ${count(remainingCount - names.length, "more path")}` : "";
+  return banner("warning", el("strong", "Still in force: "), names.join(", "), rest);
+}
+
+function action({ id, kind, state, list, ...data }) {
+  const undone = data.undone && !data.remainingCount;
   const button = (symbol, text, heading, scope) =>
     el(
       undone ? "button.quiet" : "button",
@@ -106,8 +119,8 @@ function stateBanner({ kind, state, exit, list, undone }) {
   if (state === "interrupted") return say("Interrupted.", "It never reported back, so its work may be half done.");
   if (state === "rolled-back" && !list.files.length) return say("This edit failed.", "The file was left as it was.");
   if (state === "rolled-back") {
-    const since = undone ? "" : " They have been redone since.";
-    return say("Rolled back.", `It or its check failed, so its changes were undone.${since}`);
+    const outcome = undone ? "so its changes were undone" : "but changes of it are in force";
+    return say(undone ? "Rolled back." : "Failed.", `It or its check failed, ${outcome}.`);
   }
   return kind === "edit" && exit > 0 && say("This edit failed.", `Its exit status was ${exit}.`);
 }

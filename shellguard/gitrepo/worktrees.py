@@ -1,0 +1,34 @@
+"""The other work trees of a repository, and which parts of the shared git directory are theirs."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from shellguard.gitrepo.locate import Repository, open_git_dir
+from shellguard.gitrepo.refs import branch_of, read_git_file
+from shellguard.system.paths import is_within
+
+# Everything else in the common directory belongs to the main work tree.
+_SHARED = ("branches", "config", "hooks", "info", "lfs", "logs/refs", "objects", "packed-refs", "refs", "worktrees")
+
+
+def siblings(work_tree: str) -> dict[str, Repository]:
+    """By their folders."""
+    if (own := open_git_dir(work_tree + "/.git")) is None:
+        return {}
+    pointers = [own.common_dir] if os.path.basename(own.common_dir) == ".git" else []
+    with suppress(OSError):
+        for entry in os.scandir(own.common_dir + "/worktrees"):
+            pointer = os.fsdecode(read_git_file(entry.path, "gitdir") or b"").rstrip("\r\n")
+            pointers.append(os.path.realpath(os.path.join(entry.path, pointer)))
+    found = (other for other in map(open_git_dir, pointers) if other and other.common_dir == own.common_dir)
+    return {other.work_tree: other for other in found if other.work_tree and other.git_dir != own.git_dir}
+
+
+def private_test(repository: Repository) -> Callable[[str], bool]:
+    """A test for a work tree's own git state: its HEAD, its index and the like, and the branch that it is on."""
+    _, git_dir, common = repository
+    branch = branch_of(read_git_file(git_dir, "HEAD"))
+    refs = {f"{common}/{branch}", f"{common}/logs/{branch}"} if branch else set()
+    shared = [f"{common}/{name}" for name in _SHARED] if git_dir == common else []
+    return lambda path: path in refs or (is_within(path, git_dir) and not any(is_within(path, s) for s in shared))

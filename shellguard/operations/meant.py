@@ -1,0 +1,153 @@
+"""What `undo` and `redo` mean when no checkpoint is named, and where they stop rather than reach past it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from shellguard.analysis.policy import describe_effect
+from shellguard.capture.after import take_after
+from shellguard.errors import NothingToDo
+from shellguard.operations.report import Report
+from shellguard.operations.selection import only
+from shellguard.resources.context import Context
+from shellguard.restore.standing import entry_at, remaining
+from shellguard.store.journal.query import Query
+from shellguard.store.records import Change, Checkpoint
+from shellguard.store.state import same_content
+from shellguard.system.paths import is_within
+from shellguard.system.text import count, printable, quoted, relative, shorten
+
+_PAGE, _MENTIONED = 50, 3
+
+
+class Lineup(NamedTuple):
+    """The checkpoints that a bare `undo`, an `undo PATH` or a `redo` would take, one after another."""
+
+    context: Context
+    query: Query
+    cwd: str
+
+    def first(self) -> tuple[Checkpoint | None, list[str]]:
+        """The one that is meant, and a note on the newer ones that it passes. Raises NothingToDo at a running one."""
+        found, passed = None, []
+        for checkpoint in self._walk(self.query):
+            if checkpoint.state == "running":
+                continue
+            if self._is_in_line(checkpoint):
+                found = checkpoint
+                break
+            if not checkpoint.undone and not self.query.paths:
+                passed.append(checkpoint)
+        # A running command has no changes in the journal yet, so no path finds it.
+        for running, deed in destroying(self.context, self.query._replace(after=found.id if found else None), self.cwd):
+            raise NothingToDo(
+                f"nothing was changed: {label(running)} is still running, and {deed}",
+                f"stop it, or let it end, and then: shellguard undo {running.id}",
+                *self._way_past(running),
+            )
+        notes = [f"passed over {label(checkpoint)}: {_why_passed(checkpoint)}" for checkpoint in passed[:_MENTIONED]]
+        return found, notes + [f"passed over {count(len(passed) - _MENTIONED, 'more command')}"] * bool(
+            passed[_MENTIONED:]
+        )
+
+    def stop_if_stuck(self, checkpoint: Checkpoint, report: Report) -> None:
+        """Typed twice, it must not go on to older work. Only a first try at a saved file is worth a report."""
+        if report.undid or report.has_acted:
+            return
+        short = report.shortfalls
+        news = [entry for entry in short if entry.path not in checkpoint.kept]
+        lost = set() if self.query.paths else {loss.path for loss in checkpoint.losses}
+        if any(entry.result == "kept" or entry.path not in lost for entry in news):
+            return
+        what = [f"{self._name(entry.path)}: {printable(entry.reason)}" for entry in short]
+        what += [describe_effect(effect) for effect in report.effects if effect.destructive]
+        causes = "; ".join(what[:2]) + (f"; and {len(what) - 2:,} more" if what[2:] else "")
+        extent = "the rest of " if checkpoint.undone or checkpoint.taken_back else ""
+        remedies = {entry.remedy for entry in short}
+        again = "redo" if checkpoint.kind == "undo" else " ".join(["undo", *self._typed_paths()])
+        ways = [f"to take back what is unsure too: shellguard {again} --inferred"] * ("inferred" in remedies)
+        ways += [f"to overwrite what was kept (it is saved first): shellguard {again} --all"] * ("all" in remedies)
+        trouble = "is still kept" if ways else "cannot be taken back"
+        raise NothingToDo(
+            f"nothing was changed: {extent}{label(checkpoint)} {trouble}: {causes}",
+            *ways,
+            *self._way_past(checkpoint),
+        )
+
+    def _way_past(self, checkpoint: Checkpoint) -> list[str]:
+        older = (c for c in self._walk(self.query._replace(before=checkpoint.id)) if c.state != "running")
+        if found := next((c for c in older if c.claims and not c.undone and self._is_in_line(c)), None):
+            line = " ".join(["shellguard undo", str(found.id), *self._typed_paths()])
+            return [f"to leave it, and take back {label(found)}: {line}"]
+        return [f"to see what it did: shellguard show {checkpoint.id}"]
+
+    def _walk(self, query: Query) -> Iterator[Checkpoint]:
+        while page := self.context.store.journal.find(query._replace(limit=_PAGE)):
+            yield from page
+            query = query._replace(before=page[-1].id)
+
+    def _is_in_line(self, checkpoint: Checkpoint) -> bool:
+        journal, paths = self.context.store.journal, self.query.paths
+        if paths:
+            changes = [] if checkpoint.undone and not checkpoint.kept else only(journal.changes(checkpoint.id), paths)
+            entries = {entry_at(c.path, c.unit) for c in changes if any(is_within(c.path, path) for path in paths)}
+            return not entries.isdisjoint(remaining(checkpoint, entries))
+        if checkpoint.kept or any(effect.destructive for effect in checkpoint.effects):
+            return True
+        if checkpoint.undone:
+            return False
+        if checkpoint.claims or checkpoint.kind == "undo" or checkpoint.losses:
+            return True
+        # Another process had these files open. That they grew is its doing, but a loss may be the command's.
+        return any(c.before and (not c.after or c.after.size < c.before.size) for c in journal.changes(checkpoint.id))
+
+    def _typed_paths(self) -> list[str]:
+        names = (relative(path, self.cwd) for path in self.query.paths)
+        return [quoted(f"./{name}" if name.isdigit() or name.startswith("-") else name) for name in names]
+
+    def _name(self, path: str) -> str:
+        return printable(relative(path, self.cwd))
+
+
+def label(checkpoint: Checkpoint) -> str:
+    return f"{checkpoint.id} ({shorten(printable(checkpoint.command), 60)})"
+
+
+def _why_passed(checkpoint: Checkpoint) -> str:
+    if checkpoint.effects:
+        return f"it changed no file, and this stays done: {describe_effect(checkpoint.effects[0])}"
+    return f"it is not known to have changed a file itself (shellguard show {checkpoint.id})"
+
+
+def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Checkpoint, str]]:
+    """The running commands that have destroyed something, each with words for it."""
+    running = query._replace(states=("running",), paths=(), place=None)
+    for checkpoint in context.store.journal.find(running):
+        folders = query.paths or ([query.place] if query.place else [])
+        ran_here = not query.paths and (not query.place or is_within(checkpoint.cwd, query.place))
+        reach = [*checkpoint.compares, *(target.path for target in context.store.journal.targets(checkpoint.id))]
+        if not ran_here and not any(is_within(a, b) or is_within(b, a) for a in reach for b in folders):
+            continue
+        with context.store.in_use():
+            changes = take_after(context, checkpoint, compare=True).changes
+        lost = (change.path for change in only(changes, [] if ran_here else folders) if _destroys(change))
+        if path := next(lost, None):
+            yield checkpoint, f"has changed {printable(relative(path, cwd))}"
+        elif ran_here and (effect := next((e for e in checkpoint.effects if e.destructive), None)):
+            yield checkpoint, f"may be losing data: {describe_effect(effect)}"
+
+
+def _destroys(change: Change) -> bool:
+    before, after = change.before, change.after
+    if not before or before.kind == "folder" or same_content(before, after) or _is_our_output(change.path):
+        return False
+    # A server that writes its log destroys nothing.
+    return not after or after.size <= before.size or after.inode != before.inode
+
+
+def _is_our_output(path: str) -> bool:
+    """The line `shellguard undo > report` is a running command too."""
+    with suppress(OSError):
+        return any(os.path.samestat(os.stat(path), os.fstat(descriptor)) for descriptor in (1, 2))
+    return False
