@@ -5,7 +5,7 @@ import stat
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
-from shellguard.analysis.findings import MAX_PATH_LENGTH, Findings, canonical, is_virtual
+from shellguard.analysis.findings import MAX_PATH_LENGTH, TOO_DEEP, Findings, canonical, is_virtual, shortened
 from shellguard.model.plan import Action, Effect, EffectKind, Plan, Target
 from shellguard.model.remark import Remark
 
@@ -134,6 +134,8 @@ class Call(NamedTuple):
             return os.path.join(self.cwd or "", word) if word else word
         path = self.path(word)
         if word and path is None:
+            if len(word) > MAX_PATH_LENGTH:
+                self.findings.missed(word, TOO_DEEP)
             self.findings.worth_guessing = True
             self.doubt(f"where {word[:80]} is cannot be known until the command runs")
         return path
@@ -146,7 +148,19 @@ class Call(NamedTuple):
             return None
         if word.startswith("/"):
             return word
-        return None if self.cwd is None else f"{self.cwd.rstrip('/')}/{word}"
+        return None if self.cwd is None else self.findings.locate(self.cwd, word)
+
+    def status(self, path: str | None, *, follow: bool = True) -> os.stat_result | None:
+        """None when nothing is at this absolute path, or else with a doubt."""
+        try:
+            return os.stat(path, follow_symlinks=follow) if path else None
+        except OSError as error:
+            self.failed_to_see(path or "", error)
+            return None
+
+    def failed_to_see(self, path: str, error: OSError) -> None:
+        if self.findings.missed(path, error):
+            self.doubt(f"{shortened(path)} cannot be looked at ({error.strerror})")
 
     def read(self, word: str) -> str | None:
         """The text of a small regular file, unless the line may have changed it by now."""

@@ -1,11 +1,13 @@
 """Collects what the commands of one line may do, and turns it into a Plan."""
 
+import errno
 import os
 import time
 
+from shellguard.model.phrases.reading import CANNOT_SEE
 from shellguard.model.plan import Action, Declared, Effect, Plan, Target
 from shellguard.model.remark import Remark
-from shellguard.system.paths import parents
+from shellguard.system.paths import from_folder, parents
 
 MAX_TARGETS = 100_000
 MAX_REMARKS = 100
@@ -13,8 +15,13 @@ MAX_REMARKS = 100
 MAX_LOOKS = 300_000
 MAX_LOOKING_SECONDS = 5
 MAX_SYMLINKS = 40
+# The longest path that the kernel takes. A short one can still lead deeper, from a folder that is deep already.
 MAX_PATH_LENGTH = 4096
+MAX_JOINED_LENGTH = 4 * MAX_PATH_LENGTH
+MAX_NAME_LENGTH = 255
+TOO_DEEP = OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
 
+_MAX_UNSEEN = 3
 _SEVERITY = {"metadata": 0, "write": 1, "delete": 2}
 _STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/console")
 _STREAM_PREFIXES = ("/dev/std", "/dev/tty", "/dev/pts/", "/dev/fd/", "/proc/self/fd/")
@@ -49,6 +56,17 @@ def canonical(path: str, follow: bool = False, links: dict[str, str] | None = No
     return done or "/"
 
 
+def means_absent(error: OSError, path: str) -> bool:
+    """Whether a failed lookup proves that nothing is there. Most errors only say that we cannot tell."""
+    if error.errno == errno.ENAMETOOLONG:
+        return any(len(name) > MAX_NAME_LENGTH for name in path.split("/"))
+    return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+def shortened(path: str) -> str:
+    return path if len(path) <= 160 else f"{path[:100]}…{path[-40:]}"
+
+
 def _read_link(path: str) -> str | None:
     try:
         return os.readlink(path)
@@ -80,6 +98,7 @@ class Findings:
         self.doubts: dict[str, None] = {}
         self.folders: dict[str, None] = {}
         self.warnings: dict[Remark, None] = {}
+        self._unseen: dict[Remark, None] = {}
         self._links: dict[str, str] = {}
         self._written: set[str] = set()
         self._above_written: set[str] = set()
@@ -88,14 +107,17 @@ class Findings:
         self, path: str, action: Action, *, recursive: bool = False, unlinks: bool = False, follow: bool = False
     ) -> None:
         """Record an absolute path, in any spelling. Streams are dropped, and a device becomes an effect."""
-        if len(path) > MAX_PATH_LENGTH or "\0" in path:
-            self.doubt("a path is too long or holds a NUL")
+        if "\0" in path:
+            self.doubt("a path holds a NUL")
+        elif len(path) > MAX_JOINED_LENGTH:
+            self.doubt("a path is too long")
+            self.missed(path, TOO_DEEP)
         elif self.remote:
             self._add(Target(path, action, recursive))
         else:
             real = canonical(path, follow)
             # A folder may take a removed symlink's place, and what goes into it is resolved here through the link.
-            recursive = recursive or (action == "delete" and os.path.isdir(real) and os.path.islink(real))
+            recursive = recursive or (action == "delete" and os.path.islink(real))
             self._add(Target(real, action, recursive, unlinks))
             if self._links:
                 self._add(Target(canonical(path, follow, self._links), action, recursive, unlinks))
@@ -136,6 +158,11 @@ class Findings:
         """Where an absolute path leads if the links made so far on the line are in place."""
         return canonical(path, True, self._links)
 
+    def locate(self, folder: str, word: str) -> str:
+        """A path as seen from a folder. `..` is left to be resolved later if the line makes that folder a link."""
+        is_link = self._links and word.startswith(".") and self.leads_to(folder) != folder
+        return os.path.join(folder, word) if is_link else from_folder(folder, word)
+
     def may_have_changed(self, path: str) -> bool:
         """Whether a command seen so far may have written this absolute path, or something below it."""
         if not self._written:
@@ -164,6 +191,15 @@ class Findings:
         if len(self.warnings) < MAX_REMARKS:
             self.warnings[remark] = None
 
+    def missed(self, path: str, error: OSError) -> bool:
+        """Note a lookup that failed. True if something may be there all the same, which an opaque line is warned of."""
+        if means_absent(error, path):
+            return False
+        # What we may not enter, the command may not either, unless it becomes another user.
+        if len(self._unseen) < _MAX_UNSEEN and (self.privileged or not isinstance(error, PermissionError)):
+            self._unseen[CANNOT_SEE(path=shortened(path), reason=error.strerror)] = None
+        return True
+
     def plan(self) -> Plan:
         return Plan(
             parsed=self.parsed,
@@ -172,7 +208,7 @@ class Findings:
             effects=tuple(self.effects),
             doubts=tuple(self.doubts),
             folders=tuple(self.folders),
-            warnings=tuple(self.warnings),
+            warnings=(*self.warnings, *(self._unseen if self.doubts else ())),
             background=self.background,
             privileged=self.privileged,
             foreign=tuple(self.foreign),

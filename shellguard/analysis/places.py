@@ -5,11 +5,12 @@ whatever earlier commands of the line make or change is a target already.
 """
 
 import os
+import stat
 import time
 from collections.abc import Iterator
 
 from shellguard.analysis.call import Call, Unknown, part_of
-from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, canonical
+from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, TOO_DEEP, canonical
 from shellguard.system.paths import parents
 
 TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
@@ -29,15 +30,26 @@ def with_suffix(word: str, suffix: str) -> str:
 
 
 def exists(call: Call, word: str) -> bool:
-    return os.path.lexists(call.path(word) or "")
+    return bool(_kind(call, word, follow=False))
 
 
 def is_folder(call: Call, word: str) -> bool:
-    return os.path.isdir(call.path(word) or "")
+    return _kind(call, word, follow=True) == stat.S_IFDIR
+
+
+def is_file(call: Call, word: str) -> bool:
+    return _kind(call, word, follow=True) == stat.S_IFREG
 
 
 def is_link(call: Call, word: str) -> bool:
-    return os.path.islink(call.path(word) or "")
+    return _kind(call, word, follow=False) == stat.S_IFLNK
+
+
+def _kind(call: Call, word: str, *, follow: bool) -> int:
+    if len(word) > MAX_PATH_LENGTH:
+        call.failed_to_see(word, TOO_DEEP)
+    status = call.status(call.path(word), follow=follow)
+    return stat.S_IFMT(status.st_mode) if status else 0
 
 
 def is_target(call: Call, word: str) -> bool:
@@ -65,8 +77,8 @@ def entries(call: Call, folder: str) -> list[os.DirEntry[str]]:
                 if not look(call):
                     break
                 found.append(entry)
-    except OSError:
-        pass
+    except OSError as error:
+        call.failed_to_see(folder, error)
     return found
 
 
@@ -81,7 +93,7 @@ def make_folder(call: Call, word: str) -> bool:
     steps = [step for step in parents(path) if path.startswith(f"{step}/..")]
     for step in (*steps, path):
         real = canonical(step, follow=True)
-        missing = [folder for folder in (real, *parents(real)) if not os.path.isdir(folder)]
+        missing = [folder for folder in (real, *parents(real)) if not is_folder(call, folder)]
         if missing:
             call.write(missing[-1], recursive=True)
             made = True
@@ -134,7 +146,7 @@ def overlay(call: Call, source: str, destination: str) -> Iterator[tuple[os.DirE
         source, destination = pending.pop()
         for entry in entries(call, source):
             landing = join(destination, entry.name)
-            merges = entry.is_dir(follow_symlinks=False) and os.path.isdir(landing)
+            merges = entry.is_dir(follow_symlinks=False) and is_folder(call, landing)
             yield entry, landing, merges
             if merges:
                 pending.append((entry.path, landing))

@@ -84,6 +84,11 @@ def _check_identity(call: Call, usual_env: Mapping[str, str]) -> None:
         path = call.path(os.path.join(folder, call.program))
         if is_usual and path and path not in call.findings.targets:
             continue
-        if isinstance(search, Unknown) or not path or os.path.lexists(path) or call.findings.may_have_changed(path):
+        if (
+            isinstance(search, Unknown)
+            or not path
+            or call.status(path, follow=False)
+            or call.findings.may_have_changed(path)
+        ):
             call.doubt(f"with this PATH, {call.program[:60]} may not be the usual program")
             return

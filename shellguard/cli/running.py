@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -16,6 +17,8 @@ app = typer.Typer()
 
 Argv = Annotated[list[str] | None, typer.Argument(metavar="[-- ARGV...]", help="A program and its arguments.")]
 Line = Annotated[str | None, typer.Option("-c", metavar="LINE", help="A line for bash, with redirects and all.")]
+_MAX_BATCH_LINE = 16 << 20
+_NOT_A_COMMAND = 'is not JSON of the form {"command": "..."}'
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
 
@@ -69,16 +72,25 @@ def explain(
     if argv or line is not None:
         raise UsageError("--batch reads its commands from standard input, and takes no other")
     mistakes = 0
-    for number, text in enumerate(sys.stdin.buffer, 1):
-        if not text.strip():
+    for number, text in enumerate(_batch_lines(), 1):
+        if text is not None and not text.strip():
             continue
-        if (command := _batch_command(text)) is None:
+        if (command := None if text is None else _batch_command(text)) is None:
             mistakes += 1
-            Voice().warn(problem := f'line {number} is not JSON of the form {{"command": "..."}}')
+            fault = f"is longer than {_MAX_BATCH_LINE >> 20} MB" if text is None else _NOT_A_COMMAND
+            Voice().warn(problem := f"line {number} {fault}")
         plan = Plan(parsed=False, doubts=(problem,)) if command is None else explain(command, cwd, env, settings)
         print_json(plan_json(plan))
         sys.stdout.flush()
     raise typer.Exit(1 if mistakes else 0)
+
+
+def _batch_lines() -> Iterator[bytes | None]:
+    """None stands for a line that is too long. It is answered at once, and the rest of it is passed over."""
+    while text := sys.stdin.buffer.readline(_MAX_BATCH_LINE + 1):
+        yield text if len(text) <= _MAX_BATCH_LINE else None
+        while len(text) > _MAX_BATCH_LINE and not text.endswith(b"\n"):
+            text = sys.stdin.buffer.readline(_MAX_BATCH_LINE + 1)
 
 
 def _batch_command(text: bytes) -> str | list[str] | None:

@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple
 
 from shellguard.model.remark import Remark
-from shellguard.model.request import Observed
 
 Action = Literal["delete", "write", "metadata"]
 EffectKind = Literal["database", "network", "container", "cloud", "system"]
@@ -50,9 +49,6 @@ class Effect(NamedTuple):
     saved: bool = False
     # The words of the command that carries that one elsewhere, such as `ssh web ...`. They are never stored either.
     carrier: str = ""
-
-    def as_observed(self) -> Observed:
-        return Observed(**{name: getattr(self, name) for name in Observed.kinds})
 
 
 class Plan(NamedTuple):

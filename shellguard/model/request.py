@@ -7,7 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from shellguard.model.plan import EffectKind
+    from shellguard.model.plan import Effect, EffectKind
 
     # Whether the entrance can start a command under `--deep`, or was asked to. An agent's hook leaves it to the shell.
     Tracing = Literal["cannot", "can", "asked", "left"]
@@ -102,6 +102,10 @@ class Observed(Value):
     kind: EffectKind
     reason: str
     destructive: bool = False
+
+    @classmethod
+    def of(cls, effect: "Effect") -> "Observed":
+        return cls(**{name: getattr(effect, name) for name in cls.kinds})
 
 
 class Ended(Value):

@@ -10,7 +10,7 @@ from shellguard.errors import NothingToDo, UsageError
 from shellguard.guard import open_context
 from shellguard.model.labels import Labels, labels_of
 from shellguard.model.reply import Answer
-from shellguard.model.request import Caller, Operation
+from shellguard.model.request import Caller, Observed, Operation
 from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
@@ -167,7 +167,7 @@ def _observe(call: _Call, process: str) -> list[Json]:
 
     observer = Observer(pid := int(process.partition(":")[0]))
     observer.follow(is_running)
-    return [vars(effect.as_observed()) for effect in observer.effects]
+    return [vars(Observed.of(effect)) for effect in observer.effects]
 
 
 _OPERATIONS: dict[str, Callable[..., object]] = {

@@ -8,6 +8,7 @@ from shellguard.model.reply import warnings_of
 from shellguard.model.request import MAX_EDIT_BYTES, Line, Paths, shell_status
 from shellguard.runner.guarded_run import GuardedRun
 from shellguard.runner.launchers import Launcher
+from shellguard.system.paths import from_folder, is_within
 from shellguard.system.text import printable, quoted
 
 _LIMIT = f"{MAX_EDIT_BYTES >> 20} MB"
@@ -17,7 +18,10 @@ def change_file(
     guarded: GuardedRun, verb: str, path: str, act: Callable[[], object], launcher: Launcher, verify: str | None
 ) -> int:
     """The exit code of the check, or 0."""
-    target = os.path.join(guarded.client.caller.cwd, path)
+    cwd = guarded.client.caller.cwd
+    target = from_folder(cwd, path)
+    if not os.path.isabs(path) and is_within(os.path.normpath(target), cwd) and not os.path.lexists(cwd):
+        raise EditFailed(f"the working folder {printable(cwd)} no longer exists", "cd to another, or give a full path")
     # Said before the file is saved, which would take long and serve nothing.
     if verb == "edit" and os.path.isfile(target) and os.path.getsize(target) > MAX_EDIT_BYTES:
         raise EditFailed(f"{printable(path)} is over {_LIMIT}", "use shellguard run -- sed -i instead")

@@ -57,9 +57,22 @@ def resolve(path: str, cwd: str) -> str:
 
 
 def current_folder() -> str:
-    """The working directory, or its nearest living parent when a command has removed it."""
+    """The working directory. One that was removed keeps its old name: `..` still works from it, and nothing else."""
     try:
         return os.getcwd()
     except OSError:
-        last_known = os.environ.get("PWD", "/")
-        return os.path.realpath(next((p for p in (last_known, *parents(last_known)) if os.path.isdir(p)), "/"))
+        pass
+    try:
+        return os.readlink("/proc/self/cwd").removesuffix(" (deleted)")
+    except OSError:
+        return os.path.realpath(os.path.join("/", os.environ.get("PWD", "")))
+
+
+def from_folder(folder: str, path: str) -> str:
+    """`path` as seen from a real folder, which need not exist now for a leading `..` to lead out of it."""
+    if path.startswith("/"):
+        return path
+    while path.startswith(("../", "./..")) or path == "..":
+        step, _, path = path.partition("/")
+        folder, path = os.path.dirname(folder) if step == ".." else folder, path.lstrip("/") or "."
+    return f"{folder.rstrip('/')}/{path}"

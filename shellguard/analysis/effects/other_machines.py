@@ -1,8 +1,8 @@
 """Programs that reach another machine: ssh, file transfers and mail."""
 
-import os
 import re
 
+from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.inner import judge_inner
 from shellguard.analysis.effects.sql_clients import standard_input
@@ -125,7 +125,7 @@ def scp(call: Call) -> None:
 
 
 def _name_downloads(call: Call, sources: list[str], destination: str, *, recursive: bool) -> None:
-    if not os.path.isdir(call.path(destination) or ""):
+    if not places.is_folder(call, destination):
         call.write(destination, recursive=recursive)
         return
     for source in sources:

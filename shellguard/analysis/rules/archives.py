@@ -65,4 +65,4 @@ def zip_members(call: Call, word: str) -> list[str] | None:
 
 def _unchanged_file(call: Call, word: str) -> str | None:
     path = call.path(word)
-    return path if path and os.path.isfile(path) and not call.findings.may_have_changed(path) else None
+    return path if path and places.is_file(call, word) and not call.findings.may_have_changed(path) else None

@@ -34,7 +34,7 @@ def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
     path = call.path(last)
     as_name = options.has("-T") or (options.has("-h") and places.is_link(call, last))
     is_now = is_folder(call, last)
-    may_be = is_now or (path is not None and os.path.isdir(call.findings.leads_to(path)))
+    may_be = is_now or (path is not None and is_folder(call, call.findings.leads_to(path)))
     for source in sources:
         if may_be and not as_name:
             yield source, _inside(call, options, last, source)

@@ -256,7 +256,9 @@ class _Walk:
         pending: list[tuple[str, str, int, int, tuple[tuple[int, int], ...]]] = [(root, path, 0, 0, ())]
         while pending:
             word, path, kind, depth, above = pending.pop()
-            read_status = partial(_status, path, follow=self.follow == "-L" or (self.follow == "-H" and depth == 0))
+            read_status = partial(
+                _status, self.call, path, follow=self.follow == "-L" or (self.follow == "-H" and depth == 0)
+            )
             if not kind or (kind == stat.S_IFDIR and self.follow == "-L"):
                 status = read_status()
                 if status is None or (identity := (status.st_dev, status.st_ino)) in above:
@@ -301,8 +303,6 @@ def _kind(entry: os.DirEntry[str]) -> int:
     return stat.S_IFDIR if entry.is_dir(follow_symlinks=False) else 0
 
 
-def _status(path: str, *, follow: bool) -> os.stat_result | None:
-    try:
-        return os.stat(path, follow_symlinks=follow)
-    except OSError:
-        return _status(path, follow=False) if follow else None
+def _status(call: Call, path: str, *, follow: bool) -> os.stat_result | None:
+    """A dangling link stands for itself."""
+    return (follow and call.status(path)) or call.status(path, follow=False)

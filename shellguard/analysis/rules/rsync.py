@@ -77,7 +77,7 @@ def rsync(call: Call) -> None:
     if places.is_folder(call, destination):
         for source in sources:
             _copy_into(call, options, source, destination)
-    elif (path := call.path(destination)) and os.path.isdir(linked := call.findings.leads_to(path)):
+    elif (path := call.path(destination)) and places.is_folder(call, linked := call.findings.leads_to(path)):
         call.inside(linked).doubt("rsync copies through a link that this line makes")
 
 
@@ -133,7 +133,7 @@ def _merge(call: Call, options: Options, source: str, destination: str) -> None:
     for entry, landing, merges in places.overlay(call, source, destination):
         if merges:
             _merge_folder(call, options, entry.path, landing)
-            if os.path.islink(landing):
+            if places.is_link(call, landing):
                 _replace(call, options, landing)
         elif trusts_time and _stamp(entry.path) == _stamp(landing) is not None:
             call.metadata(landing, follow=False)
@@ -150,7 +150,7 @@ def _merge_folder(call: Call, options: Options, source: str, destination: str) -
     if options.has("--delete-excluded", "-m"):
         places.all_of(call, destination, "rsync also deletes what it leaves out")
     for entry in places.entries(call, destination):
-        if not os.path.lexists(places.join(source, entry.name)):
+        if not places.exists(call, places.join(source, entry.name)):
             call.delete(entry.path, recursive=True)
             if options.has("-b"):
                 _replace(call, options, entry.path)

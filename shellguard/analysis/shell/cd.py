@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from shellguard.analysis.call import Unknown
-from shellguard.analysis.findings import MAX_PATH_LENGTH, canonical, is_virtual
+from shellguard.analysis.findings import MAX_PATH_LENGTH, TOO_DEEP, canonical, is_virtual
 from shellguard.analysis.shell.interface import Shell
 from shellguard.analysis.shell.shell_state import SOME_TEXT, UNSURE, ShellState
 
@@ -62,6 +62,8 @@ def _search(shell: Shell, bases: Sequence[str], name: str, state: ShellState, ph
     ends = []
     for base in bases:
         typed = os.path.join(state.cwd or "/", base, name)
+        if len(typed) > MAX_PATH_LENGTH:
+            shell.findings.missed(typed, TOO_DEEP)
         if len(typed) > MAX_PATH_LENGTH or "\0" in typed or is_virtual(canonical(typed, follow=True)):
             return [_moved(state, None), state.ending(False)]
         logical = canonical(typed, follow=True) if physical else "/" + os.path.normpath(typed).lstrip("/")

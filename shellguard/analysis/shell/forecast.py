@@ -9,23 +9,23 @@ from shellguard.system.paths import parents
 
 class Forecast:
     def __init__(self, findings: Findings) -> None:
-        self._findings = findings
+        self.findings = findings
         self._names: dict[str, set[str]] = {}
         self._indexed = 0
 
     def new_names(self, folder: str) -> set[str]:
         """The names in a folder that the line may have made or removed so far."""
-        targets = self._findings.targets
+        targets = self.findings.targets
         for path in itertools.islice(reversed(targets), len(targets) - self._indexed):
             for step in (path, *parents(path)):
                 parent, _, name = step.rpartition("/")
                 self._names.setdefault(parent or "/", set()).add(name)
-        self._indexed = len(self._findings.targets)
+        self._indexed = len(self.findings.targets)
         return self._names.get(canonical(folder, follow=True), set()) if self._names else set()
 
     def is_refilled(self, folder: str) -> bool:
         """Whether the folder may by now hold names that no command has spelt out, as after `mv`, `tar` or `git`."""
-        findings = self._findings
+        findings = self.findings
         for path in self._route(folder):
             target = findings.targets.get(path)
             if path in findings.trees:
@@ -36,7 +36,7 @@ class Forecast:
 
     def is_sure_folder(self, path: str) -> bool:
         """Whether `cd` to it cannot fail."""
-        findings = self._findings
+        findings = self.findings
         if findings.remote or findings.doubts or is_virtual(path):
             return False
         for step in self._route(path):
@@ -46,7 +46,7 @@ class Forecast:
 
     def _route(self, path: str) -> set[str]:
         """The path and the folders above it, both before and after symlinks are followed."""
-        if not (self._findings.targets or self._findings.trees):
+        if not (self.findings.targets or self.findings.trees):
             return set()
         real = canonical(path, follow=True)
         route = {real, *parents(real), "/"}

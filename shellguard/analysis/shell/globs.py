@@ -1,6 +1,7 @@
 """Pathname expansion."""
 
 import os
+import stat
 from collections.abc import Iterator
 
 from shellguard.analysis.findings import is_virtual
@@ -16,7 +17,7 @@ class Glob:
     """One expansion. `matches` may hold too much; if it may hold too little, `complete` is false."""
 
     def __init__(self, pattern: str, state: ShellState, forecast: Forecast, limits: Limits) -> None:
-        self._cwd = state.cwd
+        self._folder = state.folder or "/"
         self._options = state.options
         self._forecast = forecast
         self._limits = limits
@@ -26,7 +27,7 @@ class Glob:
         self.complete = UNSURE not in state.options
         self.matches: list[str] = []
         components = pattern.split("/")
-        if len(components) > MAX_COMPONENTS or (state.cwd is None and components[0]):
+        if len(components) > MAX_COMPONENTS or "\0" in pattern or (state.cwd is None and components[0]):
             self.complete = False
             return
         try:
@@ -61,11 +62,21 @@ class Glob:
         return prefixes - {""}
 
     def _absolute(self, path: str) -> str:
-        return os.path.join(self._cwd or "/", path)
+        return self._forecast.findings.locate(self._folder, path)
+
+    def _mode(self, path: str, *, follow: bool) -> int:
+        try:
+            return os.stat(path, follow_symlinks=follow).st_mode
+        except OSError as error:
+            self._missed(path, error)
+            return 0
+
+    def _missed(self, path: str, error: OSError) -> None:
+        self.complete &= not self._forecast.findings.missed(path, error)
 
     def _exists(self, path: str) -> bool:
         path = self._absolute(path)
-        if os.path.lexists(path):
+        if self._mode(path, follow=False):
             return True
         folder, name = os.path.split(path.rstrip("/"))
         self.complete &= not self._forecast.is_refilled(folder)
@@ -86,8 +97,8 @@ class Glob:
                         self.complete = False
                         break
                     names.add(entry.name)
-        except (OSError, ValueError):
-            pass
+        except OSError as error:
+            self._missed(folder, error)
         # What /proc and /dev show depends on the process that looks.
         if self._forecast.is_refilled(folder) or is_virtual(folder):
             self.complete = False
@@ -115,7 +126,7 @@ class Glob:
                 if name[0] == "." and not self._dots:
                     continue
                 path = self._absolute(folder + name)
-                is_folder = os.path.isdir(path) or name not in present
+                is_folder = stat.S_ISDIR(self._mode(path, follow=True)) or name not in present
                 if is_folder or not folders_only:
                     yield folder + name
                 if is_folder and not os.path.islink(path):

@@ -10,3 +10,4 @@ FOLDER_UNKNOWN = Phrase(
     "the shell's folder is not known, so outside the workspace only absolute paths can be undone",
     once=True,
 )
+CANNOT_SEE = Phrase("cannot-see", "not saved: whatever the command changes in {path} ({reason})")

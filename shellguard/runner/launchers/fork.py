@@ -4,7 +4,7 @@ import _thread
 import time
 
 from shellguard.model.reply import Begun
-from shellguard.model.request import Command, Ended
+from shellguard.model.request import Command, Ended, Observed
 from shellguard.runner.launchers import FIRST_SAMPLE_SECONDS, Launcher
 from shellguard.runner.process import argv_of, replace_with, run_and_wait
 from shellguard.runner.voice import Voice
@@ -50,7 +50,7 @@ class Fork(Launcher):
         tracer = self._tracer
         effects = [effect for source in (*self._observers, tracer) if source for effect in source.effects]
         return Ended(
-            effects=tuple(effect.as_observed() for effect in effects),
+            effects=tuple(Observed.of(effect) for effect in effects),
             traced=bool(tracer and tracer.traced and not self._missed_some),
             background=tuple(tracer.background) if tracer else (),
             cancelled=not self._has_started,

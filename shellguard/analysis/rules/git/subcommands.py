@@ -83,7 +83,7 @@ def _checkout(git: Git) -> None:
     git.changes_files()
     for word in options.operands:
         # Named, a file is saved whatever its size.
-        if os.path.isfile(git.call.path(word) or ""):
+        if places.is_file(git.call, word):
             git.call.write(word, follow=False)
 
 
