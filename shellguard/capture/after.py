@@ -83,11 +83,22 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     for path, before, after, *_ in changes.values():
         if before and before.gap not in ("", "rebuildable") and not same_content(before, after):
             skipped[path] = Unsaved(path, before.gap, changed=True)
+    skipped |= _gone_with_their_folders(checkpoint.unsaved, changes)
     states = {path: state for path, (state, _) in saved.items()}
     for comparison in comparisons:
         states.update(comparison.masked)
     changes |= behind_locks(changes, states)
     return After(list(changes.values()), listed(list(skipped.values())))
+
+
+def _gone_with_their_folders(unsaved: Iterable[Unsaved], changes: dict[str, Change]) -> dict[str, Unsaved]:
+    """What could not even be looked at has no change of its own, but it is lost when its folder is."""
+    unseen = (entry for entry in unsaved if entry.gap == "unreadable" and entry.path not in changes)
+    return {
+        entry.path: entry._replace(changed=True)
+        for entry in unseen
+        if any(folder in changes and not is_folder(changes[folder].after) for folder in parents(entry.path))
+    }
 
 
 def _outlasts_tracing(entry: Unsaved, names: Names, saved: dict[str, Stamped]) -> bool:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.guard import open_context
+from shellguard.model.labels import Labels
 from shellguard.model.plan import Effect
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.restore.standing import entry_at, in_force, originals
 from shellguard.store import store_exists
-from shellguard.store.journal import Journal
+from shellguard.store.journal import Journal, turns
 from shellguard.store.journal.notices import take, waiting
 from shellguard.store.records import Checkpoint
 from shellguard.store.state import is_folder
@@ -47,12 +48,17 @@ class Notice(NamedTuple):
         }
 
 
-def take_notices(env: Mapping[str, str], cwd: str, session: str | None, *, keep: bool = False) -> list[Notice]:
+def take_notices(
+    env: Mapping[str, str], cwd: str, session: str | None, *, keep: bool = False, asker: Labels | None = None
+) -> list[Notice]:
     """The notices for a session, oldest first, or for every session. Unless kept, they are given only once."""
     if not store_exists(store_home(env)):
         return []
     with open_context(env, cwd) as context:
         journal = context.store.journal
+        if asker:
+            # Hooks ask at each prompt, which is all that is ever seen of a turn that runs no command.
+            turns.note(journal, asker, cwd)
         rows = waiting(journal, session)
         notices = (
             _notice(journal, record, to)

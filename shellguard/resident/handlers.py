@@ -5,6 +5,7 @@ from typing import Any
 
 from shellguard import guard
 from shellguard.errors import WAY_OUT, Refused, ShellguardError, UsageError
+from shellguard.model.labels import Labels
 from shellguard.model.phrases.guarding import NOT_PUT_BACK, NOT_RECORDED, WITHOUT_UNDO
 from shellguard.model.remark import worded
 from shellguard.model.reply import Answer, Begun, Finished
@@ -61,7 +62,8 @@ def _inbox(request: ReadInbox, _: Progress) -> Answer:
     from shellguard.operations.inbox import notice_text, take_notices
 
     caller = request.caller
-    return Answer(notice_text(take_notices(caller.env, caller.cwd, caller.session or "")))
+    labels = Labels(caller.agent, caller.session, caller.turn)
+    return Answer(notice_text(take_notices(caller.env, caller.cwd, caller.session or "", asker=labels)))
 
 
 def _operation(request: Operation, progress: Progress) -> Answer:
