@@ -296,5 +296,5 @@ def test_what_is_in_force_travels_in_an_export(project, guard, tmp_path, monkeyp
     shellguard("export", tmp_path / "x.bundle")
     monkeypatch.setenv("SHELLGUARD_HOME", str(tmp_path / "second"))
     monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
-    shellguard("import", tmp_path / "x.bundle")
+    shellguard("import", tmp_path / "x.bundle", "--root", project)
     assert log()[-1]["remaining"] == [{"path": str(project / "HISTORY")}]
