@@ -195,7 +195,8 @@ def _was_judged(request: Begin, plan: Plan, settings: Settings) -> bool:
     # An effect that a pattern allowed was allowed for those words only.
     if host is None or (settings.allow_effects and request.work.text not in host.command):
         return False
-    return all(storable(effect, request.caller.env) in host.effects for effect in plan.effects)
+    judged = {effect._replace(saved=False) for effect in host.effects}
+    return all(storable(effect, request.caller.env) in judged for effect in plan.effects)
 
 
 def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> Ending | None:

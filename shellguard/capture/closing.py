@@ -8,6 +8,7 @@ from typing import NamedTuple
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.cover import remove_cover
+from shellguard.capture.services import changes_in_services
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.plan import Effect
 from shellguard.resources.context import Context
@@ -15,6 +16,7 @@ from shellguard.resources.files.reader import look
 from shellguard.resources.files.targets import Names
 from shellguard.store import disk
 from shellguard.store.content.objects import Batch, is_held
+from shellguard.store.journal.parts import set_parts
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
 from shellguard.store.state import State, same
@@ -52,6 +54,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
         is_first = checkpoint.state == "running"
         after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
         after, spare_links = _release_links(context, checkpoint, after)
+        parts = changes_in_services(context, checkpoint, is_late=ending.late) if is_first else {}
         effects = tuple(dict.fromkeys((*checkpoint.effects, *ending.effects)))
         is_listed = bool(after.changes or effects or any(e.gap in ("store", "foreign") for e in after.unsaved))
         with journal.transaction():
@@ -59,6 +62,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
                 journal.remove(checkpoint.id)
             else:
                 journal.set_changes(checkpoint.id, after.changes)
+                set_parts(journal, checkpoint.id, parts)
                 if not ending.survivors:
                     journal.drop_targets(checkpoint.id)
                 if is_first:

@@ -9,6 +9,7 @@ from shellguard.analysis.secrets import mask
 from shellguard.capture.before import Before, listed, save_before
 from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.hooked import hooked_checkpoint
+from shellguard.capture.services import save_services
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
 from shellguard.errors import WAY_OUT, Refused
@@ -19,6 +20,7 @@ from shellguard.model.request import Begin, Paths
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
+from shellguard.store.journal.parts import set_parts
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.system.processes import identify
@@ -39,7 +41,8 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
         except Refused as error:
             raise Refused(error.message, *error.hints, WAY_OUT) from None
         remarks = check_effects(before.effects, request.work.text, context.settings, approved=request.approved)
-        effects = tuple(dict.fromkeys(storable(effect, caller.env) for effect in (*plan.effects, *before.effects)))
+        services = save_services(context, (*plan.effects, *before.effects), caller.cwd, host)
+        effects = tuple(dict.fromkeys(storable(effect, caller.env) for effect in services.effects))
         for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
         with journal.transaction():
             turns.note(journal, labels, caller.cwd)
@@ -49,10 +52,17 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
             else:
                 checkpoint = journal.add(_new_checkpoint(request, labels, workspace, before, effects))
             journal.add_targets(checkpoint.id, before.targets, before.saved)
+            earlier = host.services if host else ()
+            set_parts(journal, checkpoint.id, {ref: own for ref, own in services.parts.items() if ref not in earlier})
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
     if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:
         write_cover(context, checkpoint, caller.pid, before.snapshots)
-    return checkpoint.token, [*remarks, *before.remarks, *(welcome(context) if caller.terminal else ())]
+    return checkpoint.token, [
+        *remarks,
+        *before.remarks,
+        *services.remarks,
+        *(welcome(context) if caller.terminal else ()),
+    ]
 
 
 def checkpoint_to_join(context: Context, request: Begin, labels: Labels) -> Checkpoint | None:

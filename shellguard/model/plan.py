@@ -33,6 +33,9 @@ class Ref(NamedTuple):
     # A path, or where a service is to be found. It is stored, so it never holds a password.
     address: str
 
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.address}"
+
 
 class Effect(NamedTuple):
     """A change that files cannot take back."""
@@ -49,6 +52,8 @@ class Effect(NamedTuple):
     saved: bool = False
     # The words of the command that carries that one elsewhere, such as `ssh web ...`. They are never stored either.
     carrier: str = ""
+    # The service that it changes, if that is of a kind that can be saved.
+    ref: Ref | None = None
 
 
 class Plan(NamedTuple):

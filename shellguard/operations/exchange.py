@@ -10,13 +10,14 @@ from shellguard.capture.snapshot import root_lock
 from shellguard.errors import NothingToDo, ShellguardError, UsageError
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, workspace_of
-from shellguard.resources.table import ON_DISK
+from shellguard.resources.table import ON_DISK, RESOURCES
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import Batch
 from shellguard.store.exchange.commits import Packer, Reader, open_parcel, store_content
 from shellguard.store.exchange.manifest import Parcel, has_copy, identity
 from shellguard.store.exchange.remote import Place, receive, send
 from shellguard.store.journal import trees
+from shellguard.store.journal.parts import parts, set_parts
 from shellguard.store.journal.query import ENDED, Query
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Checkpoint, Snapshot, Unsaved
@@ -67,7 +68,7 @@ def export_checkpoints(
             changed = journal.changes(checkpoint.id)
             if ids or session or any(is_within(p, root) for p in (checkpoint.workspace, *(c.path for c in changed))):
                 context.progress(f"exporting checkpoint {checkpoint.id}")
-                parcel = Parcel(root, checkpoint, changed, {}, {})
+                parcel = Parcel(root, checkpoint, changed, {}, {}, parts(journal, checkpoint.id))
                 packer.add(_for_export(context, parcel, snapshots or checkpoint.kind == "snapshot", left_out))
                 sent.append(checkpoint.id)
         if not sent:
@@ -110,7 +111,7 @@ def _for_export(context: Context, parcel: Parcel, with_snapshot: bool, left_out:
         path: state for path, state in states.items() if root not in masked and masked.isdisjoint(parents(path))
     }
     undid = {number: identity(found) for number in checkpoint.undid if (found := journal.get(number))}
-    parcel = Parcel(root, checkpoint._replace(unsaved=tuple(unsaved)), inside, snapshot, undid)
+    parcel = Parcel(root, checkpoint._replace(unsaved=tuple(unsaved)), inside, snapshot, undid, parcel.parts)
     parcel, excluded = _without_excluded(context, parcel)
     left_out.update(dict.fromkeys(excluded, "excluded by the settings"))
     return parcel
@@ -193,8 +194,9 @@ def _admissible(context: Context, parcel: Parcel, warnings: list[str]) -> Parcel
             raise ValueError(f"it would write into the store, at {path}")
         if _may_hold_code(path, repositories):
             warnings.append("it carries git hooks or config, which can run programs; restore them only if you trust it")
-    if unknown := {change.unit.kind for change in parcel.changes if change.unit} - ON_DISK.keys():
-        raise ValueError(f"it holds a kind of unit that this version does not know ({min(unknown)[:40]})")
+    unknown = {change.unit.kind for change in parcel.changes if change.unit} - ON_DISK.keys()
+    if unknown := unknown | {ref.kind for ref in parcel.checkpoint.services} - (RESOURCES.keys() - ON_DISK.keys()):
+        raise ValueError(f"it holds a kind of thing that this version does not know ({min(unknown)[:40]})")
     parcel, excluded = _without_excluded(context, parcel)
     warnings += [f"not imported: {printable(path)} (excluded by the settings)" for path in sorted(excluded)[:3]]
     return parcel if can_snapshot(parcel.root, context.env) else parcel._replace(snapshot={})
@@ -239,6 +241,7 @@ def _record(context: Context, root: str, parcels: list[Parcel]) -> list[tuple[in
             is_old = parcel.checkpoint.started < expiry
             new = journal.add(parcel.checkpoint._replace(undid=tuple(undid.values()), undid_whole=whole, pinned=is_old))
             journal.set_changes(new.id, parcel.changes)
+            set_parts(journal, new.id, parcel.parts)
             if parcel.snapshot:
                 journal.add_snapshots(new.id, [_add_generation(context, parcel)])
             known[name] = new.id

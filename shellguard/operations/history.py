@@ -87,7 +87,7 @@ def is_text(state: State) -> bool:
 
 
 def remaining_json(checkpoint: Checkpoint, entries: Iterable[str]) -> list[dict[str, Any]]:
-    return [*map(path_json, sorted(remaining(checkpoint, entries))), *map(effect_json, checkpoint.effects)]
+    return [*map(path_json, sorted(remaining(checkpoint, entries))), *map(effect_json, checkpoint.effects_in_force)]
 
 
 def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[str, Any]:

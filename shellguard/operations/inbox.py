@@ -74,7 +74,7 @@ def _notice(journal: Journal, record: Checkpoint, session: str) -> Notice:
         entry_at(c.path, c.unit) for c in journal.changes(record.id) if not is_folder(c.before or c.after)
     )
     tried = originals(journal, record, even_in_vain=True)
-    effects = dict.fromkeys(effect for command in tried for effect in command.effects)
+    effects = dict.fromkeys(effect for command in tried for effect in command.effects_in_force)
     partly = [command for command in commands if command.is_partly_undone]
     left = {path for command in tried if command.kept or command.taken_back for path in in_force(journal, command)}
     return Notice(

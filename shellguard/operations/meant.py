@@ -93,7 +93,7 @@ class Lineup(NamedTuple):
             changes = [] if checkpoint.undone and not checkpoint.kept else only(journal.changes(checkpoint.id), paths)
             entries = {entry_at(c.path, c.unit) for c in changes if any(is_within(c.path, path) for path in paths)}
             return not entries.isdisjoint(remaining(checkpoint, entries))
-        if checkpoint.kept or any(effect.destructive for effect in checkpoint.effects):
+        if checkpoint.kept or any(effect.destructive for effect in checkpoint.effects_in_force):
             return True
         if checkpoint.undone:
             return False
@@ -134,7 +134,7 @@ def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Check
         lost = (change.path for change in only(changes, [] if ran_here else folders) if _destroys(change))
         if path := next(lost, None):
             yield checkpoint, f"has changed {printable(relative(path, cwd))}"
-        elif ran_here and (effect := next((e for e in checkpoint.effects if e.destructive), None)):
+        elif ran_here and (effect := next((e for e in checkpoint.effects_in_force if e.destructive), None)):
             yield checkpoint, f"may be losing data: {describe_effect(effect)}"
 
 

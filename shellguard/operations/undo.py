@@ -19,8 +19,8 @@ from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspa
 from shellguard.resources.files.verdicts import Options
 from shellguard.restore.session import RESTORE_LOCK, restore
 from shellguard.restore.standing import originals
-from shellguard.store.journal.query import WORK, Query
-from shellguard.store.records import Checkpoint, CheckpointKind, Unsaved
+from shellguard.store.journal.query import RESTORES, WORK, Query
+from shellguard.store.records import Attempt, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS
 from shellguard.system.text import printable, quoted, relative
 
@@ -175,10 +175,13 @@ def _take_back(context: Context, scope: Scope, cwd: str, options: Options, notes
             raise NothingToDo(f"checkpoint {gone[0]} was dropped from history just now", "shellguard log")
         commands = layers.checkpoints
         record = new_record(context, kind, _title(kind, commands, scope), cwd, scope.checkpoints[0].workspace, None)
+        # What a restore wrote to a service is taken back with it, and a path names no service.
+        is_of_restores = all(checkpoint.kind in RESTORES for checkpoint in commands)
+        options = options._replace(effects=(options.effects or is_of_restores) and not scope.paths)
         done, verdicts, attempts = restore(context, record, layers.plan, options)
     tried = tuple(Tried(c, each, layers.leaves_files(each)) for c, each in zip(commands, attempts, strict=True))
     gaps = _gaps(context, commands, scope)
-    effects = () if kind == "redo" else _effects(context, commands)
+    effects = () if kind == "redo" else _effects(context, commands, attempts)
     notes = tuple(dict.fromkeys([*notes, *_notes(context, scope, layers, gaps)]))
     return Report(done and done.id, kind, options.dry_run, tried, path_results(verdicts, gaps), effects, notes)
 
@@ -198,9 +201,10 @@ def _gaps(context: Context, commands: list[Checkpoint], scope: Scope) -> list[Un
     return gaps
 
 
-def _effects(context: Context, checkpoints: list[Checkpoint]) -> tuple[Effect, ...]:
+def _effects(context: Context, checkpoints: list[Checkpoint], attempts: Sequence[Attempt]) -> tuple[Effect, ...]:
+    back = {service for attempt in attempts for service in attempt.services}
     commands = (command for c in checkpoints for command in (c, *originals(context.store.journal, c)))
-    return tuple(dict.fromkeys(effect for command in commands for effect in command.effects))
+    return tuple(dict.fromkeys(effect for command in commands for effect in command.effects_beside(back)))
 
 
 def _notes(context: Context, scope: Scope, layers: Layers, gaps: list[Unsaved]) -> Iterator[str]:

@@ -26,7 +26,7 @@ def _heading(report: Report, tried: Tried) -> str:
     verb = _verb(report, report.kind, has_taken=attempt.took)
     if not attempt.took and not attempt.kept and (checkpoint.undone or checkpoint.taken_back or not checkpoint.effects):
         verb = f"Nothing {'left ' * checkpoint.undone}to {report.kind} of"
-    elif attempt.took and (leaves_files or checkpoint.effects):
+    elif attempt.took and (leaves_files or checkpoint.effects_beside(attempt.services)):
         verb += " part of"
     elif (checkpoint.undone and checkpoint.kept) or checkpoint.taken_back:
         verb += " the rest of"

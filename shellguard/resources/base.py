@@ -37,14 +37,14 @@ class Resource:
     kind: str
     # What a report calls it.
     title: str
+    # Reports name the whole, and not its files or parts.
+    is_one_entry = False
 
 
 class OnDisk(Resource):
     """A resource made of files. As it stands, each is on its own; a subclass binds some of them into a unit."""
 
     kind = title = "files"
-    # Reports name the unit, and not its files.
-    is_one_entry = False
     # To name one of its files is to name them all.
     is_indivisible = False
     # It may be in use, so `user` is worth asking.

@@ -5,6 +5,7 @@ from shellguard.resources.base import OnDisk, Resource
 from shellguard.resources.git import Git
 from shellguard.resources.repositories import Jujutsu, Mercurial
 from shellguard.resources.servers import MongoFolder, MysqlFolder, PostgresFolder, RedisFiles
+from shellguard.resources.service import Service
 from shellguard.resources.sqlite import Sqlite
 
 FILES = OnDisk()
@@ -29,6 +30,12 @@ def kind_of(unit: Ref | None) -> OnDisk:
     return ON_DISK[unit.kind] if unit else FILES
 
 
+def service_of(ref: Ref) -> Service:
+    service = RESOURCES[ref.kind]
+    assert isinstance(service, Service)
+    return service
+
+
 def entry_of(unit: Ref | None) -> Ref | None:
     """The unit, if reports name it in place of its files."""
-    return unit if unit and ON_DISK[unit.kind].is_one_entry else None
+    return unit if unit and RESOURCES[unit.kind].is_one_entry else None

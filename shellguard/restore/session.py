@@ -17,9 +17,11 @@ from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner
+from shellguard.restore.services import ServicePlan
 from shellguard.restore.standing import entry_at, originals, settle, with_failures
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal, notices
+from shellguard.store.journal.parts import set_parts
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Attempt, Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same, same_inode
@@ -44,32 +46,38 @@ def restore(
         for _ in range(_MAX_PLANS):
             attempts = plan(planner := Planner(context, options, blocked, None if options.dry_run else locked))
             steps = planner.steps()
-            if options.dry_run:
-                return Restored(None, planner.verdicts, attempts)
-            steps, unsaved = _save_replaced(context, planner.draft, steps)
+            steps, unsaved = (steps, {}) if options.dry_run else _save_replaced(context, planner.draft, steps)
             if not unsaved:
                 break
             # Keeping one path can mean keeping its folder, or the rest of its unit, so plan again.
             blocked |= unsaved
-        record = _with_attempts(record, with_failures(journal, attempts, _entries(planner, unsaved)))
+        on_files = with_failures(journal, attempts, _entries(planner, unsaved))
+        services = ServicePlan(context, options)
+        services.take_back(attempt.checkpoint for attempt in attempts if options.effects)
+        record = _with_attempts(record, services.counted(on_files))
+        if options.dry_run:
+            return Restored(None, planner.verdicts | services.verdicts, record.attempts)
         with journal.transaction():
             if not steps and not record.undid:
                 settle(journal, record.attempts)
-                return Restored(None, planner.verdicts, record.attempts)
+                return Restored(None, planner.verdicts | services.verdicts, record.attempts)
             record = journal.add(record._replace(token=os.urandom(12).hex(), claims=len(steps)))
             journal.set_changes(record.id, steps)
+            set_parts(journal, record.id, services.steps)
         applier = Applier(context.store, record, steps, context.progress)
         applier.run()
         done = applier.carried_out()
         locked.close(settled=(step.path for step in done))
+        unwritten = services.write()
         with journal.transaction():
             if done != steps:
                 journal.set_changes(record.id, done)
-            record = _complete(
-                journal, record, _entries(planner, applier.failures), is_in_vain=bool(steps) and not done
-            )
+            set_parts(journal, record.id, dict.fromkeys(unwritten, ()))
+            is_in_vain = bool(steps or unwritten) and not done and not services.steps
+            record = _with_attempts(record, services.counted(on_files))
+            record = _complete(journal, record, _entries(planner, applier.failures), is_in_vain=is_in_vain)
         add_to_listing(context.store, record, done)
-    verdicts = planner.verdicts
+    verdicts = planner.verdicts | services.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
     verdicts.update({path: kept(reason, "") for path, reason in (unsaved | applier.failures).items()})
@@ -179,7 +187,14 @@ def _resume(context: Context, record: Checkpoint) -> str:
         batch.commit()
     applier = Applier(context.store, record, steps, context.progress)
     applier.run()
-    left = {*applier.failures, *(path for path, verdict in planner.verdicts.items() if verdict.falls_short)}
+    services = ServicePlan(context, Options())
+    services.carry_on(record)
+    services.write()
+    verdicts = planner.verdicts | services.verdicts
+    left = {*applier.failures, *(path for path, verdict in verdicts.items() if verdict.falls_short)}
+    short = {verdict.unit for verdict in services.verdicts.values() if verdict.falls_short}
+    attempts = (each._replace(services=tuple(set(each.services) - short)) for each in record.attempts)
+    record = record._replace(attempts=tuple(attempts))
     _complete(context.store.journal, record, _entries(planner, left))
     add_to_listing(context.store, record, intended)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""

@@ -56,8 +56,18 @@ def settle(journal: Journal, attempts: Sequence[Attempt]) -> tuple[int, ...]:
             kept = force.intersection((*checkpoint.kept, *attempt.kept))
             is_whole = attempt.took and not checkpoint.undone and force <= taken | kept
             _take(journal, checkpoint._replace(kept=tuple(kept)), taken, is_whole)
+            _turn_services(journal, checkpoint, set(attempt.services), is_back=True)
             whole += [checkpoint.id] if is_whole else []
     return tuple(whole)
+
+
+def _turn_services(journal: Journal, checkpoint: Checkpoint, services: set[Ref], *, is_back: bool) -> None:
+    if services and checkpoint.kind not in RESTORES:
+        now = {*checkpoint.services_back, *services} if is_back else set(checkpoint.services_back) - services
+        journal.update(checkpoint, services_back=tuple(sorted(now)))
+    for attempt in checkpoint.attempts if services else ():
+        if inner := journal.get(attempt.checkpoint):
+            _turn_services(journal, inner, services.intersection(attempt.services), is_back=not is_back)
 
 
 def _take(journal: Journal, checkpoint: Checkpoint, entries: set[str], is_whole: bool) -> None:

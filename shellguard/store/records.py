@@ -1,5 +1,6 @@
 """The values that the journal holds."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from shellguard.model.plan import Effect, Ref
@@ -62,6 +63,8 @@ class Attempt(NamedTuple):
     kept: tuple[str, ...] = ()
     # False if it took back nothing at all.
     took: bool = True
+    # The services in which it left nothing of that checkpoint's.
+    services: tuple[Ref, ...] = ()
 
 
 class Checkpoint(NamedTuple):
@@ -108,6 +111,8 @@ class Checkpoint(NamedTuple):
     taken_back: tuple[str, ...] = ()
     # For an undo or redo.
     attempts: tuple[Attempt, ...] = ()
+    # Those of its `services` in which a restore has taken it back.
+    services_back: tuple[Ref, ...] = ()
 
     @property
     def losses(self) -> list[Unsaved]:
@@ -116,4 +121,18 @@ class Checkpoint(NamedTuple):
 
     @property
     def is_partly_undone(self) -> bool:
-        return bool(self.kept or self.effects) if self.undone else bool(self.taken_back)
+        return bool(self.kept or self.effects_in_force) if self.undone else bool(self.taken_back)
+
+    @property
+    def effects_in_force(self) -> list[Effect]:
+        return self.effects_beside(())
+
+    def effects_beside(self, services: Collection[Ref]) -> list[Effect]:
+        """Those that stay in force once it is taken back in these services too."""
+        back = {*self.services_back, *services}
+        return [effect for effect in self.effects if not (effect.saved and effect.ref in back)]
+
+    @property
+    def services(self) -> list[Ref]:
+        """Those that were saved before it ran."""
+        return list(dict.fromkeys(effect.ref for effect in self.effects if effect.ref and effect.saved))

@@ -87,7 +87,11 @@ def _card(context: Context, checkpoint: Checkpoint, text: str) -> Json:
         "remainingCount": len(left),
         "unsavedCount": len(unsaved),
         "undid": [
-            {"id": c.id, "command": shorten(printable(c.command), 90), "whole": c.id in whole and not c.effects}
+            {
+                "id": c.id,
+                "command": shorten(printable(c.command), 90),
+                "whole": c.id in whole and not c.effects_in_force,
+            }
             for c in undid
         ],
         "undidCount": len(checkpoint.undid),

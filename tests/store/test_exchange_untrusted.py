@@ -49,7 +49,7 @@ def forge(tmp_path, monkeypatch):
             packer = exchange.Packer(context.store.objects)
             for number, fields in enumerate(overrides, 1):
                 checkpoint = Checkpoint(number, "command", "done", "rm", "/w", "/w", time.time() - 100 + number)
-                parcel = Parcel("/w", checkpoint, [Change("/w/a", FILE, None)], {}, {})
+                parcel = Parcel("/w", checkpoint, [Change("/w/a", FILE, None)], {}, {}, {})
                 manifest = json.dumps(json.loads(write_manifest(parcel)) | fields).encode()
                 monkeypatch.setattr(exchange, "write_manifest", lambda _, manifest=manifest: manifest)
                 packer.add(parcel)

@@ -37,6 +37,8 @@ class Options(NamedTuple):
     dry_run: bool = False
     # Paths of unsure authorship that the user has agreed to restore.
     approved: frozenset[str] = frozenset()
+    # Services are written too, and not only files.
+    effects: bool = False
 
 
 class Verdict(NamedTuple):

@@ -6,9 +6,11 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple, get_args
 
 from shellguard.model.plan import EFFECT_KINDS, Effect, Ref
+from shellguard.store.journal.parts import label
 from shellguard.store.journal.units_by_name import with_unit_by_name
 from shellguard.store.old_effects import was_destructive
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointKind, Coverage, Unsaved
@@ -31,17 +33,23 @@ class Parcel(NamedTuple):
     snapshot: dict[str, State]
     # The `identity` of each checkpoint that this one took back.
     undid: dict[int, str]
+    # What it changed in services, which lie below no root.
+    parts: Mapping[Ref, list[Change]]
 
     def states(self) -> Iterator[State]:
-        yield from (state for change in self.changes for state in (change.before, change.after) if state)
+        changes = chain(self.changes, *self.parts.values())
+        yield from (state for change in changes for state in (change.before, change.after) if state)
         yield from self.snapshot.values()
 
     def map_states(self, convert: Callable[[str, State], State]) -> "Parcel":
-        changes = [
-            c._replace(before=c.before and convert(c.path, c.before), after=c.after and convert(c.path, c.after))
-            for c in self.changes
-        ]
-        return self._replace(changes=changes, snapshot={path: convert(path, s) for path, s in self.snapshot.items()})
+        def converted(path: str, c: Change) -> Change:
+            return c._replace(before=c.before and convert(path, c.before), after=c.after and convert(path, c.after))
+
+        return self._replace(
+            changes=[converted(change.path, change) for change in self.changes],
+            snapshot={path: convert(path, state) for path, state in self.snapshot.items()},
+            parts={ref: [converted(label(ref, c.path), c) for c in own] for ref, own in self.parts.items()},
+        )
 
 
 def identity(checkpoint: Checkpoint) -> str:
@@ -70,7 +78,13 @@ def write_manifest(parcel: Parcel) -> bytes:
         "taken_back": [relative(path) for path in checkpoint.taken_back if is_within(path, root)],
         "cwd": relative(checkpoint.cwd),
         "workspace": relative(checkpoint.workspace),
-        "effects": [(each.kind, each.reason, each.observed, each.destructive) for each in checkpoint.effects],
+        "effects": [
+            (e.kind, e.reason, e.observed, e.destructive, e.ref if e.saved else None) for e in checkpoint.effects
+        ],
+        "parts": [
+            (ref, [(c.path, encode(c.before), encode(c.after), c.author) for c in own])
+            for ref, own in parcel.parts.items()
+        ],
         "unsaved": [(relative(u.path), u.gap, u.changed) for u in checkpoint.unsaved],
         "changes": [(relative(c.path), encode(c.before), encode(c.after), c.author) for c in parcel.changes],
         # A unit that reaches above the root does not travel as one.
@@ -111,7 +125,25 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
     for side in ({c.path: c.before for c in changes}, {c.path: c.after for c in changes}):
         _require_a_tree(side)
     undid = {_integer(number): _typed(name, str) for number, name in manifest["undid"]}
-    return Parcel(root, _checkpoint(manifest, root, changes), changes, snapshot, undid)
+    checkpoint = _checkpoint(manifest, root, changes)
+    # An undo comes without its parts, since a plain `redo` would write them to an address of the sender's choosing.
+    parts = {
+        _ref(ref): _parts(rows, owner) for ref, rows in manifest.get("parts", ()) if _ref(ref) in checkpoint.services
+    }
+    return Parcel(root, checkpoint, changes, snapshot, undid, parts if checkpoint.kind == "command" else {})
+
+
+def _ref(fields: Any) -> Ref:
+    kind, address = fields
+    return Ref(_text(kind), _text(address))
+
+
+def _parts(rows: Any, owner: tuple[int, int]) -> list[Change]:
+    parts = {
+        _text(name): Change(_text(name), _state(before, owner), _state(after, owner), _one_of(author, get_args(Author)))
+        for name, before, after, author in rows
+    }
+    return list(parts.values())
 
 
 def _in_unit(change: Change, unit: Any, root: str) -> Change:
@@ -217,9 +249,16 @@ def _integer(value: Any) -> int:
     return int(value)
 
 
-def _effect(kind: Any, reason: Any, observed: Any, destructive: Any = None) -> Effect:
+def _effect(kind: Any, reason: Any, observed: Any, destructive: Any = None, ref: Any = None) -> Effect:
     loses = was_destructive(kind, _text(reason)) if destructive is None else bool(destructive)
-    return Effect(_one_of(kind, EFFECT_KINDS), _text(reason), bool(observed), destructive=loses)
+    return Effect(
+        _one_of(kind, EFFECT_KINDS),
+        _text(reason),
+        bool(observed),
+        destructive=loses,
+        saved=bool(ref),
+        ref=_ref(ref) if ref else None,
+    )
 
 
 def _text(value: Any) -> str:

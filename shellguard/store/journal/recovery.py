@@ -33,7 +33,12 @@ def journal_faults(journal: Journal, *, deep: bool) -> list[str]:
         faults += [f"{name} is not as it should be" for name, _ in _expected(version_of(db)) - _definitions(db)]
         if deep and not faults and version_of(db) == FORMAT_VERSION:
             journal._select("1")
-            for query in ("before, after FROM changes", "state FROM saved", "state FROM files"):
+            for query in (
+                "before, after FROM changes",
+                "before, after FROM parts",
+                "state FROM saved",
+                "state FROM files",
+            ):
                 for row in db.execute(f"SELECT {query}"):
                     for text in row:
                         _verify_state(text)

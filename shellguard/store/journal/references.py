@@ -1,8 +1,9 @@
-"""What the journal refers to. Content is live while a state without a gap names it in `changes`, `saved` or `files`."""
+"""What the journal refers to. Content is live while a state without a gap names it, in any table."""
 
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from typing import NamedTuple, cast
 
 from shellguard.store.content.objects import is_held
@@ -11,7 +12,7 @@ from shellguard.store.journal.trees import CURRENT
 from shellguard.store.state import State, decode, encode
 
 _FILE_PATH = "CAST(path || CASE name WHEN x'' THEN '' ELSE folder || '/' || name END AS BLOB)"
-_CHECKPOINT_COLUMNS = (("changes", "before"), ("changes", "after"), ("saved", "state"))
+_CHECKPOINT_COLUMNS = (*product(("changes", "parts"), ("before", "after")), ("saved", "state"))
 
 
 class Reference(NamedTuple):

@@ -73,6 +73,12 @@ ALTER TABLE targets ADD COLUMN more TEXT;
 
 -- A kind, a space and an address. NULL for a file on its own, and 0 in the rows of format 1, which recorded none.
 ALTER TABLE changes ADD COLUMN unit BLOB DEFAULT 0;
+-- Like `changes`, for what is not a file. The unit is the service, and the path is the label of one of its parts.
+CREATE TABLE parts (
+    checkpoint INTEGER NOT NULL REFERENCES checkpoints ON DELETE CASCADE,
+    path BLOB NOT NULL, before TEXT, after TEXT, author TEXT NOT NULL, unit BLOB NOT NULL, more TEXT,
+    PRIMARY KEY (checkpoint, path)
+) WITHOUT ROWID;
 
 ALTER TABLE checkpoints ADD COLUMN ended_after INTEGER;
 CREATE INDEX checkpoints_by_overlap ON checkpoints (ended_after) WHERE ended_after IS NOT NULL;
