@@ -8,6 +8,9 @@ from typing import NamedTuple
 from shellguard.capture.snapshot import root_lock
 from shellguard.errors import JournalDamaged, NothingToDo, StoreError
 from shellguard.operations import retention
+from shellguard.operations.retention.ages import DAY
+from shellguard.operations.retention.versions import users_of_spans
+from shellguard.store.journal.references import Reference
 from shellguard.resources.context import Context
 from shellguard.store import quarantine
 from shellguard.store.activity import read_activity, write_activity
@@ -26,6 +29,8 @@ from shellguard.system.text import count
 
 # Sizes are estimates until the content is really gone, so shedding may take a few goes.
 _MOST_ROUNDS = 8
+# Commands wait while this many rows of snapshots are rewritten.
+_ROWS_AT_ONCE = 5000
 # How long the journal is kept as it was before an upgrade.
 _COPY_DAYS = 7
 # In the background it stops this far below the cap, or the very next command would set it off again.
@@ -72,8 +77,8 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
         if has_limits:
             removed = remove_checkpoints(journal, retention.outlived(context))
             days = context.settings.retention_days
-            quarantine.discard(store.home, time.time() - days * retention.DAY)
-            discard_copies(store.home, time.time() - min(days, _COPY_DAYS) * retention.DAY)
+            quarantine.discard(store.home, time.time() - days * DAY)
+            discard_copies(store.home, time.time() - min(days, _COPY_DAYS) * DAY)
         trim_snapshots(store, retention.idle_roots(context) if has_limits else (), context.progress)
         is_stale = (has_limits and tend_held(store, context.cap)) or removed > 0 or not in_background
         lost = _tidy(context, thorough=not in_background, relist=is_stale)
@@ -83,8 +88,7 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
         for _ in range(_MOST_ROUNDS if has_limits else 0):
             if not (shedding := retention.to_shed(context, _BACKGROUND_FILL if in_background else 1)):
                 break
-            drop_content(journal, shedding.content, lambda state: state._replace(gap="expired"))
-            expired += len(shedding.content)
+            expired += _expire(context, shedding.content)
             removed += remove_checkpoints(journal, shedding.checkpoints)
             trim_snapshots(store, shedding.roots, context.progress)
             lost = _tidy(context, thorough=True, relist=True)
@@ -94,6 +98,23 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
     if lost:
         warnings.append(f"{count(len(lost), 'saved file')} missing or damaged; run: shellguard check")
     return Pruned(removed, expired, size_before, size, warnings)
+
+
+def _expire(context: Context, found: list[Reference]) -> int:
+    """Drop copies from checkpoints and snapshots that stay, and count the checkpoints' files."""
+    store, journal = context.store, context.store.journal
+    own = [reference for reference in found if not reference.span]
+    drop_content(journal, own, lambda state: state._replace(gap="expired"))
+    rows = [reference for reference in found if reference.span]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        with store.alone(context.progress):
+            # A command that has begun meanwhile counts on its snapshot.
+            needed = {checkpoint.id for checkpoint in journal.open_checkpoints()}
+            batch = rows[start : start + _ROWS_AT_ONCE]
+            users = users_of_spans(journal, batch)
+            free = [row for row in batch if row.span and needed.isdisjoint(users[row.span])]
+            drop_content(journal, free, lambda state: state._replace(content="", gap="expired"))
+    return len(own)
 
 
 def _tidy(context: Context, *, thorough: bool, relist: bool) -> set[str]:
