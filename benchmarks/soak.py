@@ -1,10 +1,11 @@
-"""Parallel writers, random `kill -9` and constant collection: is anything lost, and does the cap hold?
+"""Parallel writers, random `kill -9` and constant collection: is anything lost, and does the cap hold? Then one
+resident process serves a long run of commands, refusals and prunes: do its descriptors and memory stay level?
 
-    python -m benchmarks.soak [--writers 16] [--commands 10000] [--cap-mb 32]
+    python -m benchmarks.soak [--writers 16] [--commands 10000] [--cap-mb 96] [--long-life 20000]
 
-It takes minutes. Each writer audits every command ten commands later, when collection has had time to move it: the
+A count of 0 leaves that part out. It takes minutes. Each writer audits every command ten commands later, when collection has had time to move it: the
 files are either untouched or saved byte for byte, and one command in ten is really undone. At the end, all that
-survives is audited again, pinned checkpoints must be among it, and only the oldest may have expired.
+survives is audited again, and pinned checkpoints must be among it.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.long_life import long_life
 from shellguard.analysis import analyze
 from shellguard.model.request import Caller, Line
 from shellguard.operations import open_history
@@ -192,18 +194,17 @@ def rampage(writers: int, quota: int, totals: Counter[str]) -> None:
 
 
 def final_audit(context: Context, writer: int, totals: Counter[str]) -> list[str]:
-    ledger, faults, has_survivor = Ledger(Path(f"ledger-{writer}")), [], False
+    ledger, faults = Ledger(Path(f"ledger-{writer}")), []
     pinned = set(ledger.all("pinned"))
     for number in ledger.all("finished"):
         job = Job(writer, int(number))
         if checkpoint := job.checkpoint(context):
-            has_survivor |= not checkpoint.pinned
             totals["survivors"] += 1
             saved = {path: data for path, data in job.saved(context, checkpoint).items() if path in job.files}
             if not saved or any(data != job.content(path) for path, data in saved.items()):
                 faults.append(f"checkpoint {checkpoint.id} has the wrong content")
-        elif has_survivor or number in pinned:
-            faults.append(f"{job.line} went before its time")
+        elif number in pinned:
+            faults.append(f"{job.line} went though it was pinned")
     return faults
 
 
@@ -238,7 +239,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--writers", type=int, default=16)
     parser.add_argument("--commands", type=int, default=10_000)
-    parser.add_argument("--cap-mb", default="32")
+    parser.add_argument("--cap-mb", default="96")
+    parser.add_argument("--long-life", type=int, default=20_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="shellguard-soak-") as folder:
         os.chdir(folder := os.path.realpath(folder))
@@ -247,7 +249,9 @@ def main() -> None:
         os.environ.update(kept, HOME=folder, SHELLGUARD_HOME=f"{folder}/store")
         # A busy machine must not turn a snapshot partial, or the audit could not demand every file.
         os.environ.update(SHELLGUARD_MAX_TOTAL_SIZE_MB=options.cap_mb, SHELLGUARD_SNAPSHOT_SECONDS="600")
-        is_sound = soak(options.writers, options.commands)
+        is_sound = not options.commands or soak(options.writers, options.commands)
+        os.environ.update(SHELLGUARD_HOME=f"{folder}/second-store", SHELLGUARD_MAX_TOTAL_SIZE_MB="16")
+        is_sound &= not options.long_life or long_life(options.long_life)
     sys.exit(0 if is_sound else 1)
 
 

@@ -10,6 +10,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint
 from shellguard.resources.table import entry_of, kind_of
 from shellguard.settings import MEGABYTE
+from shellguard.store import disk
 from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder, same_content
@@ -39,7 +40,7 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remar
         *(say.EFFECT(effect=describe_effect(effect)) for effect in checkpoint.effects if effect not in begun.effects),
         *([way_back] if what or checkpoint.kind == "edit" else []),
         *_rebuildable_losses(own, warned, checkpoint.cwd),
-        *_space_still_held(own, context.cap, checkpoint.id),
+        *_space_still_held(context, own, checkpoint.id),
     ]
 
 
@@ -48,14 +49,17 @@ def _rebuildable_losses(own: list[Change], warned: set[str], cwd: str) -> list[R
     return [say.GONE_REBUILDABLE(path=relative(path, cwd), hint=rebuild_hint(path)) for path in gone[:3]]
 
 
-def _space_still_held(own: list[Change], cap: float, checkpoint_id: int) -> list[Remark]:
+def _space_still_held(context: Context, own: list[Change], checkpoint_id: int) -> list[Remark]:
     held = sum(
         c.before.size
         for c in own
         if c.before and not c.before.gap and is_held(c.before.content) and not same_content(c.before, c.after)
     )
-    phrase = say.HELD_OVER_CAP if held > cap else say.STILL_HELD
-    return [phrase(size=size(held), id=checkpoint_id)] if held >= min(_WORTH_TELLING, cap) else []
+    # Whoever deletes something on a full disk most likely wants the room.
+    if held >= MEGABYTE and disk.free_bytes(context.store.home) < context.settings.min_free_mb * MEGABYTE:
+        return [say.HELD_ON_FULL_DISK(size=size(held), id=checkpoint_id)]
+    phrase = say.HELD_OVER_CAP if held > context.cap else say.STILL_HELD
+    return [phrase(size=size(held), id=checkpoint_id)] if held >= min(_WORTH_TELLING, context.cap) else []
 
 
 def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:

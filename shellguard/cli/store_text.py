@@ -20,6 +20,9 @@ def status_lines(status: Status) -> Iterator[str]:
     yield f"size      {size(usage.total)} of {cap}; {size(status.free)} free on its disk"
     yield f"keeps     {count(settings.max_snapshots, 'checkpoint')} a workspace, for {settings.retention_days:g} days"
     yield f"here      {_protection(status)}"
+    if deleted := next((project.deleted for project in status.projects if project.workspace == status.workspace), None):
+        reach = f"as far back as {_when(deleted.time)} (checkpoint {deleted.checkpoint})"
+        yield f"deleted   {count(deleted.files, 'file')} from here can come back, {reach}"
     left_out = [entry for entry in status.left_out if not (entry.gap == "rebuildable" and is_cache(entry.path))]
     if left_out:
         yield f"left out  {_some([f'{relative(e.path, status.workspace)} ({e.reason})' for e in left_out])}"
@@ -36,7 +39,7 @@ def status_lines(status: Status) -> Iterator[str]:
     if not status.projects:
         yield "no history yet"
         return
-    yield f"{'SIZE':>8}  {'CHECKPOINTS':>11}  {'BACK TO':<16}  WORKSPACE"
+    yield f"{'SIZE':>8}  {'CHECKPOINTS':>11}  {'BACK TO':<16}  {'DELETED FILES TO':<16}  WORKSPACE"
     yield from map(_project_line, status.projects[:_PROJECTS_SHOWN])
     if rest := status.projects[_PROJECTS_SHOWN:]:
         yield f"and {count(len(rest), 'smaller workspace')}; --json lists them all"
@@ -52,14 +55,18 @@ def _protection(status: Status) -> str:
     )
 
 
+def _when(moment: float | None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else "-"
+
+
 def _project_line(project: Project) -> str:
-    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(project.oldest)) if project.oldest else "-"
+    reach = f"{_when(project.oldest):<16}  {_when(project.deleted.time if project.deleted else None):<16}"
     notes = [
         f"{number} {what}" for number, what in ((project.pinned, "pinned"), (project.running, "running")) if number
     ]
     notes += [] if project.exists else ["folder gone"]
     remark = f" ({', '.join(notes)})" if notes else ""
-    return f"{size(project.size):>8}  {project.checkpoints:>11,}  {since:<16}  {printable(project.workspace)}{remark}"
+    return f"{size(project.size):>8}  {project.checkpoints:>11,}  {reach}  {printable(project.workspace)}{remark}"
 
 
 def report_lines(report: Report) -> Iterator[str]:

@@ -10,7 +10,6 @@ from shellguard.errors import JournalDamaged, NothingToDo, StoreError
 from shellguard.operations import retention
 from shellguard.operations.retention.ages import DAY
 from shellguard.operations.retention.versions import users_of_spans
-from shellguard.store.journal.references import Reference
 from shellguard.resources.context import Context
 from shellguard.store import quarantine
 from shellguard.store.activity import read_activity, write_activity
@@ -20,6 +19,7 @@ from shellguard.store.content.inventory import measure
 from shellguard.store.journal import trees
 from shellguard.store.journal.migration import discard_copies
 from shellguard.store.journal.recovery import journal_faults
+from shellguard.store.journal.references import Reference
 from shellguard.store.journal.removal import drop_content, remove_checkpoints, shrink_journal, trim_snapshots
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint

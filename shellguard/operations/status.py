@@ -11,10 +11,19 @@ from shellguard.settings import MEGABYTE, Settings
 from shellguard.store import disk
 from shellguard.store.content.inventory import Usage, measure, take_inventory
 from shellguard.store.content.objects import is_held
-from shellguard.store.journal import trees
-from shellguard.store.journal.query import Query
-from shellguard.store.journal.references import references
-from shellguard.store.records import Checkpoint, Unsaved
+from shellguard.store.journal import Journal, trees
+from shellguard.store.journal.query import WORK, Query
+from shellguard.store.journal.references import deleted_files, references
+from shellguard.store.records import Checkpoint, Snapshot, Unsaved
+
+
+class Deleted(NamedTuple):
+    """The files that a project's commands deleted, that are still gone, and that can be brought back."""
+
+    files: int
+    # The earliest of those commands.
+    checkpoint: int
+    time: float
 
 
 class Project(NamedTuple):
@@ -28,6 +37,7 @@ class Project(NamedTuple):
     oldest: float | None
     newest: float | None
     exists: bool
+    deleted: Deleted | None
 
 
 class Status(NamedTuple):
@@ -50,31 +60,24 @@ class Status(NamedTuple):
 def status(context: Context, cwd: str) -> Status:
     store, journal = context.store, context.store.journal
     workspace = workspace_of(cwd, context.env)
-    keys: dict[str, set[str]] = defaultdict(set)
-    links: dict[int, set[str]] = defaultdict(set)
     with store.in_use():
         with journal.reading():
             checkpoints = {checkpoint.id: checkpoint for checkpoint in journal.find(Query())}
             roots = {number: root.newest for number, root in trees.roots(journal).items()}
-            for key, _, _, owner, span in references(journal):
-                if span:
-                    keys[roots[span[0]].root.removesuffix("/.git") or "/"].add(key)
-                elif owner in checkpoints:
-                    keys[checkpoints[owner].workspace].add(key)
-                    if is_held(key) and checkpoints[owner].token is None:
-                        links[owner].add(key)
-            gaps = [
-                gap for root in roots.values() if root.root == workspace for gap in trees.gaps(journal, root).items()
-            ]
+            keys, links = _keys(journal, checkpoints, roots)
+            left_out = _left_out(journal, [root for root in roots.values() if root.root == workspace])
+            deleted = _deleted(journal, checkpoints)
         sizes = take_inventory(store.objects).sizes()
+
+    def total(own: set[str]) -> int:
+        return sum(sizes.get(key, 0) for key in own)
+
     history: dict[str, list[Checkpoint]] = defaultdict(list)
     for checkpoint in checkpoints.values():
         if checkpoint.listed:
             history[checkpoint.workspace].append(checkpoint)
-    projects = [
-        _project(path, history[path], sum(sizes.get(key, 0) for key in keys[path])) for path in {*history, *keys}
-    ]
-    held = {owner: sum(sizes.get(key, 0) for key in own) for owner, own in links.items()}
+    projects = [_project(path, history[path], total(keys[path]), deleted.get(path)) for path in {*history, *keys}]
+    held = {owner: total(own) for owner, own in links.items()}
     return Status(
         home=store.home,
         settings=context.settings,
@@ -85,24 +88,57 @@ def status(context: Context, cwd: str) -> Status:
         missing=len(set().union(*keys.values()) - sizes.keys()),
         workspace=workspace,
         is_snapshotted=can_snapshot(workspace, context.env),
-        left_out=[
-            Unsaved(path, state.gap) for path, state in sorted(gaps) if state.gap not in ("forgotten", "damaged")
-        ],
+        left_out=left_out,
     )
 
 
-def _project(workspace: str, checkpoints: list[Checkpoint], size: int) -> Project:
-    times = [checkpoint.started for checkpoint in checkpoints]
+def _keys(
+    journal: Journal, checkpoints: dict[int, Checkpoint], roots: dict[int, Snapshot]
+) -> tuple[dict[str, set[str]], dict[int, set[str]]]:
+    """Those of each workspace, and the links of each closed checkpoint."""
+    keys: dict[str, set[str]] = defaultdict(set)
+    links: dict[int, set[str]] = defaultdict(set)
+    for reference in references(journal):
+        if reference.span:
+            keys[roots[reference.span[0]].root.removesuffix("/.git") or "/"].add(reference.key)
+        elif owner := checkpoints.get(reference.checkpoint or 0):
+            keys[owner.workspace].add(reference.key)
+            if is_held(reference.key) and owner.token is None:
+                links[owner.id].add(reference.key)
+    return keys, links
+
+
+def _left_out(journal: Journal, snapshots: list[Snapshot]) -> list[Unsaved]:
+    gaps = {path: state.gap for snapshot in snapshots for path, state in trees.gaps(journal, snapshot).items()}
+    return [Unsaved(path, gap) for path, gap in sorted(gaps.items()) if gap not in ("forgotten", "damaged", "expired")]
+
+
+def _deleted(journal: Journal, checkpoints: dict[int, Checkpoint]) -> dict[str, Deleted]:
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for number, path in deleted_files(journal):
+        if checkpoints[number].kind in WORK and not os.path.lexists(path):
+            found[checkpoints[number].workspace][path] = number
+    first = {workspace: checkpoints[min(paths.values())] for workspace, paths in found.items()}
+    return {workspace: Deleted(len(found[workspace]), c.id, c.started) for workspace, c in first.items()}
+
+
+def _project(workspace: str, checkpoints: list[Checkpoint], size: int, deleted: Deleted | None) -> Project:
+    """From checkpoints that are newest first."""
     return Project(
         workspace,
         len(checkpoints),
         sum(checkpoint.pinned for checkpoint in checkpoints),
         sum(checkpoint.state == "running" for checkpoint in checkpoints),
         size,
-        min(times, default=None),
-        max(times, default=None),
+        checkpoints[-1].started if checkpoints else None,
+        checkpoints[0].started if checkpoints else None,
         os.path.isdir(workspace),
+        deleted,
     )
+
+
+def _deleted_json(deleted: Deleted) -> dict[str, Any]:
+    return {"files": deleted.files, "checkpoint": deleted.checkpoint, "oldest": time_json(deleted.time)}
 
 
 def status_json(found: Status) -> dict[str, Any]:
@@ -129,6 +165,7 @@ def status_json(found: Status) -> dict[str, Any]:
                 "running": project.running,
                 "oldest": project.oldest and time_json(project.oldest),
                 "newest": project.newest and time_json(project.newest),
+                "deleted": project.deleted and _deleted_json(project.deleted),
             }
             for project in found.projects
         ],

@@ -56,7 +56,7 @@ def make_room(home: str) -> None:
 def is_due(home: str, settings: Settings, activity: Activity) -> bool:
     cap, waited = settings.max_total_size_mb * MEGABYTE, abs(time.time() - activity.upkept)
     commands = activity.last_id - activity.upkept_id
-    if time.time() - activity.created < _YOUNG_SECONDS and activity.size + activity.grown < _SMALL_BYTES:
+    if abs(time.time() - activity.created) < _YOUNG_SECONDS and activity.size + activity.grown < _SMALL_BYTES:
         return False
     if waited > _EVERY_SECONDS or activity.grown > _EVERY_BYTES or commands >= _EVERY_COMMANDS:
         return True

@@ -49,4 +49,5 @@ STILL_HELD = Phrase(
     "still-held", "{size} is not free yet, because it is kept for undo; to free it: shellguard forget {id}", "note"
 )
 HELD_OVER_CAP = STILL_HELD._replace(code="held-over-cap", level="warning")
+HELD_ON_FULL_DISK = Phrase("held-on-full-disk", f"the disk is nearly full, and {STILL_HELD.template}")
 NOT_PUT_BACK = Phrase("not-put-back", "{shortfall}")

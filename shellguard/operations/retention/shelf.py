@@ -131,7 +131,7 @@ class Shelf:
 
     def _lots(self, kept: set[int], spared: set[str]) -> tuple[dict[str, _Lot], set[_Lot]]:
         """The lot of each key that may go, and the lots with which a checkpoint or a root does."""
-        charged: dict[str, _Lot] = {}
+        claims: dict[str, tuple[Worth, bool, _Lot]] = {}
         fixed, owned = set(spared), set()
         for version, worth in self._worths():
             key, lot = version.reference.key, self._lot(version, worth)
@@ -140,8 +140,10 @@ class Shelf:
             if self._is_kept(version, kept) and not self._may_lose(version, worth):
                 fixed.add(key)
             elif self._sizes.get(key):
-                charged[key] = max(lot, charged.get(key, lot))
-        charged = {key: lot for key, lot in charged.items() if key not in fixed}
+                # A snapshot may still list a file that a command has deleted, and then that command is its keeper.
+                claim = lot.worth, version.fate != "seen", lot
+                claims[key] = max(claim, claims.get(key, claim))
+        charged = {key: lot for key, (_, _, lot) in claims.items() if key not in fixed}
         # Losing cheap copies leaves a checkpoint in the log.
         owned.update(self._checkpoint_lot(i, Worth.MIDDLE) for i in self._checkpoints)
         owned.update(self._root_lot(root, Worth.AT_HAND) for root in self._roots)

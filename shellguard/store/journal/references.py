@@ -98,6 +98,13 @@ def references(journal: Journal, keys: set[str] | None = None, *, hashes_too: bo
             yield Reference(key, os.fsdecode(path), text, span=(root, since, until))
 
 
+def deleted_files(journal: Journal) -> Iterator[tuple[int, str]]:
+    """Each deletion that has a copy, oldest first: its checkpoint and its path. Git's own files are left out."""
+    query = f"""SELECT checkpoint, path FROM changes WHERE after IS NULL AND {_has_copy("before")}
+        AND NOT instr(path, CAST('/.git/' AS BLOB)) ORDER BY checkpoint"""
+    return ((checkpoint, os.fsdecode(path)) for checkpoint, path in journal._db.execute(query))
+
+
 def holders(journal: Journal, reference: Reference) -> list[int]:
     """The checkpoints that need a reference. None do for a row that only spares the next snapshot some reading."""
     if reference.span is None:

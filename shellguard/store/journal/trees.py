@@ -38,7 +38,7 @@ class Tree:
         # The size of the files whose copies the newest generation holds.
         self.bytes: int = row[3]
         self._next = self.snapshot.generation + 1
-        if time.time() - row[4] > 3600:
+        if abs(time.time() - row[4]) > 3600:
             self._db.execute("UPDATE roots SET used = ? WHERE id = ?", [time.time(), row[0]])
 
     def stamps(self, folder: bytes, names: Iterable[bytes] | None = None) -> dict[bytes, bytes | None]:
