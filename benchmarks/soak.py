@@ -3,7 +3,9 @@ resident process serves a long run of commands, refusals and prunes: do its desc
 
     python -m benchmarks.soak [--writers 16] [--commands 10000] [--cap-mb 96] [--long-life 20000]
 
-A count of 0 leaves that part out. It takes minutes. Each writer audits every command ten commands later, when collection has had time to move it: the
+A count of 0 leaves that part out. Each takes minutes.
+
+In the first part, each writer audits every command ten commands later, when collection has had time to move it: the
 files are either untouched or saved byte for byte, and one command in ten is really undone. At the end, all that
 survives is audited again, and pinned checkpoints must be among it.
 """

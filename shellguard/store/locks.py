@@ -32,7 +32,7 @@ def alone(home: str, progress: Progress = silent, patience: float = 120) -> Iter
     def content(seconds: float) -> None:
         held.enter_context(disk.locked(f"{home}/locks/content", deadline=min(time.monotonic() + seconds, give_up)))
 
-    with ExitStack() as held:
+    with ExitStack() as outer, ExitStack() as held:
         while True:
             with suppress(TimeoutError):
                 # The gate is open most of the time, however long this takes.
@@ -47,5 +47,5 @@ def alone(home: str, progress: Progress = silent, patience: float = 120) -> Iter
             if closure > 4 * _SHORTEST_CLOSURE:
                 give_up_on_suspended(holders(f"{home}/locks/content", readers_too=True))
             closure = min(2 * closure, _LONGEST_CLOSURE)
-        with unsuspended():
-            yield
+        outer.enter_context(unsuspended())
+        yield

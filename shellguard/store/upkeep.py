@@ -26,7 +26,7 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
     activity = read_activity(home)
     activity = activity._replace(last_id=max(activity.last_id, checkpoint_id))
     with suppress(OSError):
-        _keep_reserve(home, activity)
+        _keep_reserve(home, settings, activity)
     with suppress(OSError):
         if not is_due(home, settings, activity):
             write_activity(home, activity)
@@ -39,10 +39,12 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
         start_detached("shellguard.operations.background", home, *limits)
 
 
-def _keep_reserve(home: str, activity: Activity) -> None:
-    """Even removing history writes to the journal, so a store that is worth pruning keeps some room for that."""
+def _keep_reserve(home: str, settings: Settings, activity: Activity) -> None:
+    """Even removing history writes to the journal, so room for that is set aside before the disk fills."""
+    if os.path.exists(f"{home}/reserve") or (free := disk.free_bytes(home)) < 2 * _RESERVE_BYTES:
+        return
     is_worth_it = activity.size + activity.grown > _SMALL_BYTES or os.path.exists(f"{home}/held")
-    if is_worth_it and not os.path.exists(f"{home}/reserve") and disk.free_bytes(home) > 4 * _RESERVE_BYTES:
+    if is_worth_it or free < settings.min_free_mb * MEGABYTE:
         disk.overwrite(os.urandom(_RESERVE_BYTES), f"{home}/reserve")
 
 

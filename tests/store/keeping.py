@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -21,9 +22,14 @@ def work(home, monkeypatch):
     monkeypatch.setattr(guard, "start_if_due", lambda *_: None)
     (home / "work").mkdir()
     monkeypatch.chdir(home / "work")
-    yield home / "work"
+    with mock.patch.dict(os.environ):
+        yield home / "work"
     if store().exists():
         git("fsck", "--strict")
+
+
+def limit(key, value):
+    os.environ[f"SHELLGUARD_{key.upper()}"] = str(value)
 
 
 def store():

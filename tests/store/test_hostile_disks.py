@@ -117,6 +117,20 @@ def test_undo_onto_a_full_disk_leaves_files_whole_and_can_be_repeated(mount, mon
     assert fingerprint(work) == before
 
 
+def test_a_deletion_that_frees_no_room_on_a_full_disk_says_how_to(mount, monkeypatch):
+    disk = mount("tmpfs")
+    monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))
+    populate(disk / "work", monkeypatch)
+    guarded("rm a")
+    bash("head -c 5M /dev/urandom > video")
+    fill(disk, 300_000)
+    assert "to free it: shellguard forget 2" in guarded("rm video").stderr
+    fill(disk)
+    shellguard("forget", 2, status=None)
+    assert shutil.disk_usage(disk).free > 4 << 20
+    shellguard("undo", 1)
+
+
 def test_a_full_store_can_be_emptied(work, mount, monkeypatch):
     disk = mount("tmpfs")
     monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))

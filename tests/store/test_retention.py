@@ -23,6 +23,7 @@ from tests.store.keeping import (
     finish,
     flip,
     ids,
+    limit,
     noise,
     opaque,
     opened,
@@ -37,16 +38,11 @@ from tests.store.keeping import (
 from tests.support import bash, guarded, shellguard, wait_until
 
 
-@pytest.fixture
-def limit(monkeypatch):
-    return lambda key, value: monkeypatch.setenv(f"SHELLGUARD_{key.upper()}", str(value))
-
-
 def edits(number, name="f"):
     return [destroy(name, b"version %d" % n) for n in range(number)]
 
 
-def test_max_snapshots_counts_for_each_workspace(limit, home, monkeypatch):
+def test_max_snapshots_counts_for_each_workspace(home, monkeypatch):
     first = edits(2)
     (home / "other").mkdir()
     monkeypatch.chdir(home / "other")
@@ -56,7 +52,7 @@ def test_max_snapshots_counts_for_each_workspace(limit, home, monkeypatch):
     assert ids() == first + second[3:]
 
 
-def test_the_last_copy_of_a_deleted_file_outlasts_max_snapshots_for_a_week(limit):
+def test_the_last_copy_of_a_deleted_file_outlasts_max_snapshots():
     older_twin, deleted = delete("thesis", b"years of work"), delete("thesis", b"years of work")
     Path("a").write_text("only moved")
     moved = run("mv a b")
@@ -66,9 +62,9 @@ def test_the_last_copy_of_a_deleted_file_outlasts_max_snapshots_for_a_week(limit
     assert ids() == [deleted, *later[1:]]
     assert {older_twin, moved}.isdisjoint(ids())
     assert saved(deleted, "thesis") == b"years of work"
-    age(8)
+    age(31)
     prune()
-    assert ids() == later[1:]
+    assert ids() == later[2:]
 
 
 def test_age_spares_the_pinned_the_running_and_the_newest():
@@ -102,7 +98,7 @@ def test_a_vanished_project_ages_out_like_any_other(home, monkeypatch):
     assert sql("SELECT * FROM roots") == sql("SELECT * FROM files") == []
 
 
-def test_the_cap_takes_the_oldest_and_no_more_than_it_must(limit):
+def test_the_cap_takes_the_oldest_and_no_more_than_it_must():
     made = [destroy("f", noise(MB, n)) for n in range(8)]
     shellguard("pin", made[0])
     limit("max_total_size_mb", 4.5)
@@ -112,7 +108,7 @@ def test_the_cap_takes_the_oldest_and_no_more_than_it_must(limit):
     assert check().is_sound
 
 
-def test_the_newest_of_a_quiet_workspace_goes_last(limit, home, monkeypatch):
+def test_the_newest_of_a_quiet_workspace_goes_last(home, monkeypatch):
     quiet = destroy("f", noise(MB, 99))
     monkeypatch.chdir(home)
     busy = [destroy("f", noise(MB, n)) for n in range(4)]
@@ -121,7 +117,7 @@ def test_the_newest_of_a_quiet_workspace_goes_last(limit, home, monkeypatch):
     assert ids() == [quiet, *busy[2:]]
 
 
-def test_rebuildable_content_goes_before_any_checkpoint(limit):
+def test_rebuildable_content_goes_before_any_checkpoint():
     oldest = destroy("f", noise(MB))
     bash("mkdir -p app/node_modules app/env; echo work > app/main.js; touch app/env/pyvenv.cfg")
     Path("app/node_modules/big").write_bytes(noise(2 * MB, 1))
@@ -136,7 +132,7 @@ def test_rebuildable_content_goes_before_any_checkpoint(limit):
     assert "cap" in shellguard("undo", removal, status=3).stdout + shellguard("show", removal).stdout
 
 
-def test_a_held_file_may_exceed_the_cap_for_a_day(limit):
+def test_a_held_file_may_exceed_the_cap_for_a_day():
     limit("max_total_size_mb", 2)
     small, big = destroy("f", b"small"), delete("video", noise(5 * MB))
     newest = destroy("f", b"later")
@@ -150,17 +146,18 @@ def test_a_held_file_may_exceed_the_cap_for_a_day(limit):
     assert disk_usage() < 2 * MB
 
 
-def test_a_few_links_buy_a_big_checkpoint_no_time(limit):
+def test_a_few_links_buy_a_big_checkpoint_no_time():
     bash("git init -q old; cd old; echo a > a; git add a")
     Path("old/data").write_bytes(noise(3 * MB))
-    run("rm -rf old")
+    removal = run("rm -rf old")
     newer = [destroy("f", noise(MB, n)) for n in (1, 2)]
     limit("max_total_size_mb", 4)
     prune()
-    assert ids() == newer
+    assert ids() == [removal, *newer]
+    assert saved(removal, "old/data") == "expired"
 
 
-def test_garbage_in_a_damaged_pack_does_not_push_history_out(limit):
+def test_garbage_in_a_damaged_pack_does_not_push_history_out():
     for name, data in (("small", noise(5000)), ("big", noise(4 * MB, 1))):
         destroy(name, data)
     prune()
@@ -174,7 +171,7 @@ def test_garbage_in_a_damaged_pack_does_not_push_history_out(limit):
     assert (pruned.removed, len(pruned.warnings)) == (0, 1)
 
 
-def test_pins_that_fill_the_cap_leave_room_for_recent_history(limit):
+def test_pins_that_fill_the_cap_leave_room_for_recent_history():
     shellguard("pin", destroy("f", noise(4 * MB)))
     edits(3)
     limit("max_total_size_mb", 2)
@@ -182,7 +179,7 @@ def test_pins_that_fill_the_cap_leave_room_for_recent_history(limit):
     assert "over its cap" in shellguard("prune").stderr
 
 
-def test_an_idle_snapshot_cache_goes_before_history(limit, home, monkeypatch):
+def test_an_idle_snapshot_cache_goes_before_history(home, monkeypatch):
     Path("big").write_bytes(noise(3 * MB))
     assert opaque("true") is None
     monkeypatch.chdir(home)
@@ -224,7 +221,7 @@ def test_a_slip_that_may_hide_a_limit_removes_nothing(line, is_in_doubt):
     assert (pruned.removed, len(pruned.warnings)) == ((0, 1) if is_in_doubt else (1, 0))
 
 
-def test_a_held_file_whose_name_came_back_is_copied(limit):
+def test_a_held_file_whose_name_came_back_is_copied():
     limit("max_total_size_mb", 0.5)
     removal = delete("f", noise(MB))
     limit("max_total_size_mb", 100)
@@ -235,7 +232,7 @@ def test_a_held_file_whose_name_came_back_is_copied(limit):
     assert stored_files("held/*") == []
 
 
-def test_a_held_file_that_was_written_to_is_not_passed_off_as_the_old_one(limit):
+def test_a_held_file_that_was_written_to_is_not_passed_off_as_the_old_one():
     limit("max_total_size_mb", 0.5)
     removal = delete("f", noise(MB))
     os.link(store() / "held" / before(removal, "f").content, "again")
@@ -271,7 +268,7 @@ def test_when_upkeep_is_due(tmp_path, fields, is_expected):
     assert is_due(str(tmp_path), Settings(), Activity(time.time(), time.time())._replace(**fields)) == is_expected
 
 
-def test_retention_runs_by_itself(either_way, limit):
+def test_retention_runs_by_itself(either_way):
     edits(4)
     limit("max_snapshots", 2)
     write_activity(str(store()), read_activity(str(store()))._replace(created=0, upkept=0))
@@ -290,7 +287,7 @@ def test_pinning_what_is_not_there():
     shellguard("pin", "x", status=2)
 
 
-def test_rollback_says_when_commands_in_between_were_dropped(limit):
+def test_rollback_says_when_commands_in_between_were_dropped():
     pinned = destroy("first", b"pinned")
     shellguard("pin", pinned)
     destroy("dropped", b"in between")

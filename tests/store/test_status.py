@@ -56,3 +56,16 @@ def test_it_tells_what_is_not_protected(monkeypatch):
     text = shellguard("status").stdout
     assert "nothing is protected" in text
     assert "1 saved file missing" in text
+
+
+def test_it_tells_how_far_back_deleted_files_reach():
+    destroy("edited", b"not deleted")
+    assert status()["projects"][0]["deleted"] is None
+    _, first, _ = (delete(name, name.encode()) for name in ("back", "first", "second"))
+    shellguard("undo", "back")
+    (project,) = status()["projects"]
+    assert (project["deleted"]["files"], project["deleted"]["checkpoint"]) == (2, first)
+    assert project["oldest"] < project["deleted"]["oldest"] < project["newest"]
+    assert "2 files from here can come back" in shellguard("status").stdout
+    shellguard("forget", "first")
+    assert status()["projects"][0]["deleted"]["checkpoint"] == first + 1

@@ -1,4 +1,4 @@
-"""Which checkpoints no limit removes, and how old each is. History is in the order of its ids, whatever the clock did."""
+"""Which checkpoints no limit removes, and how old each is. Order is by id, whatever the clock did."""
 
 import time
 from collections.abc import Sequence

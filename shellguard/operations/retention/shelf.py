@@ -168,10 +168,11 @@ class Shelf:
 
     def _worths(self) -> Iterator[tuple[Version, Worth]]:
         worths = dict(zip(self._versions, appraise(self._versions), strict=True))
-        recent = self._cap * _RECENT_SHARE
+        recent, counted = self._cap * _RECENT_SHARE, set(self.in_grace)
         for i in self._checkpoints:
             own = [version for version in self._own[i] if worths[version] > Worth.OUTPUT]
-            recent -= self._bytes(version for version in own if version.reference.key not in self.in_grace)
+            recent -= self._bytes(version for version in own if version.reference.key not in counted)
+            counted.update(version.reference.key for version in own)
             if recent >= 0:
                 worths.update(dict.fromkeys(own, Worth.RECENT))
             own = [version for version in own if worths[version] > Worth.AT_HAND]

@@ -41,7 +41,7 @@ class Version(NamedTuple):
 
 def versions(journal: Journal, checkpoints: Mapping[int, Checkpoint], found: Iterable[Reference]) -> list[Version]:
     own: dict[int, list[Reference]] = defaultdict(list)
-    rows = []
+    rows: list[Reference] = []
     for reference in found:
         (rows if reference.span else own[reference.checkpoint or 0]).append(reference)
     listed: list[Version] = []
