@@ -18,7 +18,7 @@ def is_open(checkpoint: Checkpoint) -> bool:
 def staying(newest_first: Sequence[Checkpoint]) -> set[int]:
     """The pinned and the open, the newest, and the newest that bare `undo` could take."""
     closed = [checkpoint for checkpoint in newest_first if checkpoint.state != "running" and checkpoint.listed]
-    undoable = [c for c in closed if c.claims and not c.undone and c.kind in WORK]
+    undoable = [c for c in closed if c.claims and (c.kept or not c.undone) and c.kind in WORK]
     kept = [checkpoint for checkpoint in newest_first if checkpoint.pinned or is_open(checkpoint)]
     return {checkpoint.id for checkpoint in (*kept, *closed[:1], *undoable[:1])}
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from shellguard.store import Store
 from shellguard.store.journal import Journal, turns
+from shellguard.store.journal.query import WORK
 from shellguard.store.journal.references import Reference, rewrite
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.records import Unsaved
@@ -42,7 +43,7 @@ def _note_holes(journal: Journal, leaving: set[int]) -> None:
         if checkpoint.id not in leaving:
             if checkpoint.workspace in with_holes and hole not in checkpoint.unsaved:
                 marked.append((checkpoint, hole))
-        elif checkpoint.claims and not checkpoint.undone and checkpoint.kind in ("command", "edit"):
+        elif checkpoint.claims and (checkpoint.kept or not checkpoint.undone) and checkpoint.kind in WORK:
             with_holes.add(checkpoint.workspace)
     if marked:
         with journal.transaction():
