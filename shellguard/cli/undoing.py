@@ -64,8 +64,7 @@ def undo(
         report = _carry_out(
             context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
         )
-    by_id = ["undo", str(report.tried[0].checkpoint.id), *selection.paths] if len(report.tried) == 1 else None
-    _conclude(report, as_json, by_id)
+    _conclude(report, as_json, _by_id(report, selection))
 
 
 @app.command()
@@ -179,6 +178,18 @@ def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     if report.id is not None and report.has_acted:
         print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
     raise typer.Exit(report.exit_status)
+
+
+def _by_id(report: "Report", selection: "Selection") -> list[str] | None:
+    """The command that tries the same checkpoint again, where there is one. It spares what has just been merged."""
+    from shellguard.operations.meant import as_typed
+
+    if len(report.tried) != 1:
+        return None
+    paths = list(selection.paths)
+    if any(entry.result == "merged" for entry in report.paths):
+        paths = [as_typed(entry.path, current_folder()) for entry in report.paths if entry.remedy]
+    return ["undo", str(report.tried[0].checkpoint.id), *paths]
 
 
 def _repeat(again: list[str] | None) -> str:

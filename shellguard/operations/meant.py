@@ -68,9 +68,11 @@ class Lineup(NamedTuple):
         again = "redo" if checkpoint.kind == "undo" else " ".join(["undo", *self._typed_paths()])
         ways = [f"to take back what is unsure too: shellguard {again} --inferred"] * ("inferred" in remedies)
         ways += [f"to overwrite what was kept (it is saved first): shellguard {again} --all"] * ("all" in remedies)
-        trouble = "is still kept" if ways else "cannot be taken back"
+        trouble = (
+            f"{label(checkpoint)} is not fully undone" if ways else f"{extent}{label(checkpoint)} cannot be taken back"
+        )
         raise NothingToDo(
-            f"nothing was changed: {extent}{label(checkpoint)} {trouble}: {causes}",
+            f"nothing was changed: {trouble}: {causes}",
             *ways,
             *self._way_past(checkpoint),
         )
@@ -103,11 +105,16 @@ class Lineup(NamedTuple):
         return any(c.before and (not c.after or c.after.size < c.before.size) for c in journal.changes(checkpoint.id))
 
     def _typed_paths(self) -> list[str]:
-        names = (relative(path, self.cwd) for path in self.query.paths)
-        return [quoted(f"./{name}" if name.isdigit() or name.startswith("-") else name) for name in names]
+        return [quoted(as_typed(path, self.cwd)) for path in self.query.paths]
 
     def _name(self, path: str) -> str:
         return printable(relative(path, self.cwd))
+
+
+def as_typed(path: str, cwd: str) -> str:
+    """A path as an argument of `undo`, which must not take it for an id or an option."""
+    name = relative(path, cwd)
+    return f"./{name}" if name.isdigit() or name.startswith("-") else name
 
 
 def label(checkpoint: Checkpoint) -> str:

@@ -87,6 +87,12 @@ def test_what_was_kept_stays_first_in_line(project, guard, standing, line):
     assert [c.id for c in guard.undo().undid] == [good]
 
 
+def test_the_hint_overwrites_what_was_kept_and_not_what_was_merged(project, guard):
+    guard.run(f"{CLASH}; sed -i 1d lib/main.txt")
+    bash("echo mine > HISTORY; echo mine >> lib/main.txt")
+    assert ": shellguard undo 1 HISTORY --all\n" in shellguard("undo", status=3).stdout
+
+
 def test_redo_walks_back_through_a_retry(project, guard, standing):
     bad = guard.run(CLASH)
     Path("HISTORY").write_text("mine\n")
