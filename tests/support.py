@@ -18,6 +18,8 @@ from shellguard.system.processes import identify
 from shellguard.wire.transport import resident_status
 
 PROGRAM = Path(sys.executable).parent / "shellguard"
+# Programs that are newer than the system's. `.ci/run` installs them.
+NEW_TOOLS = Path(sys.prefix) / "tools/bin"
 PROJECT = """
 git init -q -b main
 mkdir -p lib/inner out
