@@ -88,7 +88,7 @@ def _take_snapshots(
 def _skipped(gaps: dict[str, State], saved: dict[str, Stamped], is_opaque: bool) -> list[Unsaved]:
     """git leaves alone what it does not track, so what a snapshot always skips is no gap for git."""
     return [
-        Unsaved(path, state.gap, changed=state.gap == "late" and state.kind == "folder")
+        Unsaved(path, state.gap, changed=state.gap in ("late", "space") and state.kind == "folder")
         for path, state in gaps.items()
         if (is_opaque or state.gap in ("late", "space")) and not _is_saved(saved.get(path))
     ]

@@ -1,86 +1,79 @@
-"""Brings the rows of one snapshot root up to date with the disk. Paths are bytes, relative to the root."""
+"""Brings the rows of one snapshot root up to date with the disk. Paths are bytes, relative to the root.
+
+A folder is recorded as open only once every entry of it has a row. One that time did not reach is a single late row.
+"""
 
 import os
 import stat
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice
+from typing import Literal
 
+from shellguard.capture.agenda import Agenda, Task
+from shellguard.capture.generation import ROWS_PER_WRITE, Generation
 from shellguard.capture.watch import Watcher
-from shellguard.gitrepo.index import read_index
+from shellguard.capture.worth import Rank, Worth
 from shellguard.gitrepo.layout import is_object
-from shellguard.gitrepo.locate import open_git_dir
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import STAMP_SIZE, describe, read_file, settled, stamp_of, unpack, without_links
 from shellguard.resources.files.scope import is_cache, is_kernel_path, is_rebuildable
 from shellguard.resources.files.targets import object_key
 from shellguard.settings import MEGABYTE
-from shellguard.store.content.objects import Batch, is_held
-from shellguard.store.journal.trees import Row, Tree
-from shellguard.store.state import State, decode, encode
+from shellguard.store.content.objects import Batch
+from shellguard.store.journal.trees import Tree
+from shellguard.store.state import State
 from shellguard.system.progress import Ticker
 
-# Rows are written in parts, which bounds memory and lets other writers in.
-_ROWS_PER_WRITE = 25_000
-_WORTH_SORTING = 200
-# A row's stamp has its gap appended, so one comparison tells whether either has changed.
+Occasion = Literal["before", "after", "background"]
+
 _LATE = b"late"
-
-
-class _Unread(NamedTuple):
-    folder: bytes
-    name: bytes
-    stamp: bytes
-    has_row: bool
-    is_object: bool
+# A long listing stops this often to read files, or to give up.
+_ENTRIES_PER_STEP = 2000
+# A folder that holds uncommitted work is listed to its end, however late, unless it is longer than this.
+_LONGEST_FINISHED = 50_000
+# Past this many gaps, folders for which there is no room are left out whole, and no longer file by file.
+_MANY_GAPS = 5000
 
 
 class Scan:
-    def __init__(self, context: Context, tree: Tree, batch: Batch, watcher: Watcher | None, deadline: float) -> None:
-        self._context, self._tree, self._batch, self._watcher = context, tree, batch, watcher
+    def __init__(
+        self, context: Context, tree: Tree, batch: Batch, watcher: Watcher | None, deadline: float, occasion: Occasion
+    ) -> None:
+        self._tree, self._batch, self._watcher, self._deadline = tree, batch, watcher, deadline
         self._root = os.fsencode(tree.snapshot.root)
-        self._deadline = deadline
         self._excluded, self._store = context.excluded, os.fsencode(context.store.home)
         self._max_size = context.settings.max_file_size_mb * MEGABYTE
-        self._room = min(context.cap / 2 - tree.bytes, context.room_for_extras())
-        self._tick = Ticker(context.progress, "snapshot: looking at")
-        self._unlisted: list[bytes] = []
-        self._unread: list[_Unread] = []
-        self._ended: list[tuple[bytes, bytes]] = []
-        self._added: list[Row] = []
-        self._restamped: list[Row] = []
         # After a command, what was late before it is of no use, and every known folder has to be seen.
-        self.is_after = False
+        self._is_after, self._in_background = occasion == "after", occasion == "background"
+        self.worth = (watcher and watcher.worth) or Worth(self._root, context.env)
+        self.rows = Generation(context, tree, batch)
+        self._agenda = Agenda(self._root, self.worth, deadline, may_search=occasion == "before")
+        self._tick = Ticker(context.progress, "snapshot: saving")
+        self._left_for_space = 0
         # A new name for a file raises no event for its other names.
         self.met_new_link = False
 
-    @property
-    def limits(self) -> str:
-        settings = self._context.settings
-        return ascii((settings.max_file_size_mb, settings.max_total_size_mb, settings.exclude))
-
     def visit(self, paths: dict[bytes, bool]) -> None:
-        """Look at some paths, and below those that map to True. `{b"": True}` is the whole tree."""
+        """Record some paths, and what is below those that map to True. `{b"": True}` is the whole tree."""
         is_open: dict[bytes, bool] = {}
         covered: set[bytes] = set()
-        # A folder sorts before what it holds, so by a path's turn it is known whether its folder was listed whole.
+        # A folder sorts before what it holds, so by a path's turn it is known whether its folder is listed whole.
         for path in sorted(paths):
             folder, _, name = path.rpartition(b"/")
             if path and not self._needs_visit(folder, covered, is_open):
                 continue
-            self._entry(folder, name, self._tree.stamps(folder, [name]), paths[path])
-            if self._unlisted or not os.path.isdir(self._root + path):
+            if not self._entry(folder, name, self._tree.stamps(folder, [name]), paths[path]):
                 covered.add(path)
-            self._descend()
+        self._work()
 
     def relist(self, folders: Iterable[bytes]) -> None:
         """Look at every entry of some folders, without going further down than is new."""
         for folder in folders:
             if self._needs_visit(folder, set(), {}):
-                self._list(folder, deep=False)
-                self._descend()
-                if self._ended or self._added or self._unread:
-                    self.save()
+                self._list(folder, deep=False, longest=float("inf"))
+                self._work()
 
     def _needs_visit(self, folder: bytes, covered: set[bytes], is_open: dict[bytes, bool]) -> bool:
         """Whether a folder's entries have rows that this scan has not dealt with already."""
@@ -97,160 +90,195 @@ class Scan:
             is_open[path] = result = result and not os.path.islink(self._root + path)
         return result
 
-    def _descend(self) -> None:
-        while self._unlisted:
-            self._list(self._unlisted.pop(), deep=True)
+    def _work(self) -> None:
+        """List and read as far as time and room allow, and record everything."""
+        while True:
+            self._agenda.rank_if_pressed(self.rows.room)
+            if folder := self._agenda.next_folder():
+                self._open(*folder)
+            elif not self._read_some():
+                return self.rows.write()
+            if self.rows.unwritten >= ROWS_PER_WRITE:
+                self.rows.write()
 
-    def _list(self, folder: bytes, deep: bool) -> None:
-        if self._watcher:
-            self._watcher.watch(folder)
-        known = self._tree.stamps(folder)
-        try:
-            names = os.listdir(self._root + folder)
-        except (FileNotFoundError, NotADirectoryError):
-            names = []
-        except OSError:
-            return
-        for name in names:
-            self._entry(folder, name, known, deep)
-        for name in known.keys() - names:
-            self._put(folder, name, True, None)
-
-    def _entry(self, folder: bytes, name: bytes, known: dict[bytes, bytes | None], deep: bool) -> None:
+    def _entry(self, folder: bytes, name: bytes, known: dict[bytes, bytes | None], deep: bool) -> bool:
+        """Returns whether it is a folder whose entries keep their rows without being listed."""
         path = self._root + folder + b"/" + name if name else self._root
         try:
             info = os.lstat(path)
         except OSError as error:
             is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
-            self._put(folder, name, name in known, None if is_gone else State("unknown", gap="unreadable"))
-            return
-        stamp, old, mode = stamp_of(info), known.get(name), info.st_mode
+            self.rows.put(folder, name, name in known, None if is_gone else State("unknown", gap="unreadable"))
+            return False
+        stamp, old, mode = stamp_of(info), known.get(name) or (b"" if name in known else None), info.st_mode
         gap = "excluded" if self._excluded and self._excluded(os.fsdecode(path)) else ""
         if stat.S_ISDIR(mode):
-            if path != self._store:
-                self._folder(folder, name, stamp, old, name in known, deep, gap)
-            return
-        if not gap and stat.S_ISREG(mode):
-            immutable = b"/objects/" in path and is_object(path)
-            if immutable:
-                stamp = without_links(stamp)
-            elif info.st_nlink > 1 and self._watcher and folder + b"/" + name not in self._watcher.always:
-                self._watcher.always.add(folder + b"/" + name)
-                self.met_new_link = True
-            if stamp == old or (self.is_after and old == stamp + _LATE):
-                return
-            if immutable or info.st_size <= self._max_size:
-                self._unread.append(_Unread(folder, name, stamp, name in known, immutable))
-                return
-            gap = "large"
-        if old != stamp + gap.encode():
-            self._put(folder, name, name in known, describe(path, stamp, gap), settled(stamp))
+            return path != self._store and self._folder(Task(folder, name, stamp, old), deep, gap)
+        if gap or not stat.S_ISREG(mode):
+            self._describe(Task(folder, name, stamp, old), gap, settled(stamp))
+        elif b"/objects/" in path and is_object(path):
+            if (stamp := without_links(stamp)) != old:
+                self._changed_file(Task(folder, name, stamp, old, is_object=True))
+        else:
+            if info.st_nlink > 1 and self._watcher:
+                self._watch_link(self._watcher, folder + b"/" + name)
+            if stamp != old:
+                self._changed_file(Task(folder, name, stamp, old))
+        return False
 
-    def _folder(
-        self, folder: bytes, name: bytes, stamp: bytes, old: bytes | None, has_row: bool, deep: bool, gap: str
-    ) -> None:
-        self._tick()
-        relative = folder + b"/" + name if name else b""
-        path = os.fsdecode(self._root + relative)
-        was_open = old is not None and _is_open(old) and unpack(old).inode == unpack(stamp).inode
-        if not gap and name and is_rebuildable(path):
+    def _watch_link(self, watcher: Watcher, path: bytes) -> None:
+        self.met_new_link |= path not in watcher.always
+        watcher.always.add(path)
+
+    def _changed_file(self, task: Task) -> None:
+        if self._is_after and task.old == task.stamp + _LATE:
+            self._put_off(task, Rank.UNSEARCHED)
+        elif task.is_object or unpack(task.stamp).size <= self._max_size:
+            self._agenda.add_file(task)
+        else:
+            self._describe(task, "large", settled(task.stamp))
+
+    def _folder(self, task: Task, deep: bool, gap: str) -> bool:
+        path, was_open = os.fsdecode(self._root + task.path), _was_open(task)
+        if not gap and task.name and is_rebuildable(path):
             gap = "rebuildable"
         elif not gap and (is_kernel_path(path) or not os.access(path, os.R_OK | os.X_OK)):
             gap = "unreadable"
-        elif not gap and (deep or not was_open):
-            was_late = old is not None and old[STAMP_SIZE:] == _LATE
-            is_late = time.monotonic() > self._deadline
-            if was_late or (is_late and not was_open) if self.is_after else is_late:
-                gap = "late"
+        if gap:
+            if self._watcher and not is_cache(path):
+                self._watcher.always.add(task.path)
+        elif self._is_after and task.old and task.old[STAMP_SIZE:] == _LATE:
+            self._put_off(task, None)
+            return False
+        elif deep or not was_open:
+            self._agenda.add_folder(task, is_known=was_open)
+            return False
+        self._describe(task, gap, task.stamp)
+        return not gap
+
+    def _open(self, rank: int, task: Task) -> None:
+        was_open = _was_open(task)
+        if rank >= Rank.COMMITTED and not was_open and self._is_full():
+            return self._describe(task, "space", task.stamp)
+        if self._is_after and was_open:
+            longest = float("inf")
+        elif not self._is_late() or self._agenda.has_grace(rank):
+            longest = _LONGEST_FINISHED if rank <= Rank.NEW or not task.name else 0
+        else:
+            return self._put_off(task, None)
+        if self._list(task.path, deep=True, longest=longest):
+            return self._describe(task, "", task.stamp)
+        return self._put_off(task, None)
+
+    def _list(self, folder: bytes, deep: bool, longest: float) -> bool:
+        """Returns whether it got to the end. A folder of more than `longest` entries is given up when time is out."""
+        if self._watcher:
+            self._watcher.watch(folder)
+            self._watcher.late.pop(folder, None)
+        started = time.monotonic()
+        try:
+            names = os.listdir(self._root + folder)
+        except (FileNotFoundError, NotADirectoryError):
+            names = []
+        except OSError:
+            return True
+        known = self._tree.stamps(folder)
+        self._agenda.note_listed(folder, len(names))
+        if len(names) > _ENTRIES_PER_STEP:
+            # What is still to be saved comes first, so that each attempt gets further.
+            names.sort(key=lambda name: _is_settled(known.get(name)))
+            self._agenda.extend(2 * (time.monotonic() - started) if self._in_background else 0)
+        for start in range(0, len(names), _ENTRIES_PER_STEP):
+            if start and not self._pause(len(names) <= longest, _is_settled(known.get(names[start]))):
+                return False
+            for name in names[start : start + _ENTRIES_PER_STEP]:
+                self._entry(folder, name, known, deep)
+        for name in known.keys() - names:
+            self.rows.put(folder, name, True, None)
+        return True
+
+    def _pause(self, must_finish: bool, only_checks_remain: bool) -> bool:
+        """Between two steps of a long listing. Returns whether to go on."""
+        self._agenda.rank_if_pressed(self.rows.room)
+        while self._agenda.is_crowded() and (self._is_after or not self._is_late()):
+            self._read_some()
+        return must_finish or (only_checks_remain and self._in_background) or not self._is_late()
+
+    def _read_some(self) -> bool:
+        rank, tasks = self._agenda.next_files()
+        for task in tasks:
+            self._tick()
+            if self._is_late() and not self._agenda.has_grace(rank):
+                self._put_off(task, rank)
             else:
-                self._unlisted.append(relative)
-        if gap and self._watcher and not is_cache(path):
-            self._watcher.always.add(relative)
-        if old != stamp + gap.encode():
-            self._put(folder, name, has_row, describe(path, stamp, gap), stamp)
+                self._read(task, rank)
+        if self.rows.unwritten >= ROWS_PER_WRITE:
+            self.rows.write()
+        return bool(tasks)
 
-    def _put(self, folder: bytes, name: bytes, has_row: bool, state: State | None, stamp: bytes | None = None) -> None:
-        text = encode(state)
-        row = None
-        if state and text:
-            row = Row(folder, name, text, stamp + state.gap.encode() if stamp and state.gap else stamp, bool(state.gap))
-            if state.gap == "late" and self._watcher:
-                self._watcher.late[folder + b"/" + name if name else b""] = None
-        old = self._tree.state(folder, name) if has_row else None
-        if row and old == text:
-            self._restamped.append(row)
-            return
-        if old:
-            self._end(folder, name, old)
-            # Rows below a late folder stay, masked by its gap, so that the next scan need not read them again.
-            if " folder " in old and not (state and state.kind == "folder" and state.gap in ("", "late")):
-                for entry in self._tree.below(folder + b"/" + name if name else b""):
-                    self._end(*entry)
-        if row:
-            self._added.append(row)
-            self._count(state, 1)
+    def _read(self, task: Task, rank: int) -> None:
+        folder, name, stamp, old, immutable = task
+        path, has_row = self._root + folder + b"/" + name, old is not None
+        if self._watcher and self._watcher.late:
+            self._watcher.late.pop(task.path, None)
+        if immutable and (key := self._batch.hold(path, object_key(path, stamp))):
+            return self.rows.put(folder, name, has_row, describe(path, stamp, "", key), stamp)
+        if not self.rows.has_room(size := unpack(stamp).size, folder, name, has_row):
+            self.rows.make_room(size, rank, self._rank_as_spare, self._deadline)
+            if not self.rows.has_room(size, folder, name, has_row):
+                self._left_for_space += 1
+                return self._describe(task, "space", stamp)
+        state, trusted = read_file(path, stamp, self._batch)
+        return self.rows.put(folder, name, has_row, state, stamp if immutable or (state and state.gap) else trusted)
 
-    def _end(self, folder: bytes, name: bytes, text: str) -> None:
-        self._ended.append((folder, name))
-        self._count(decode(text), -1)
+    def _rank_as_spare(self, path: bytes, state: State) -> int | None:
+        rank = self.worth.of_file(self._root + path, state.size, state.mtime_ns)
+        return rank if rank >= Rank.COMMITTED else None
 
-    def _count(self, state: State | None, sign: int) -> None:
-        if state and state.content and not is_held(state.content):
-            self._tree.bytes += sign * state.size
-            self._room -= sign * state.size
+    def _describe(self, task: Task, gap: str, trusted: bytes | None) -> None:
+        """Record a path whose bytes are not read."""
+        if task.old != task.stamp + gap.encode():
+            state = describe(self._root + task.path, task.stamp, gap)
+            self.rows.put(task.folder, task.name, task.old is not None, state, trusted)
 
-    def save(self) -> None:
-        """Read the files that changed, as far as time and room allow, and record everything."""
-        unread, self._unread = self._unread, []
-        if len(unread) > _WORTH_SORTING:
-            self._most_precious_first(unread)
-        tick = Ticker(self._context.progress, "snapshot: saving", len(unread))
-        unread.reverse()
-        while unread:
-            tick()
-            folder, name, stamp, has_row, immutable = entry = unread.pop()
-            state, trusted = self._read(self._root + folder + b"/" + name, entry)
-            self._put(folder, name, has_row, state, stamp if immutable or (state and state.gap) else trusted)
-            if len(self._added) >= _ROWS_PER_WRITE:
-                self._write()
-        self._write()
+    def _put_off(self, task: Task, rank: int | None) -> None:
+        self._describe(task, "late", task.stamp)
+        if self._watcher:
+            self._watcher.late[task.path] = rank
 
-    def _read(self, path: bytes, entry: _Unread) -> tuple[State | None, bytes | None]:
-        stamp = entry.stamp
-        if time.monotonic() > self._deadline:
-            return describe(path, stamp, "late"), None
-        if entry.is_object:
-            if key := self._batch.hold(path, object_key(path, stamp)):
-                return describe(path, stamp, "", key), None
-        elif self._watcher and self._watcher.late:
-            self._watcher.late.pop(entry.folder + b"/" + entry.name, None)
-        if self._room < 1 << 32 and unpack(stamp).size > self._room + self._size_of_row(entry):
-            return describe(path, stamp, "space"), None
-        return read_file(path, stamp, self._batch)
+    def _is_late(self) -> bool:
+        return self._agenda.is_late(self.rows.unwritten)
 
-    def _size_of_row(self, entry: _Unread) -> int:
-        old = decode(self._tree.state(entry.folder, entry.name)) if entry.has_row else None
-        return old.size if old and old.content else 0
+    def _is_full(self) -> bool:
+        is_short = self._left_for_space or self.rows.room < MEGABYTE
+        return bool(is_short) and self._left_for_space + self._earlier_gaps > _MANY_GAPS
 
-    def _most_precious_first(self, unread: list[_Unread]) -> None:
-        """What git could not bring back comes first, then its objects, then files that it has, small before big."""
-        repository = open_git_dir(os.fsdecode(self._root) + "/.git")
-        entries = read_index(repository.git_dir) if repository else ()
-        committed = {hash((b"/" + entry.path, entry.size, entry.mtime)) for entry in entries}
+    @cached_property
+    def _earlier_gaps(self) -> int:
+        return self._tree.count_gaps("space")
 
-        def rank(entry: _Unread) -> int:
-            info = unpack(entry.stamp)
-            is_clean = hash((entry.folder + b"/" + entry.name, info.size, info.mtime_ns // 10**9)) in committed
-            return 2 if entry.is_object else (3 if is_clean else 0) + (info.size > MEGABYTE)
+    def catch_up(self, watcher: Watcher, at_once: int) -> bool:
+        """Take up the most precious of what was late. Returns whether there is more, and time for it."""
 
-        unread.sort(key=rank)
+        def rank(path: bytes) -> int:
+            known = watcher.late[path]
+            return self.worth.of_folder(self._root + path) if known is None else known
 
-    def _write(self) -> None:
-        self._batch.commit()
-        self._tree.write(self._ended, self._added, self._restamped, self.limits)
-        self._ended, self._added, self._restamped = [], [], []
+        paths = dict.fromkeys(islice(sorted(watcher.late, key=rank), at_once), True)
+        for path in paths:
+            del watcher.late[path]
+        self.visit(paths)
+        return bool(watcher.late) and not self._agenda.ran_out
 
 
 def _is_open(stamp: bytes | None) -> bool:
     """Whether a row is a folder whose entries are recorded."""
     return stamp is not None and len(stamp) == STAMP_SIZE and stat.S_ISDIR(unpack(stamp).mode)
+
+
+def _was_open(task: Task) -> bool:
+    return _is_open(task.old) and unpack(task.old or b"").inode == unpack(task.stamp).inode
+
+
+def _is_settled(stamp: bytes | None) -> bool:
+    return stamp is not None and stamp[STAMP_SIZE:] != _LATE

@@ -11,10 +11,13 @@ import struct
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from shellguard.capture.worth import Worth
 from shellguard.resources.files.scope import MARKERS
+from shellguard.settings import Settings
 from shellguard.system.processes import RecentWriters
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
@@ -42,8 +45,12 @@ class Watcher:
         self.synced: object = None
         # Files with several links, and skipped folders: they change without an event.
         self.always: set[bytes] = set()
-        # What a scan did not reach in time, most precious first.
-        self.late: dict[bytes, None] = {}
+        # What a scan did not reach in time: each file with its rank, and each folder with None.
+        self.late: dict[bytes, int | None] = {}
+        # Kept while anything is late, because a large index is slow to read.
+        self.worth: Worth | None = None
+        # The settings and environment of the last snapshot, with which it is kept warm.
+        self.last_user: tuple[Settings, Mapping[str, str]] | None = None
         # The folders that the periodic walk has yet to list.
         self.unwalked: list[bytes] = []
         self.walked_at = 0.0

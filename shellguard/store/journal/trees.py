@@ -54,11 +54,15 @@ class Tree:
         row = self._db.execute(query, [self.snapshot.root_id, CURRENT, folder, name]).fetchone()
         return str(row[0]) if row else None
 
-    def below(self, folder: bytes) -> list[tuple[bytes, bytes, str]]:
+    def below(self, folder: bytes) -> Iterator[tuple[bytes, bytes, str]]:
         query = "SELECT folder, name, state FROM files WHERE root = ? AND until = ? AND folder >= ? AND folder < ?"
         query += " AND name > x''"
         ranges = [(folder, folder + b"\0"), (folder + b"/", folder + b"0")]
-        return [row for span in ranges for row in self._db.execute(query, [self.snapshot.root_id, CURRENT, *span])]
+        return (row for span in ranges for row in self._db.execute(query, [self.snapshot.root_id, CURRENT, *span]))
+
+    def count_gaps(self, gap: str) -> int:
+        query = "SELECT count(*) FROM files INDEXED BY gaps WHERE root = ? AND until = ? AND is_gap AND state GLOB ?"
+        return int(self._db.execute(query, [self.snapshot.root_id, CURRENT, f"- * {gap} *"]).fetchone()[0])
 
     def distrust_missing(self, has_copy: Callable[[str], bool], *, thorough: bool = False) -> bool:
         """Make the next scan read again the files whose copies are gone, and tell whether any were.
@@ -85,6 +89,9 @@ class Tree:
         root, generation = self.snapshot.root_id, self._next
         row = f"root = {root} AND until = {CURRENT} AND folder = ? AND name = ?"
         with self._journal.transaction():
+            if self.snapshot.generation == generation:
+                # What an earlier part added was never in a snapshot, and must not displace the row that it ended.
+                self._db.executemany(f"DELETE FROM files WHERE {row} AND +since = {generation}", ended)
             self._db.executemany(f"UPDATE OR REPLACE files SET until = {generation} WHERE {row}", ended)
             insert = f"INSERT INTO files VALUES ({root}, {CURRENT}, ?, ?, {generation}, ?, ?, ?)"
             self._db.executemany(insert, added)
