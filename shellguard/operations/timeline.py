@@ -20,7 +20,7 @@ from shellguard.system.processes import is_alive
 _BATCH_ROWS = 64
 
 
-class Entry(NamedTuple):
+class FileLine(NamedTuple):
     """One line of a file list: from the first before-state of some checkpoints to their last after-state."""
 
     # A repository or a data folder is one entry, with no states, whose path ends in a slash.
@@ -56,7 +56,7 @@ def commands_of(context: Context, labels: Labels, workspace: str | None) -> list
     return [checkpoint for checkpoint in found if not (checkpoint.state == "rolled-back" and checkpoint.undone)]
 
 
-def entries(context: Context, chosen: Sequence[Checkpoint], after: str = "", text: str = "") -> Iterator[Entry]:
+def entries(context: Context, chosen: Sequence[Checkpoint], after: str = "", text: str = "") -> Iterator[FileLine]:
     """What the checkpoints changed between them, in path order. It reads only as far as it is asked to."""
     streams = [_entries(context, checkpoint, after, text) for checkpoint in sorted(chosen, key=lambda c: c.id)]
     for _, steps in groupby(heapq.merge(*streams, key=_position), key=_position):
@@ -65,9 +65,9 @@ def entries(context: Context, chosen: Sequence[Checkpoint], after: str = "", tex
             yield entry
 
 
-def entry_at(context: Context, chosen: Sequence[Checkpoint], path: str) -> Entry | None:
+def entry_at(context: Context, chosen: Sequence[Checkpoint], path: str) -> FileLine | None:
     changes = (browsing.change_at(context.store.journal, number, path) for number in sorted(c.id for c in chosen))
-    steps = [Entry(change) for change in changes if change]
+    steps = [FileLine(change) for change in changes if change]
     return _joined(steps) if steps else None
 
 
@@ -86,21 +86,21 @@ def pulse(context: Context) -> Pulse:
     return Pulse(digest, any(not any(is_alive(process, c.started) for process in c.processes) for c in watched))
 
 
-def _position(entry: Entry) -> bytes:
+def _position(entry: FileLine) -> bytes:
     return os.fsencode(entry.change.path)
 
 
-def _entries(context: Context, checkpoint: Checkpoint, after: str, text: str) -> Iterator[Entry]:
+def _entries(context: Context, checkpoint: Checkpoint, after: str, text: str) -> Iterator[FileLine]:
     position, shown = os.fsencode(after), set[str]()
     while changes := browsing.changes_after(context.store.journal, checkpoint.id, position, text, _BATCH_ROWS):
         for change in changes:
             if not (unit := entry_of(change.unit)) or (
                 change.path == unit.address and not is_folder(change.before or change.after)
             ):
-                yield Entry(change)
+                yield FileLine(change)
             elif change.path != unit.address and (folder := unit.address + "/") not in shown and folder > after:
                 shown.add(folder)
-                yield Entry(Change(folder, None, None, change.author, unit))
+                yield FileLine(Change(folder, None, None, change.author, unit))
         last = changes[-1]
         position = os.fsencode(last.path)
         if (unit := entry_of(last.unit)) and "/" in (name := name_in(unit.address, last.path)):
@@ -119,7 +119,7 @@ def _is_implied(context: Context, checkpoint: Checkpoint, change: Change) -> boo
     return browsing.has_changes_below(context.store.journal, checkpoint.id, change.path)
 
 
-def _joined(steps: Sequence[Entry]) -> Entry | None:
+def _joined(steps: Sequence[FileLine]) -> FileLine | None:
     """One path's entries, oldest first, as one. None if it ended as it began."""
     if len(steps) == 1 or steps[0].change.path.endswith("/"):
         return steps[0]
@@ -127,4 +127,4 @@ def _joined(steps: Sequence[Entry]) -> Entry | None:
     net = changes[-1]._replace(before=changes[0].before)
     if same(net.before, net.after) and not relinked(net.before, net.after):
         return None
-    return Entry(net, has_outside_edits=any(not same(one.after, other.before) for one, other in pairwise(changes)))
+    return FileLine(net, has_outside_edits=any(not same(one.after, other.before) for one, other in pairwise(changes)))

@@ -16,7 +16,7 @@ from shellguard.operations import open_history
 from shellguard.resources.context import Context
 from shellguard.system.bugs import record_bug
 from shellguard.system.text import printable
-from shellguard.web import cards, diffs, live, restoring, storage
+from shellguard.web import cards, live, patch_rows, restoring, storage
 from shellguard.web.question import Json, Question
 
 _MAX_BODY_BYTES = 16 << 20
@@ -24,8 +24,8 @@ _STATIC = os.path.join(os.path.dirname(__file__), "static")
 _ANSWERS: dict[str, Callable[[Context, str, Question], Json | bytes]] = {
     "timeline": cards.page,
     "files": cards.files,
-    "diff": diffs.diff,
-    "patch": diffs.whole_patch,
+    "diff": patch_rows.diff,
+    "patch": patch_rows.whole_patch,
     "preview": restoring.preview,
     "restore": restoring.restore,
     "usage": storage.usage,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.operations import history, selection, timeline
-from shellguard.operations.timeline import Entry
+from shellguard.operations.timeline import FileLine
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import rebuild_hint, workspace_of
 from shellguard.resources.table import kind_of
@@ -129,7 +129,7 @@ def _cost_of_counting(change: Change) -> int:
     return old.size + new.size if old and new and is_compared else 0
 
 
-def _file_row(entry: Entry, workspace: str, counts: tuple[int, int] | None) -> Json:
+def _file_row(entry: FileLine, workspace: str, counts: tuple[int, int] | None) -> Json:
     path, before, after, author, unit = entry.change[:5]
     state = after or before
     return {

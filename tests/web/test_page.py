@@ -155,9 +155,13 @@ def test_undo_a_turn_with_an_effect(page, server, project, psql):
     [notice] = json.loads(shellguard("inbox", "--session", "morning", "--json").stdout)
     assert [entry["path"] for entry in notice["paths"]] == [str(project / "draft.txt"), str(main)]
 
+    expect(card(page, 1)).to_contain_text("partly undone")
+    expect(card(page, 1).locator(".banner")).to_have_text("Still in force: settings.conf")
+
     press(dialog, "Overwrite what was kept")
     press(dialog, "Restore")
-    expect(dialog).to_contain_text("Done in part: 1 effect not undone.")
+    expect(dialog).to_contain_text("Undid the rest of 1")
+    expect(card(page, 1)).not_to_contain_text("partly undone")
     assert (project / "settings.conf").read_text() == "speed = slow\n"
     assert main.read_bytes() == original + b"mine\n"
 

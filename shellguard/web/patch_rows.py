@@ -23,7 +23,7 @@ _LINE_CHARACTERS, _UNIT_PATHS = 2000, 500
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
-class Row(NamedTuple):
+class PatchRow(NamedTuple):
     # As in a patch: " ", "-", "+", "@", or a backslash for a remark on the line above.
     mark: str
     old: int | None
@@ -83,7 +83,7 @@ def _is_secret(found: FilePatch) -> bool:
     return looks_secret(found.name, b"".join(found.lines).decode(errors="replace"))
 
 
-def _rows(lines: Sequence[bytes]) -> Iterator[Row]:
+def _rows(lines: Sequence[bytes]) -> Iterator[PatchRow]:
     is_header, old, new = True, 0, 0
     for line in map(_text, lines):
         is_header = line.startswith("diff ") or (is_header and not line.startswith("@@"))
@@ -91,11 +91,11 @@ def _rows(lines: Sequence[bytes]) -> Iterator[Row]:
             continue
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[2])
-            yield Row("@", None, None, line)
+            yield PatchRow("@", None, None, line)
         elif line[0] == "\\":
-            yield Row("\\", None, None, line[2:])
+            yield PatchRow("\\", None, None, line[2:])
         else:
-            yield Row(line[0], None if line[0] == "+" else old, None if line[0] == "-" else new, line[1:])
+            yield PatchRow(line[0], None if line[0] == "+" else old, None if line[0] == "-" else new, line[1:])
             old, new = old + (line[0] != "+"), new + (line[0] != "-")
 
 
@@ -103,7 +103,7 @@ def _text(line: bytes) -> str:
     return line.removesuffix(b"\n").decode(errors="surrogateescape")
 
 
-def _colour_side(context: Context, change: Change, rows: Sequence[Row], *, is_old: bool) -> dict[int, list[Piece]]:
+def _colour_side(context: Context, change: Change, rows: Sequence[PatchRow], *, is_old: bool) -> dict[int, list[Piece]]:
     """By line number. A small file is read from its start, so that a hunk inside a comment or a string is right."""
     lines = {number: row.text for row in rows if (number := row.old if is_old else row.new)}
     state = change.before if is_old else change.after
