@@ -75,7 +75,7 @@ def test_a_mistake_names_its_line_and_costs_nothing_else(line, message):
     settings = load(f"# mine\n{line}\n{SAMPLE}")
     (problem,) = settings.problems
     assert problem.startswith(f"{config_file(os.environ)}, line 2: ") and message in problem
-    assert settings._replace(problems=()) == EXPECTED
+    assert settings._replace(problems=(), doubted=frozenset()) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_only_the_first_process_to_read_a_file_finds_its_encoding():
 
 def test_the_docs_give_every_key_with_its_default():
     rows = re.findall(r"^\| `(\w+)` \| `(.+?)` \|", DOCS.read_text(), re.MULTILINE)
-    assert {key for key, _ in rows} == set(Settings._fields) - {"problems"}
+    assert {key for key, _ in rows} == set(Settings._fields) - {"problems", "doubted"}
     settings = load("".join(f"{key} = {default}\n" for key, default in rows))
     assert {answer for _, answer in settings.on_effect} == {"warn"}
     assert settings._replace(on_effect=()) == Settings()

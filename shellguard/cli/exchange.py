@@ -31,7 +31,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Copy this workspace's history, secrets included, to a git bundle or remote."""
-    from shellguard.operations.exchange import export_checkpoints
+    from shellguard.operations.exporting import export_checkpoints
     from shellguard.operations.jsonform import path_json, readable
     from shellguard.store.exchange.remote import find_place
 
@@ -73,7 +73,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add exported checkpoints to a folder's history. No file changes until you undo one."""
-    from shellguard.operations.exchange import import_checkpoints
+    from shellguard.operations.importing import import_checkpoints
     from shellguard.operations.jsonform import readable
     from shellguard.store.exchange.remote import find_place
 

@@ -11,7 +11,7 @@ from shellguard.settings import Settings
 from shellguard.store import disk, open_store, store_exists
 from shellguard.store.activity import leave_notice
 from shellguard.store.journal.recovery import recover_journal
-from shellguard.store.upkeep import make_room
+from shellguard.store.upkeep import LIMITS, make_room
 from shellguard.system.bugs import record_bug
 
 # Not the lowest priority: commands wait while this holds the journal or the content lock.
@@ -20,7 +20,7 @@ _NICENESS = 10
 
 def main(home: str, *limits: str) -> None:
     os.nice(_NICENESS)
-    settings = Settings(problems=("the limits are not known",))
+    settings = Settings(doubted=frozenset(LIMITS))
     if limits:
         cap, snapshots, days, floor = map(float, limits)
         settings = Settings(max_total_size_mb=cap, max_snapshots=int(snapshots), retention_days=days, min_free_mb=floor)

@@ -1,84 +1,15 @@
-"""`export` and `import`: history that outlives its machine, and can be restored under another root."""
+"""What `export` and `import` share: which checkpoints travel, and which of their files."""
 
-import os
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from shellguard.capture.snapshot import root_lock
-from shellguard.errors import NothingToDo, ShellguardError, UsageError
+from shellguard.errors import NothingToDo, UsageError
 from shellguard.resources.context import Context
-from shellguard.resources.files.scope import can_snapshot, workspace_of
-from shellguard.resources.table import ON_DISK, RESOURCES
-from shellguard.settings import MEGABYTE
-from shellguard.store.content.objects import Batch
-from shellguard.store.exchange.commits import Packer, Reader, open_parcel, store_content
-from shellguard.store.exchange.manifest import Parcel, has_copy, identity
-from shellguard.store.exchange.remote import Place, receive, send
-from shellguard.store.journal import trees
-from shellguard.store.journal.parts import parts, set_parts
-from shellguard.store.journal.query import ENDED, Query
-from shellguard.store.listing import add_to_listing
-from shellguard.store.records import Checkpoint, Snapshot, Unsaved
-from shellguard.store.state import State, encode, is_folder
-from shellguard.system.paths import is_within, parents
-from shellguard.system.progress import Ticker
-from shellguard.system.text import count, printable, quoted, size
-
-_DAY = 24 * 3600
+from shellguard.store.exchange.manifest import Parcel, has_copy
+from shellguard.store.records import Checkpoint
+from shellguard.store.state import State
 
 
-class Exported(NamedTuple):
-    root: str
-    ids: list[int]
-    # Changed paths that stay behind, with the reason for each.
-    left_out: dict[str, str]
-
-
-class Imported(NamedTuple):
-    root: str
-    # From the id that each checkpoint had to the one that it has here.
-    added: list[tuple[int, Checkpoint]]
-    already_here: int
-    warnings: list[str]
-
-
-def export_checkpoints(
-    context: Context,
-    place: Place,
-    cwd: str,
-    ids: Sequence[int] = (),
-    *,
-    session: str | None = None,
-    root: str | None = None,
-    snapshots: bool = False,
-) -> Exported:
-    """Without ids or a session, everything that touched the root, which is by default the current workspace."""
-    journal = context.store.journal
-    left_out: dict[str, str] = {}
-    packer, sent = Packer(context.store.objects), []
-    with context.store.in_use():
-        chosen = _choose(journal.find(Query(listed=True, states=ENDED))[::-1], ids, session)
-        if root is None:
-            root = workspace_of(cwd, context.env)
-            if (ids or session) and chosen and not any(is_within(found.workspace, root) for found in chosen):
-                root = os.path.commonpath([found.workspace for found in chosen])
-        for checkpoint in chosen:
-            changed = journal.changes(checkpoint.id)
-            if ids or session or any(is_within(p, root) for p in (checkpoint.workspace, *(c.path for c in changed))):
-                context.progress(f"exporting checkpoint {checkpoint.id}")
-                parcel = Parcel(root, checkpoint, changed, {}, {}, parts(journal, checkpoint.id))
-                packer.add(_for_export(context, parcel, snapshots or checkpoint.kind == "snapshot", left_out))
-                sent.append(checkpoint.id)
-        if not sent:
-            raise NothingToDo(f"no finished checkpoint to export for {printable(root)}", "shellguard log --everywhere")
-        context.progress(f"sending {count(len(sent), 'checkpoint')}")
-        send(place, packer.refs, packer.objects)
-    return Exported(root, sent, left_out | dict.fromkeys(packer.missing, "its saved copy is missing or damaged"))
-
-
-def _choose(checkpoints: list[Checkpoint], ids: Sequence[int], session: str | None) -> list[Checkpoint]:
+def choose(checkpoints: list[Checkpoint], ids: Sequence[int], session: str | None) -> list[Checkpoint]:
     """From checkpoints that are oldest first."""
     if unknown := set(ids) - {checkpoint.id for checkpoint in checkpoints}:
         raise NothingToDo(f"there is no finished checkpoint {min(unknown)}")
@@ -94,30 +25,7 @@ def _choose(checkpoints: list[Checkpoint], ids: Sequence[int], session: str | No
     return [found for found in checkpoints if not ids or found.id in ids]
 
 
-def _for_export(context: Context, parcel: Parcel, with_snapshot: bool, left_out: dict[str, str]) -> Parcel:
-    journal, root, checkpoint = context.store.journal, parcel.root, parcel.checkpoint
-    inside = [change for change in parcel.changes if is_within(change.path, root) and change.path != root]
-    outside = [c.path for c in parcel.changes if not is_within(c.path, root) and c.author != "witness"]
-    outside += [c.path for c in parcel.changes if c.path == root and not is_folder(c.before or c.after)]
-    left_out.update(dict.fromkeys(outside, f"it is outside {root}"))
-    unsaved = [entry for entry in checkpoint.unsaved if is_within(entry.path, root)]
-    if outside:
-        unsaved.append(Unsaved(root, f"{count(len(outside), 'path')} outside it stayed behind at export", changed=True))
-        checkpoint = checkpoint._replace(coverage="partial")
-    taken = [found for found in journal.snapshots(checkpoint.id) if with_snapshot and found.root == root]
-    states = trees.states(journal, taken[0]) if taken else {}
-    masked = {path for path, state in states.items() if state.gap}
-    snapshot = {
-        path: state for path, state in states.items() if root not in masked and masked.isdisjoint(parents(path))
-    }
-    undid = {number: identity(found) for number in checkpoint.undid if (found := journal.get(number))}
-    parcel = Parcel(root, checkpoint._replace(unsaved=tuple(unsaved)), inside, snapshot, undid, parcel.parts)
-    parcel, excluded = _without_excluded(context, parcel)
-    left_out.update(dict.fromkeys(excluded, "excluded by the settings"))
-    return parcel
-
-
-def _without_excluded(context: Context, parcel: Parcel) -> tuple[Parcel, set[str]]:
+def without_excluded(context: Context, parcel: Parcel) -> tuple[Parcel, set[str]]:
     """A pattern that was added after a file was saved still keeps it from travelling."""
     is_excluded, found = context.excluded, set()
 
@@ -128,141 +36,3 @@ def _without_excluded(context: Context, parcel: Parcel) -> tuple[Parcel, set[str
         return state._replace(content="", gap="excluded", xattrs=())
 
     return parcel.map_states(withhold), found
-
-
-def import_checkpoints(
-    context: Context,
-    place: Place,
-    root: str,
-    ids: Sequence[int] = (),
-    *,
-    session: str | None = None,
-    origins: Sequence[str] = (),
-) -> Imported:
-    """Add checkpoints to the history of `root`, all of them or none. No file under it changes until one is undone."""
-    store, root = context.store, os.path.realpath(root)
-    if not os.path.isdir(root):
-        raise UsageError(f"{printable(root)} is not a folder", f"mkdir -p {quoted(root)}")
-    if root == "/" or is_within(root, store.home):
-        raise UsageError(f"{printable(root)} cannot be the root of an import", "name the project's folder")
-    with store.in_use(), receive(place, store.objects.scratch_folder) as (refs, read), _rejecting(place):
-        opened = [open_parcel(read, commit, root) for commit in set(refs.values())]
-        parcels = _from_one_root(opened, origins, place)
-        chosen = set(_choose([parcel.checkpoint for parcel in parcels], ids, session))
-        parcels = [parcel for parcel in parcels if parcel.checkpoint in chosen]
-        known = _known(context, root)
-        fresh = [parcel for parcel in parcels if identity(parcel.checkpoint) not in known]
-        warnings: list[str] = []
-        fresh = _with_content(context, read, [_admissible(context, parcel, warnings) for parcel in fresh])
-        added = _record(context, root, fresh)
-    if any(checkpoint.pinned for _, checkpoint in added):
-        warnings.append("checkpoints older than retention_days were pinned, or they would expire at once")
-    return Imported(root, added, len(parcels) - len(added), list(dict.fromkeys(warnings)))
-
-
-@contextmanager
-def _rejecting(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ShellguardError(f"cannot import from {place}: {printable(str(error))}; nothing was imported") from error
-
-
-def _from_one_root(opened: list[tuple[str, Parcel]], origins: Sequence[str], place: Place) -> list[Parcel]:
-    found = sorted({origin for origin, _ in opened})
-    wanted = {os.path.normpath(origin) for origin in origins}
-    if not found:
-        raise NothingToDo(f"{place} holds no exported checkpoint")
-    if not wanted <= set(found) or (not wanted and len(found) > 1):
-        hints = (f"add --from {quoted(origin)}" for origin in found[:10])
-        raise UsageError(f"{place} holds the history of {count(len(found), 'folder')}; choose which", *hints)
-    parcels = (parcel for origin, parcel in opened if not wanted or origin in wanted)
-    return sorted(parcels, key=lambda parcel: (parcel.checkpoint.started, parcel.checkpoint.id))
-
-
-def _known(context: Context, root: str) -> dict[str, int]:
-    """The checkpoints that the root's history has already, by identity."""
-    everything = context.store.journal.find(Query(listed=True))
-    return {identity(found): found.id for found in everything if is_within(found.workspace, root)}
-
-
-def _admissible(context: Context, parcel: Parcel, warnings: list[str]) -> Parcel:
-    home = context.store.home
-    repositories = {change.unit.address for change in parcel.changes if change.unit and change.unit.kind == "git"}
-    for path in (*(change.path for change in parcel.changes), *parcel.snapshot):
-        if is_within(path, home):
-            raise ValueError(f"it would write into the store, at {path}")
-        if _may_hold_code(path, repositories):
-            warnings.append("it carries git hooks or config, which can run programs; restore them only if you trust it")
-    unknown = {change.unit.kind for change in parcel.changes if change.unit} - ON_DISK.keys()
-    if unknown := unknown | {ref.kind for ref in parcel.checkpoint.services} - (RESOURCES.keys() - ON_DISK.keys()):
-        raise ValueError(f"it holds a kind of thing that this version does not know ({min(unknown)[:40]})")
-    parcel, excluded = _without_excluded(context, parcel)
-    warnings += [f"not imported: {printable(path)} (excluded by the settings)" for path in sorted(excluded)[:3]]
-    return parcel if can_snapshot(parcel.root, context.env) else parcel._replace(snapshot={})
-
-
-def _may_hold_code(path: str, repositories: set[str]) -> bool:
-    """A parcel may be silent about its units, so whatever lies in a `.git` counts too."""
-    is_code = "/hooks/" in path or os.path.basename(path) in ("config", "config.worktree")
-    return is_code and not path.endswith(".sample") and (".git/" in path or not repositories.isdisjoint(parents(path)))
-
-
-def _with_content(context: Context, read: Reader, parcels: list[Parcel]) -> list[Parcel]:
-    wanted = {(state.content, state.size) for parcel in parcels for state in parcel.states() if has_copy(state)}
-    if (total := sum(length for _, length in wanted)) > (room := max(context.room_for_targets(), 0)):
-        raise ShellguardError(
-            f"importing this takes {size(total)}, more than the store has room for ({size(room)})",
-            f"set SHELLGUARD_MAX_TOTAL_SIZE_MB={total // MEGABYTE * 2 + 1}"
-            if room >= context.cap
-            else "free some space (shellguard prune)",
-            "or name fewer checkpoints",
-        )
-    keys, tick = {}, Ticker(context.progress, "importing", len(wanted))
-    with Batch(context.store.objects) as batch:
-        for object_id, length in wanted:
-            tick()
-            keys[object_id] = store_content(read, batch, object_id, length)
-        batch.commit()
-    return [p.map_states(lambda _, s: s._replace(content=keys[s.content]) if has_copy(s) else s) for p in parcels]
-
-
-def _record(context: Context, root: str, parcels: list[Parcel]) -> list[tuple[int, Checkpoint]]:
-    store, journal = context.store, context.store.journal
-    expiry = time.time() - context.settings.retention_days * _DAY
-    added = []
-    with store.lock(root_lock(root)), journal.transaction():
-        known = _known(context, root)
-        for parcel in parcels:
-            if (name := identity(parcel.checkpoint)) in known:
-                continue
-            undid = {number: known[other] for number, other in parcel.undid.items() if other in known}
-            whole = tuple(undid[number] for number in parcel.checkpoint.undid_whole if number in undid)
-            is_old = parcel.checkpoint.started < expiry
-            new = journal.add(parcel.checkpoint._replace(undid=tuple(undid.values()), undid_whole=whole, pinned=is_old))
-            journal.set_changes(new.id, parcel.changes)
-            set_parts(journal, new.id, parcel.parts)
-            if parcel.snapshot:
-                journal.add_snapshots(new.id, [_add_generation(context, parcel)])
-            known[name] = new.id
-            added.append((parcel, new))
-    for parcel, checkpoint in added:
-        add_to_listing(store, checkpoint, parcel.changes)
-    return [(parcel.checkpoint.id, checkpoint) for parcel, checkpoint in added]
-
-
-def _add_generation(context: Context, parcel: Parcel) -> Snapshot:
-    """Its rows have no stamps, so the next snapshot of the root trusts none of them."""
-    tree = trees.Tree(context.store.journal, parcel.root)
-    current = trees.states(context.store.journal, tree.snapshot)
-
-    def key(path: str) -> tuple[bytes, bytes]:
-        folder, _, name = os.fsencode(path[len(parcel.root) :]).rpartition(b"/")
-        return folder, name
-
-    ended = [key(path) for path, state in current.items() if parcel.snapshot.get(path) != state]
-    differing = ((path, state) for path, state in parcel.snapshot.items() if current.get(path) != state)
-    rows = [trees.Row(*key(path), encode(state) or "", None, bool(state.gap)) for path, state in differing]
-    tree.bytes = sum(state.size for state in parcel.snapshot.values() if state.content)
-    tree.write(ended, rows, [], "imported")
-    return tree.snapshot

@@ -39,6 +39,8 @@ class Settings(NamedTuple):
     wrappers: tuple[str, ...] = ()
     effects: tuple[tuple[str, EffectKind], ...] = ()
     problems: tuple[str, ...] = ()
+    # The keys whose values were ignored. "" stands for a mistake that could have been meant for any key.
+    doubted: frozenset[str] = frozenset()
 
     @property
     def declared(self) -> Declared:
@@ -88,18 +90,20 @@ def _combine(
     ]
     values: dict[str, Any] = {}
     problems: list[str] = []
+    doubted = set()
     for place, spelling, value, problem in entries:
         key = spelling.strip().lower().replace("-", "_")[:100]
-        if not problem and key in _READERS:
+        if is_legible := not problem and key in _READERS:
             try:
                 values[key] = _READERS[key](value)
                 continue
             except ValueError as error:
                 problem = f"{key} must be {error}, not {shorten(repr(value), 80)}; that value is ignored"
+        doubted.add(key if is_legible else "")
         if len(problems) < _MAX_PROBLEMS:
             nearest = _nearest(key, list(_READERS))
             problems.append(f"{place}: {problem or f'unknown setting {spelling[:100]!r}; the nearest is {nearest}'}")
-    return Settings(**values, problems=tuple(problems))
+    return Settings(**values, problems=tuple(problems), doubted=frozenset(doubted))
 
 
 def _nearest(key: str, keys: list[str], cutoff: float = 0) -> str:

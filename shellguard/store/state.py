@@ -22,6 +22,7 @@ GAP_REASONS = {
     "late": "not reached within snapshot_seconds",
     "metadata": "only its mode and owner were saved",
     "moved": "the command moved it here, and it stays, since there is no copy to put back",
+    "outside": "some paths outside it stayed behind at export",
     "pruned": "later commands here were dropped from history, so rollback cannot take those back",
     "rebuildable": "a rebuildable folder",
     "space": "there was no room for it in the store",

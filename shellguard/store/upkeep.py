@@ -18,8 +18,7 @@ _YOUNG_SECONDS, _SMALL_BYTES = 600, 8 * MEGABYTE
 
 def limits_in_doubt(settings: Settings) -> bool:
     """Whether a mistake in the settings may have lowered a limit. Only a bad value of another key cannot have."""
-    others = [f": {key} must be " for key in Settings._fields if key not in LIMITS]
-    return any(not any(other in problem for other in others) for problem in settings.problems)
+    return not settings.doubted.isdisjoint(("", *LIMITS))
 
 
 def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:

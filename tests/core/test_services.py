@@ -6,7 +6,7 @@ import pytest
 
 from shellguard import guard as calls
 from shellguard.model.plan import Effect, Ref
-from shellguard.operations import exchange, forget, maintenance, repair
+from shellguard.operations import exporting, forget, importing, maintenance, repair
 from shellguard.operations.selection import Selection
 from shellguard.resources.table import RESOURCES
 from shellguard.store.content.objects import blob_key
@@ -141,9 +141,9 @@ def test_a_lost_copy_is_found_by_check_and_never_written(pantry, raid, guard):
 def test_it_travels_with_an_export(pantry, raid, guard, home, monkeypatch):
     chosen, place = raid(), Place("bundle", f"{os.environ['TMPDIR']}/history.bundle")
     with guard.history() as context:
-        exchange.export_checkpoints(context, place, str(home), [chosen.id])
+        exporting.export_checkpoints(context, place, str(home), [chosen.id])
     monkeypatch.setenv("SHELLGUARD_HOME", f"{os.environ['TMPDIR']}/other")
     with guard.history() as context:
-        [(_, imported)] = exchange.import_checkpoints(context, place, str(home)).added
+        [(_, imported)] = importing.import_checkpoints(context, place, str(home)).added
     assert guard.undo(Selection(imported.id), effects=True).exit_status == 0
     assert pantry.shelves["top"] == FULL

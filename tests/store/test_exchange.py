@@ -12,8 +12,10 @@ from dulwich.server import DictBackend, TCPGitServer
 from dulwich.web import make_wsgi_chain
 
 from shellguard.guard import open_context
-from shellguard.operations.exchange import export_checkpoints, import_checkpoints
+from shellguard.operations.exporting import export_checkpoints
+from shellguard.operations.importing import import_checkpoints
 from shellguard.store.exchange.remote import Place, find_place
+from tests.store.keeping import sql
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
 
 
@@ -212,3 +214,13 @@ def test_stock_git_serves_as_a_remote_over_ssh(work, emigrate, tmp_path, monkeyp
     shellguard("import", remote, "--root", ".")
     shellguard("undo")
     assert fingerprint(root) == before
+
+
+def test_history_keeps_its_order_though_the_clock_was_set_back(work, emigrate, tmp_path):
+    for n in range(3):
+        guarded(f"echo {n} > notes")
+    sql("UPDATE checkpoints SET started = started - 3600 * id")
+    shellguard("export", tmp_path / "history.bundle")
+    emigrate()
+    shellguard("import", tmp_path / "history.bundle", "--root", ".")
+    assert [entry["command"] for entry in log()] == [f"echo {n} > notes" for n in (2, 1, 0)]

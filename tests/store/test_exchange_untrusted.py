@@ -9,7 +9,7 @@ import pytest
 
 from shellguard.errors import ShellguardError
 from shellguard.guard import open_context
-from shellguard.operations.exchange import import_checkpoints
+from shellguard.operations.importing import import_checkpoints
 from shellguard.store.content.objects import Batch, blob_key
 from shellguard.store.exchange import commits as exchange
 from shellguard.store.exchange.manifest import Parcel, write_manifest

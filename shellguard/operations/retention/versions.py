@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from shellguard.store.journal import Journal, trees
+from shellguard.store.journal.parts import label, parts
 from shellguard.store.journal.references import Reference
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.records import Change, Checkpoint
@@ -50,6 +51,8 @@ def versions(journal: Journal, checkpoints: Mapping[int, Checkpoint], found: Ite
         changes = journal.changes(number) if own[number] or checkpoint.compares else []
         if checkpoint.compares:
             written.update((change.path, change.after.mtime_ns) for change in changes if change.after)
+        for service, held in parts(journal, number).items() if own[number] else ():
+            changes += [part._replace(path=label(service, part.path)) for part in held]
         listed += _of_checkpoint(number, own[number], changes)
     listed += _of_snapshots(journal, rows)
     return [v._replace(is_generated=True) if (v.reference.path, v.mtime_ns) in written else v for v in listed]

@@ -47,7 +47,11 @@ def appraise(versions: Sequence[Version]) -> list[Worth]:
 
 
 def _by_history(path: str, history: list[Version]) -> list[tuple[Version, Worth]]:
-    """One entry for each distinct content, from versions that are newest first."""
+    """From versions that are newest first. Of several entries for one content, the last counts."""
+    if not path.startswith("/"):
+        # Part of a service, which cannot be looked at from here.
+        by_fate = {"seen": Worth.AT_HAND, "deleted": Worth.LAST_COPY}
+        return sorted(((v, by_fate.get(v.fate, Worth.REPLACED)) for v in history), key=lambda entry: entry[1])
     now = _size_and_time(path)
     at_hand = {v.reference.key for v in history if (v.size, v.mtime_ns) == now or v.fate == "moved" or not v.size}
     lost = [version for version in history if version.reference.key not in at_hand]

@@ -76,7 +76,7 @@ class _Collection:
         strays = [] if self._lost or kept_keys(self._store.home) else inventory.broken
         self._is_partial = strays != inventory.broken
         # Planned before the first sweep, which may find more to be live.
-        rounds = list(_rounds(inventory, live, thorough))
+        rounds = list(_rounds(_worth_rewriting(inventory, live, thorough), inventory))
         if dead.packs or dead.keys or strays or inventory.temporary:
             self._sweep(dead, [*strays, *inventory.temporary])
         if rounds:
@@ -196,7 +196,7 @@ class _Collection:
         return pack.stem not in self._written
 
 
-def _rounds(inventory: Inventory, live: set[str], thorough: bool) -> Iterator[_Round]:
+def _worth_rewriting(inventory: Inventory, live: set[str], thorough: bool) -> _Round:
     def is_wasteful(pack: PackFile) -> bool:
         dead = sum(size for key, size in pack.sizes.items() if key not in live)
         return not pack.is_compressed or dead > (0 if thorough else _WORTH_REWRITING * pack.size)
@@ -207,8 +207,12 @@ def _rounds(inventory: Inventory, live: set[str], thorough: bool) -> Iterator[_R
     small = {pack.stem for pack in packs if pack.is_compressed and pack.size < _SMALL_PACK_BYTES}
     if len(small) > _FEW_PACKS or (thorough and (chosen or loose or len(small) > 1)):
         chosen |= small
-    current, size = _Round([], loose), sum(inventory.files[key] for key in loose)
-    for pack in (pack for pack in packs if pack.stem in chosen):
+    return _Round([pack for pack in packs if pack.stem in chosen], loose)
+
+
+def _rounds(work: _Round, inventory: Inventory) -> Iterator[_Round]:
+    current, size = _Round([], work.keys), sum(inventory.files[key] for key in work.keys)
+    for pack in work.packs:
         if size and (size + pack.size > _ROUND_BYTES or len(current.packs) == _ROUND_PACKS):
             yield current
             current, size = _Round([], []), 0

@@ -20,23 +20,32 @@ _SAMPLE = 1 << 16
 def tend_held(store: Store, cap: float) -> bool:
     """Copy a file that has another name again, and hash one that is a day old or a duplicate. True if any was."""
     held = {os.path.basename(path): info for path, info in entries(store.home + "/held")}
-    users: dict[str, list[Reference]] = defaultdict(list)
-    for reference in references(store.journal, set(held)):
-        users[reference.key].append(reference)
-    owners = {reference.checkpoint or 0 for found in users.values() for reference in found}
-    ended = {c.id: c.ended for c in store.journal.find(Query(ids=owners, states=ENDED)) if c.token is None}
-    # Git never rewrites an object, and later snapshots look for its link by name.
-    ours = [key for key, found in users.items() if all(r.checkpoint in ended and not _is_object(r) for r in found)]
+    ours = _settled(store, set(held))
     twins = _twins([*map(store.objects.path, ours), *(path for path, _ in entries(store.home + "/large"))])
     is_changed = False
-    for key in ours:
+    for key, (users, ended) in ours.items():
         info, path = held[key], store.objects.path(key)
-        is_old = all(time.time() - (ended[r.checkpoint or 0] or 0) > GRACE_SECONDS for r in users[key])
+        is_old = time.time() - ended > GRACE_SECONDS
         if info.st_nlink > 1 or (is_old and info.st_size <= cap) or (path in twins and info.st_size <= cap / 4):
             # It stays as it is when there is no room for a copy.
             with suppress(OSError):
-                is_changed |= _absorb(store, path, users[key])
+                is_changed |= _absorb(store, path, users)
     return is_changed
+
+
+def _settled(store: Store, keys: set[str]) -> dict[str, tuple[list[Reference], float]]:
+    """The keys that only closed checkpoints need, each with its references and when the last of those ended."""
+    users: dict[str, list[Reference]] = defaultdict(list)
+    for reference in references(store.journal, keys):
+        users[reference.key].append(reference)
+    owners = {reference.checkpoint or 0 for found in users.values() for reference in found}
+    ended = {c.id: c.ended or 0 for c in store.journal.find(Query(ids=owners, states=ENDED)) if c.token is None}
+    return {
+        key: (found, max(ended[r.checkpoint or 0] for r in found))
+        for key, found in users.items()
+        # Git never rewrites an object, and later snapshots look for its link by name.
+        if all(r.checkpoint in ended and not _is_object(r) for r in found)
+    }
 
 
 def _is_object(reference: Reference) -> bool:

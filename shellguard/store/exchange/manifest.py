@@ -35,6 +35,8 @@ class Parcel(NamedTuple):
     undid: dict[int, str]
     # What it changed in services, which lie below no root.
     parts: Mapping[Ref, list[Change]]
+    # The latest start of any checkpoint up to this one. It sorts as their ids do, even if the clock was set back.
+    moment: float = 0
 
     def states(self) -> Iterator[State]:
         changes = chain(self.changes, *self.parts.values())
@@ -72,6 +74,7 @@ def write_manifest(parcel: Parcel) -> bytes:
     manifest = {
         "format": MANIFEST_FORMAT,
         "root": root,
+        "moment": parcel.moment,
         **{name: getattr(checkpoint, name) for name in (*plain, "undone", "undid_whole")},
         "undid": list(parcel.undid.items()),
         "kept": [relative(path) for path in checkpoint.kept if is_within(path, root)],
@@ -120,8 +123,7 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
         changes = [with_unit_by_name(change) for change in changes]
     snapshot = {_below(root, path): state for path, text in manifest["snapshot"] if (state := _state(text, owner))}
     _require(len({change.path for change in changes} - {root}) == len(changes), "it names a path twice, or the root")
-    folders = {path.rpartition("/")[0] if path != root else root for path in snapshot}
-    _require(all(is_folder(snapshot.get(f)) and not snapshot[f].gap for f in folders), "its snapshot is not a tree")
+    _require_a_whole_tree(snapshot, root)
     for side in ({c.path: c.before for c in changes}, {c.path: c.after for c in changes}):
         _require_a_tree(side)
     undid = {_integer(number): _typed(name, str) for number, name in manifest["undid"]}
@@ -130,7 +132,8 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
     parts = {
         _ref(ref): _parts(rows, owner) for ref, rows in manifest.get("parts", ()) if _ref(ref) in checkpoint.services
     }
-    return Parcel(root, checkpoint, changes, snapshot, undid, parts if checkpoint.kind == "command" else {})
+    moment = max(checkpoint.started, float(manifest.get("moment", 0)))
+    return Parcel(root, checkpoint, changes, snapshot, undid, parts if checkpoint.kind == "command" else {}, moment)
 
 
 def _ref(fields: Any) -> Ref:
@@ -193,6 +196,11 @@ def _below(root: str, path: str) -> str:
     _require(is_plain, f"the path {shorten(path, 80)!r} would leave the root")
     _require(len(path) < 1 << 15 and path.count("/") < 2048, "a path is too long")
     return f"{root.rstrip('/')}/{path}"
+
+
+def _require_a_whole_tree(snapshot: Mapping[str, State], root: str) -> None:
+    folders = {path.rpartition("/")[0] if path != root else root for path in snapshot}
+    _require(all(is_folder(snapshot.get(f)) and not snapshot[f].gap for f in folders), "its snapshot is not a tree")
 
 
 def _require_a_tree(states: Mapping[str, State | None]) -> None:
