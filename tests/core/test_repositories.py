@@ -19,7 +19,7 @@ SYSTEMS = {
     "separate": ("git init -q --separate-git-dir ../elsewhere", *GIT),
     "bare": (
         "git init -q --bare -b main hub; git clone -q hub w",
-        "mv {0} w; cd w; git add {0}; git commit -qm {0}; git push -q origin HEAD:main",
+        "mv {0} w; cd w; git add {0}; git commit -qm {0}; git -C ../hub fetch -q ../w +HEAD:main",
         "git -C hub fsck --no-dangling",
         "git -C hub log --format=%s",
     ),
