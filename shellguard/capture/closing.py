@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.cover import remove_cover
-from shellguard.capture.services import changes_in_services
+from shellguard.capture.service_saving import changes_in_services
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.plan import Effect
 from shellguard.resources.context import Context

@@ -9,7 +9,7 @@ from shellguard.analysis.secrets import mask
 from shellguard.capture.before import Before, listed, save_before
 from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.hooked import hooked_checkpoint
-from shellguard.capture.services import save_services
+from shellguard.capture.service_saving import save_services
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
 from shellguard.errors import WAY_OUT, Refused

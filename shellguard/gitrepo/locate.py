@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from shellguard.gitrepo.refs import read_git_file
+
 
 class Repository(NamedTuple):
     # None for a bare repository.
@@ -42,3 +44,10 @@ def _follow(pointer: str, base: str, prefix: str = "") -> str | None:
         return os.path.realpath(os.path.join(base, text[len(prefix) :])) if text.startswith(prefix) else None
     except (OSError, ValueError):
         return None
+
+
+def id_bytes(git_dir: str) -> int:
+    """The length of an object id: SHA-1, unless the repository's own config says SHA-256."""
+    common_dir = _follow(os.path.join(git_dir, "commondir"), git_dir) or git_dir
+    lines = (read_git_file(common_dir, "config") or b"").lower().splitlines()
+    return 32 if any(b"".join(line.split()) == b"objectformat=sha256" for line in lines) else 20

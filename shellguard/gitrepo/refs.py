@@ -1,7 +1,6 @@
 """Refs by meaning, whether git keeps them loose or packed."""
 
 import os
-from collections.abc import Iterable
 
 
 def parse_packed(data: bytes) -> dict[str, bytes]:
@@ -39,16 +38,3 @@ def read_git_file(git_dir: str, name: str) -> bytes | None:
 
 def branch_of(head: bytes | None) -> str | None:
     return os.fsdecode(head[5:].strip()) if head and head.startswith(b"ref: refs/") else None
-
-
-def lacks_objects(git_dir: str, ids: Iterable[bytes]) -> bool:
-    """Whether any of these words is the id of an object that the repository does not have."""
-    from dulwich.object_store import DiskObjectStore
-    from dulwich.objects import ObjectID
-
-    objects = DiskObjectStore(os.path.join(git_dir, "objects"))
-    try:
-        wanted = (word for word in ids if len(word) == 40 and word.strip(b"0") and not word.strip(b"0123456789abcdef"))
-        return any(ObjectID(word) not in objects for word in wanted)
-    finally:
-        objects.close()

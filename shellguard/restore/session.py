@@ -17,7 +17,7 @@ from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner
-from shellguard.restore.services import ServicePlan
+from shellguard.restore.service_plan import ServicePlan
 from shellguard.restore.standing import entry_at, originals, settle, with_failures
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal, notices

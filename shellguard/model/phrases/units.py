@@ -10,6 +10,11 @@ REF_MOVED = Phrase("ref-moved", "{name} has moved since, so the git state is kep
 GIT_FILE_CHANGED = Phrase("git-file-changed", "{name} has changed since, so the git state is kept whole")
 GIT_FILE_NEWER = Phrase("git-file-newer", "{name} is newer than the command, so the git state is kept whole")
 BRANCH_TAKEN_UP = Phrase("branch-taken-up", "{name} has been checked out since, so the git state is kept whole")
+REF_IN_THE_WAY = Phrase("ref-in-the-way", "{name} would clash with another ref, so the git state is kept whole")
+REFS_NOT_SEPARABLE = Phrase(
+    "refs-not-separable", "its reftable has changed since, and this command's part cannot be taken out of it"
+)
+SHARED_INDEX_DROPPED = Phrase("shared-index-dropped", "git has since dropped {name}, which its index needs")
 COMMITS_DROPPED = Phrase("commits-dropped", "git has since dropped the commits that its refs pointed at")
 
 USED_SINCE = Phrase("used-since", "it has been used since ({name} has changed), so it is kept whole")

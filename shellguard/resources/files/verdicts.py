@@ -91,8 +91,8 @@ def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, 
         return _restore(draft, change, now, before)
     if is_folder(now) and is_folder(before) and not is_folder(after):
         return UNCHANGED
-    if after and (doubt := _doubt(change, options)):
-        return doubt
+    if after and (doubtful := doubt(change, options)):
+        return doubtful
     if writer := writers.get(path):
         return in_use(writer)
     if before and after and now and before.kind == after.kind == now.kind:
@@ -114,7 +114,7 @@ def _with_nothing_to_write(change: Change, now: State | None) -> Verdict | None:
     return UNCHANGED if before.kind == "socket" else None
 
 
-def _doubt(change: Change, options: Options) -> Verdict | None:
+def doubt(change: Change, options: Options) -> Verdict | None:
     """Why the change may not be the command's own."""
     if change.author == "late":
         return kept(restoring.SEEN_LATE())

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.index import blob_ids, merge_indexes, same_entries
+from shellguard.gitrepo.index import IndexReader
 from shellguard.gitrepo.layout import role_of
-from shellguard.gitrepo.refs import branch_of, lacks_objects, parse_packed, read_git_file, without_packed
+from shellguard.gitrepo.refs import branch_of, parse_packed, read_git_file, without_packed
 from shellguard.model.phrases import units
 from shellguard.resources.base import Case, name_in
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.resources.git.meaning import by_name, is_new, ref_state
+from shellguard.resources.git.soundness import keep_boundary, keep_from_dangling
+from shellguard.resources.git.stacks import judge_stack, stacks
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder, same_content
-from shellguard.system.paths import is_within, parents
+from shellguard.system.paths import parents
 
 
 def judge_repository(case: Case) -> dict[str, Verdict]:
@@ -23,14 +25,31 @@ def judge_repository(case: Case) -> dict[str, Verdict]:
     changes, is_going = by_name(git_dir, case.changes), is_new(git_dir, case.changes)
     _show_packed_refs(draft, git_dir, changes)
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
-    blocker = None if options.all else _blocker(draft, git_dir, changes, verdicts, is_going)
+    if "shallow" in changes and not is_going:
+        verdicts["shallow"] = keep_boundary(case, changes["shallow"], verdicts["shallow"])
+    ref_values, blocker = _restack(case, verdicts)
+    if not blocker and not options.all:
+        blocker = _blocker(draft, git_dir, changes, verdicts, is_going)
     if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, case.snapshot)):
         blocker = kept(units.BRANCH_TAKEN_UP(name=branch))
-    if blocker := blocker or _keep_from_dangling(case, verdicts):
+    if blocker := blocker or keep_from_dangling(case, verdicts, ref_values):
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
     own = blocker or (judge(draft, case.changes[git_dir], options, {}) if git_dir in case.changes else None)
     return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
+
+
+def _restack(case: Case, verdicts: dict[str, Verdict]) -> tuple[list[bytes], Verdict | None]:
+    """Revise the verdicts on reftables. Gives the values that their refs go back to, and why they cannot."""
+    values = []
+    for folder in stacks(case.changes):
+        stack = judge_stack(case, folder)
+        values += stack.values
+        for path, verdict in (stack.verdicts or {}).items():
+            if verdict.falls_short:
+                return values, verdict
+            verdicts[name_in(case.root, path)] = verdict
+    return values, None
 
 
 def _show_packed_refs(draft: Draft, git_dir: str, names: Iterable[str]) -> None:
@@ -41,19 +60,9 @@ def _show_packed_refs(draft: Draft, git_dir: str, names: Iterable[str]) -> None:
         draft.assume(f"{git_dir}/{name}", draft.make(ref_state(None, git_dir, packed[name]), packed[name]))
 
 
-def _keep_from_dangling(case: Case, verdicts: dict[str, Verdict]) -> Verdict | None:
-    """Add the objects that the verdicts need to them. Where those are not to be had, say why nothing may be done."""
-    if not _would_dangle(case.draft, case.root, verdicts):
-        return None
-    verdicts |= (returning := _returning_objects(case.draft, case.root, case.snapshot()))
-    # An index may name blobs that were never here, as in a partial clone. A ref must not point at nothing.
-    refs = {name: verdict for name, verdict in verdicts.items() if role_of(name) != "index"}
-    return kept(units.COMMITS_DROPPED(), "") if not returning and _would_dangle(case.draft, case.root, refs) else None
-
-
 def _judge_one(draft: Draft, name: str, change: Change, options: Options, is_going: bool) -> Verdict:
     path, before, after = change[:3]
-    if name.startswith("objects") and before is None and not is_going:
+    if before is None and not is_going and name.startswith("objects"):
         # Later commits may need any object.
         return UNCHANGED
     if change.author == "witness":
@@ -78,13 +87,14 @@ def _judge_index(draft: Draft, change: Change, options: Options) -> Verdict | No
     now = draft.state(path, before, after)
     if now is None or now.kind != "file":
         return None
+    reader = IndexReader(os.path.dirname(path))
     with suppress(MissingCopy):
         old, new, current = (draft.read_whole(path, state) if state else b"" for state in (before, after, now))
-        if before and same_entries(current, old):
+        if before and reader.same_entries(current, old):
             return UNCHANGED
-        if after and same_entries(current, new):
+        if after and reader.same_entries(current, new):
             return Verdict("restored", before) if before else Verdict("removed")
-        if before and after and options.merge and (merged := merge_indexes(new, old, current)):
+        if before and after and options.merge and (merged := reader.merge(new, old, current)):
             return Verdict("merged", draft.make(now, merged))
     return None
 
@@ -129,39 +139,6 @@ def _names(draft: Draft, git_dir: str, folder: str) -> list[str]:
             elif role_of(name) not in ("incidental", "index"):
                 names.append(name)
     return names
-
-
-def _would_dangle(draft: Draft, git_dir: str, verdicts: dict[str, Verdict]) -> bool:
-    """Whether a later `git gc` has dropped what a restored ref, stash or index entry points at."""
-    objects = git_dir + "/objects/"
-    if not os.path.isdir(objects) or any(goal and path.startswith(objects) for path, goal in draft.goals.items()):
-        return False
-    goals = {name: v.goal for name, v in verdicts.items() if v.acts and v.goal and v.goal.kind == "file"}
-    if any(role_of(name) == "object" for name in goals):
-        return False
-    needed: set[bytes] = set()
-    for name, goal in goals.items():
-        path = f"{git_dir}/{name}"
-        with suppress(MissingCopy):
-            if role_of(name) == "index":
-                present = draft.state(path, goal)
-                needed |= blob_ids(draft.read_whole(path, goal)) - blob_ids(
-                    draft.read_whole(path, present) if present else b""
-                )
-            elif role_of(name) == "ref" or os.path.basename(name) in ("HEAD", "MERGE_HEAD"):
-                needed.update(draft.read_whole(path, goal).split())
-            elif name == "logs/refs/stash":
-                needed.update(line[41:81] for line in draft.read_whole(path, goal).splitlines())
-    return bool(needed) and lacks_objects(git_dir, needed)
-
-
-def _returning_objects(draft: Draft, git_dir: str, snapshot: dict[str, State]) -> dict[str, Verdict]:
-    return {
-        name_in(git_dir, path): Verdict("restored", state)
-        for path, state in snapshot.items()
-        if is_within(path, git_dir) and role_of(name_in(git_dir, path)) == "object"
-        if state.content and not state.gap and draft.state(path) is None and draft.has_copy(path, state)
-    }
 
 
 def unpack_removed_refs(draft: Draft, git_dir: str) -> None:

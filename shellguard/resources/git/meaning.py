@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Literal
 
 from shellguard.errors import MissingCopy
-from shellguard.gitrepo.index import same_entries
+from shellguard.gitrepo.index import SHARED_INDEX, IndexReader
 from shellguard.gitrepo.layout import role_of
 from shellguard.gitrepo.refs import branch_of, is_sound_packed, parse_packed, read_git_file
 from shellguard.resources.base import name_in
 from shellguard.resources.files.reader import count_lines, describe, stamp_of
+from shellguard.resources.git.stacks import other_tables
 from shellguard.resources.scene import Scene
 from shellguard.store.content.objects import Batch, blob_key
 from shellguard.store.records import Change
@@ -27,7 +28,12 @@ def compare(scene: Scene, git_dir: str, changes: Mapping[str, Change]) -> list[C
         # Where the meaning cannot be read, every file counts.
         with suppress(MissingCopy):
             named = _reduced(scene, git_dir, named)
-    return [*_witnesses(scene.batch, git_dir, named), *named.values(), *filter(None, [own])]
+    return [
+        *_witnesses(scene.batch, git_dir, named),
+        *other_tables(scene, changes),
+        *named.values(),
+        *filter(None, [own]),
+    ]
 
 
 def by_name(git_dir: str, changes: Mapping[str, Change]) -> dict[str, Change]:
@@ -38,6 +44,11 @@ def is_new(git_dir: str, changes: Mapping[str, Change]) -> bool:
     """Whether the command made the repository, which it may have done in a folder that was there."""
     own, head, objects = (changes.get(git_dir + name) for name in ("", "/HEAD", "/objects"))
     return bool((own and not own.before) or (head and objects and not head.before and not objects.before))
+
+
+def is_shared_index(name: str) -> bool:
+    """Like an object, it is named by its content, and a later index may need it."""
+    return os.path.basename(name).startswith(SHARED_INDEX) and role_of(name) == "state"
 
 
 def ref_state(batch: Batch | None, git_dir: str, value: bytes) -> State:
@@ -65,18 +76,24 @@ def _weight(scene: Scene, name: str, change: Change) -> Weight:
         return "real"
     if before is None and name.startswith(("objects/", "lfs/objects/")) and role != "state":
         return "none"
+    if is_shared_index(name):
+        return "incidental" if before else "none"
     if is_folder(before) or is_folder(after):
         # Without these two, even if they were empty, git sees no repository.
         return "real" if name in ("refs", "objects") else "incidental"
-    return _weight_of_file(scene, name, before, after)
+    return _weight_of_file(scene, name, change)
 
 
-def _weight_of_file(scene: Scene, name: str, before: State | None, after: State | None) -> Weight:
-    role = role_of(name)
+def _weight_of_file(scene: Scene, name: str, change: Change) -> Weight:
+    role, before, after = role_of(name), change.before, change.after
     if role in ("ref", "packed-refs") or name.endswith(".lock"):
         return "none"
     if role == "index" and before and after:
-        return "none" if same_entries(scene.read(before), scene.read(after)) else "real"
+        return (
+            "none"
+            if IndexReader(os.path.dirname(change.path)).same_entries(*map(scene.read, (before, after)))
+            else "real"
+        )
     if role != "incidental":
         return "real"
     if before and (name.startswith("logs/") or "/logs/" in name):
