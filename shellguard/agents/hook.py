@@ -4,11 +4,12 @@ import os
 
 from shellguard.agents import replies
 from shellguard.agents.following_cd import folders_after
-from shellguard.agents.hook_event import HookEvent, absolute
+from shellguard.agents.payload import absolute
 from shellguard.agents.saving import save
 from shellguard.agents.session_notes import SessionNotes, digest, drop_old_sessions
+from shellguard.agents.vendor import HookEvent
 from shellguard.errors import NeedsApproval, Refused, StoreError
-from shellguard.model.reply import Answer, Finished
+from shellguard.model.reply import Answer, Finished, Worded
 from shellguard.model.request import Caller, Ended, ReadInbox
 from shellguard.runner.audience import Audience
 from shellguard.runner.client import Client
@@ -18,6 +19,8 @@ from shellguard.system.ancestry import HOOK_PREFIX, SHELL_EDIT_PREFIX, announce,
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from shellguard.model.request import Tracing
 
     Env = Mapping[str, str]
 
@@ -30,7 +33,7 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
     if event.moment == "start":
         event.vendor.start_session(env)
         return ""
-    warnings: list[str] = []
+    warnings: list[Worded] = []
     if event.moment == "before" and event.changes_files:
         try:
             warnings = _before(event, env, owner, seconds)
@@ -40,8 +43,7 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
         warnings = _after(event, env)
     elif event.moment in ("prompt", "pause"):
         warnings = _close_leftovers(event, env)
-    message = _news(event, env, warnings)
-    return replies.tell(event, message) if message else ""
+    return replies.with_news(event, env, warnings, _inbox(event, env))
 
 
 def _introduce(event: HookEvent, env: "Env") -> int | None:
@@ -78,7 +80,7 @@ def _places(event: HookEvent, notes: SessionNotes, env: "Env") -> list[str]:
     return list(dict.fromkeys(map(os.path.normpath if event.foreign else os.path.realpath, places)))
 
 
-def _before(event: HookEvent, env: "Env", owner: int | None, seconds: float) -> list[str]:
+def _before(event: HookEvent, env: "Env", owner: int | None, seconds: float) -> list[Worded]:
     key = _key(event)
     token = key + digest(event.stamp) if event.stamp else key
     with SessionNotes(event.session, env) as notes:
@@ -100,14 +102,15 @@ def _before(event: HookEvent, env: "Env", owner: int | None, seconds: float) -> 
 
 def _caller(event: HookEvent, env: "Env") -> Caller:
     labels = event.vendor.name, event.session, event.turn
-    return Caller(event.cwd, dict(env), None, *labels, tracing="left", foreign=event.foreign)
+    tracing: Tracing = "left" if event.vendor.takes_shell else "cannot"
+    return Caller(event.cwd, dict(env), None, *labels, tracing=tracing, foreign=event.foreign)
 
 
 def _finish(event: HookEvent, env: "Env", token: str, ended: Ended) -> Finished:
     return GuardedRun(Client(_caller(event, env)), Audience(), token).finish(ended)
 
 
-def _after(event: HookEvent, env: "Env") -> list[str]:
+def _after(event: HookEvent, env: "Env") -> list[Worded]:
     key = _key(event)
     with SessionNotes(event.session, env) as notes:
         if key + event.stamp in notes.seen:
@@ -126,7 +129,7 @@ def _after(event: HookEvent, env: "Env") -> list[str]:
     status = event.exit if event.command else None
     ended = Ended(status, background=tuple(event.pids), goes_on=event.goes_on, late=event.was_denied)
     finished = _finish(event, env, token, ended)
-    return list(finished.warnings) if kind or finished.id else []
+    return list(finished.remarks) if kind or finished.id else []
 
 
 def _follow_shell(event: HookEvent, env: "Env") -> None:
@@ -139,7 +142,7 @@ def _follow_shell(event: HookEvent, env: "Env") -> None:
         notes.folders = places if notes.lost else ends
 
 
-def _close_leftovers(event: HookEvent, env: "Env") -> list[str]:
+def _close_leftovers(event: HookEvent, env: "Env") -> list[Worded]:
     """Finish the calls that got no after event: they were denied or interrupted, failed, or are still running."""
     with SessionNotes(event.session, env) as notes:
         notes.open = {token: call for token, call in notes.open.items() if call[1:] != (event.actor, "read")}
@@ -149,34 +152,26 @@ def _close_leftovers(event: HookEvent, env: "Env") -> list[str]:
     return _close(event, env, ended, late=False) + _close(event, env, left, late=True)
 
 
-def _close(event: HookEvent, env: "Env", tokens: list[str], *, late: bool) -> list[str]:
-    warnings: list[str] = []
+def _close(event: HookEvent, env: "Env", tokens: list[str], *, late: bool) -> list[Worded]:
+    warnings: list[Worded] = []
     for token in tokens:
         finished = _finish(event, env, token, Ended(late=late))
-        warnings += finished.warnings if finished.id else ()
+        warnings += finished.remarks if finished.id else ()
         with SessionNotes(event.session, env) as notes:
             notes.open.pop(token, None)
             notes.background = [other for other in notes.background if other != token]
     return warnings
 
 
-def _news(event: HookEvent, env: "Env", warnings: list[str]) -> str:
-    """What the model has yet to hear. A subagent is told only about its own calls."""
-    lines = [f"shellguard: {warning}" for warning in warnings]
-    if not event.is_heard:
-        if lines:
-            with SessionNotes(event.session, env) as notes:
-                notes.untold += lines
+def _inbox(event: HookEvent, env: "Env") -> str:
+    """The undos that the model has yet to hear of. They are no concern of a subagent's."""
+    if not event.is_heard or event.actor:
         return ""
-    if not event.actor:
-        with SessionNotes(event.session, env) as notes:
-            lines, notes.untold = [*notes.untold, *lines], []
-        try:
-            caller = _caller(event, env)
-            lines.insert(0, Client(caller).ask(ReadInbox(caller), Answer).text)
-        except StoreError as error:
-            lines.append(f"shellguard: {error.message}")
-    return "\n".join(filter(None, dict.fromkeys(lines)))
+    caller = _caller(event, env)
+    try:
+        return Client(caller).ask(ReadInbox(caller), Answer).text
+    except StoreError as error:
+        return f"shellguard: {error.message}"
 
 
 def _objection(event: HookEvent, refusal: Refused) -> str:

@@ -2,9 +2,10 @@
 
 import os
 
-from shellguard.agents.hook_event import HookEvent
 from shellguard.agents.quick_json import dump
 from shellguard.agents.session_notes import SessionNotes, digest
+from shellguard.agents.vendor import HookEvent
+from shellguard.model.reply import Worded
 from shellguard.system.ancestry import nearest_agent
 from shellguard.system.text import shorten
 
@@ -14,27 +15,38 @@ if TYPE_CHECKING:
 
 # Claude Code and Copilot drop what is longer than 10,000.
 _MAX_CHARACTERS = 9000
-
-
-def tell(event: HookEvent, message: str) -> str:
-    return dump(event.vendor.telling(event, shorten(message, _MAX_CHARACTERS)))
+# The remarks that say that a call has no guard at all.
+_UNGUARDED = ("hook-failed", "without-undo", "too-slow", "store-gone")
 
 
 def object_to(event: HookEvent, reason: str, *, ask: bool = False) -> str:
     return dump(event.vendor.objection(event, shorten(reason, _MAX_CHARACTERS), ask))
 
 
-def admit_failure(event: HookEvent, problem: str, env: "Mapping[str, str]") -> str:
-    """The model hears of every call that is not guarded. The person is told of each cause once in a session."""
-    problem, field = shorten(problem, _MAX_CHARACTERS // 2), event.vendor.person_field
+def with_news(event: HookEvent, env: "Mapping[str, str]", remarks: list[Worded], inbox: str = "") -> str:
+    """The model hears the warnings as soon as it can. The person hears, once, of each cause that leaves no guard."""
+    vendor, takes_untold = event.vendor, event.is_heard and not event.actor
+    warnings = [remark for remark in remarks if remark.level == "warning"]
+    if not warnings and not takes_untold:
+        return ""
     with SessionNotes(event.session or _stand_in_session(env), env) as notes:
-        is_news = digest(problem) not in notes.admitted
-        notes.admitted += [digest(problem)] * is_news
-        message = f"shellguard: undo may miss this call{'' if field else ', so tell the user'}: {problem}"
-        notes.untold += [message] * (is_news and not field and not event.is_heard)
-    reply = event.vendor.telling(event, message) if event.is_heard else {}
-    if field and is_news:
-        reply[field] = f"shellguard cannot guard this agent's work: {problem}. To see why: shellguard doctor"
+        news = [warning for warning in warnings if digest(warning.text) not in notes.told]
+        alarms = [warning for warning in news if warning.code in _UNGUARDED]
+        notes.told += [digest(warning.text) for warning in news if warning.once or warning in alarms]
+        lines = [f"shellguard: {warning.text}" for warning in warnings if warning in news or not warning.once]
+        if alarms and not vendor.person_field:
+            lines.append("shellguard: tell the user that this is not guarded, and to run `shellguard doctor`")
+        if not event.is_heard:
+            lines, notes.untold = [], [*notes.untold, *lines]
+        elif takes_untold:
+            lines, notes.untold = [*notes.untold, *lines], []
+    return _reply(event, "\n".join(filter(None, dict.fromkeys([inbox, *lines]))), alarms)
+
+
+def _reply(event: HookEvent, message: str, alarms: list[Worded]) -> str:
+    reply = event.vendor.telling(event, shorten(message, _MAX_CHARACTERS)) if message else {}
+    if alarms and event.vendor.person_field:
+        reply[event.vendor.person_field] = f"shellguard: {shorten(alarms[0].text, 500)}; run `shellguard doctor`"
     return dump(reply) if reply else ""
 
 

@@ -3,8 +3,10 @@
 import _thread
 import os
 
-from shellguard.agents.hook_event import HookEvent, absolute
+from shellguard.agents.payload import absolute
+from shellguard.agents.vendor import HookEvent
 from shellguard.errors import NeedsApproval, Refused
+from shellguard.model.reply import Worded
 from shellguard.model.request import Begin, Caller, Command, Line, Paths, command_of
 from shellguard.runner.audience import Audience
 from shellguard.runner.client import Client
@@ -15,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_TOO_SLOW = "saving took too long, so this may run without undo"
+_TOO_SLOW = Worded("too-slow", "saving took too long, so this may run without undo")
 
 
 class _Agent(Audience):
@@ -31,8 +33,8 @@ class _Agent(Audience):
         return self._can_ask
 
 
-def save(event: HookEvent, callers: list[Caller], token: str, seconds: float) -> tuple[bool, tuple[str, ...]]:
-    """Begin once for each folder in which the call may run. Gives whether a checkpoint is open, and the warnings.
+def save(event: HookEvent, callers: list[Caller], token: str, seconds: float) -> tuple[bool, list[Worded]]:
+    """Begin once for each folder in which the call may run. Gives whether a checkpoint is open, and the remarks.
 
     Raises Refused, or NeedsApproval once all is saved.
     """
@@ -51,10 +53,10 @@ def save(event: HookEvent, callers: list[Caller], token: str, seconds: float) ->
                 f"what it would destroy was not saved within {seconds:.0f} seconds",
                 "run it as `shellguard run -c LINE`, in a terminal, where there is no time limit",
             ) from None
-        return True, (_TOO_SLOW,)
+        return True, [_TOO_SLOW]
     if agent.question:
         raise agent.question
-    return any(guarded.is_open for guarded in runs), agent.warnings
+    return any(guarded.is_open for guarded in runs), agent.remarks
 
 
 def _work(event: HookEvent, caller: Caller) -> Command | Paths:

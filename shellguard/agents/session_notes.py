@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "admitted", "folders", "lost")
+_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "told", "folders", "lost")
 _MAX_SEEN, _MAX_UNTOLD = 500, 10
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -43,8 +43,8 @@ class SessionNotes:
         self.seen: list[str] = []
         # Warnings that wait for a reply that the model will hear.
         self.untold: list[str] = []
-        # The failures that the person has been told of.
-        self.admitted: list[str] = []
+        # The warnings that are given only once, and have been.
+        self.told: list[str] = []
         # Where a shell that hides its folder may be, and whether it may be somewhere else again.
         self.folders: list[str] = []
         self.lost = False
@@ -66,7 +66,7 @@ class SessionNotes:
     def __exit__(self, *_: object) -> None:
         if self._descriptor is None:
             return
-        del self.seen[:-_MAX_SEEN], self.background[:-_MAX_SEEN], self.admitted[:-_MAX_SEEN], self.untold[:-_MAX_UNTOLD]
+        del self.seen[:-_MAX_SEEN], self.background[:-_MAX_SEEN], self.told[:-_MAX_SEEN], self.untold[:-_MAX_UNTOLD]
         try:
             data = marshal.dumps({name: getattr(self, name) for name in _FIELDS})
             os.ftruncate(self._descriptor, os.pwrite(self._descriptor, data, 0))

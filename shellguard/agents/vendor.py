@@ -1,19 +1,20 @@
 """What shellguard must know of an agent. The defaults are the commonest ways, and `vendors/` holds each one's own."""
 
-from shellguard.agents.hook_event import HookEvent, patched_paths, table, text
+from shellguard.agents.payload import patched_paths, table, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+    from typing import Any, Literal
 
     from shellguard.agents.documents import Document
-    from shellguard.agents.hook_event import Moment
     from shellguard.agents.quick_json import Reply
     from shellguard.agents.shimming import Wiring
 
     Payload = dict[str, Any]
     Env = Mapping[str, str]
+    # "pause" is any moment at which none of the actor's calls can still be waiting to run.
+    Moment = Literal["start", "prompt", "before", "after", "pause"]
 
 # How long `install` tells an agent to wait for a hook.
 TIMEOUT_SECONDS = 60
@@ -21,6 +22,50 @@ TIMEOUT_SECONDS = 60
 NEVER_FAILS = " 2>/dev/null || true"
 DROP_IN_SHELL = "shellguard-bash"
 _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path", "target_file")
+
+
+class HookEvent:
+    """One shape for what every agent tells its hooks."""
+
+    def __init__(self, vendor: "Vendor", name: str, moment: "Moment | None", session: str, cwd: str) -> None:
+        self.vendor, self.name, self.moment, self.session, self.cwd = vendor, name, moment, session, cwd
+        self.turn = ""
+        # The subagent, if it is one that acts.
+        self.actor = ""
+        self.call = ""
+        # Where calls have no id, it tells a second call from a second delivery of the first.
+        self.stamp = ""
+        self.tool = ""
+        # A tool runs a line or an argv, or else edits paths.
+        self.command: str | tuple[str, ...] = ""
+        self.paths: list[str] = []
+        # The edit may take a whole folder away.
+        self.takes_folders = False
+        # The folder that the call asks for, relative to `cwd`.
+        self.workdir = ""
+        self.exit: int | None = None
+        # The call was turned down, so whatever has changed since it was announced is not its work.
+        self.was_denied = False
+        # The call has returned, but its command is still running.
+        self.goes_on = False
+        self.pids: tuple[int, ...] = ()
+        # The calls that ran in the background and have now ended.
+        self.ended: list[str] = []
+        # Its paths are those of a container or another machine.
+        self.foreign = False
+
+    @property
+    def is_heard(self) -> bool:
+        return self.name in self.vendor.heard
+
+    @property
+    def changes_files(self) -> bool:
+        return bool(self.command or self.paths)
+
+    @property
+    def summary(self) -> str:
+        """What the call does, whatever the agent calls its tool."""
+        return repr((self.command, self.paths, self.workdir))
 
 
 class Vendor:

@@ -5,10 +5,10 @@ import sys
 
 from shellguard.agents import quick_json, vendors
 from shellguard.agents.hook import handle
-from shellguard.agents.hook_event import HookEvent
-from shellguard.agents.replies import admit_failure
-from shellguard.agents.vendor import TIMEOUT_SECONDS, Vendor
+from shellguard.agents.replies import with_news
+from shellguard.agents.vendor import TIMEOUT_SECONDS, HookEvent, Vendor
 from shellguard.errors import ShellguardError, UsageError
+from shellguard.model.reply import Worded
 from shellguard.system.paths import current_folder
 from shellguard.system.text import printable
 
@@ -37,7 +37,8 @@ def main(arguments: list[str]) -> "NoReturn":
 
         problem = error.message if isinstance(error, ShellguardError) else record_bug(error, os.environ)
         print(f"shellguard: {printable(problem)}", file=sys.stderr, flush=True)
-        reply = admit_failure(event, problem, os.environ) if event else ""
+        failure = Worded("hook-failed", f"undo may miss this call: {printable(problem)}")
+        reply = with_news(event, os.environ, [failure]) if event else ""
     finally:
         try:
             print(reply, end="\n" if reply else "", flush=True)

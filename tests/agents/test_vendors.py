@@ -109,3 +109,19 @@ def test_vs_code_runs_the_hooks_of_others(hook, project):
     assert [entry["agent"] for entry in log()] == ["vscode"] * 2
     shellguard("undo", "--session", "s1")
     assert fingerprint(project) == before
+
+
+def test_an_agent_that_cannot_be_traced_hears_so_once(project, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_DEEP", "true")
+    replies = {sender: [sender(sender.name).run("perl -e 1") for _ in range(2)] for sender in (Gemini, Sender)}
+    assert [json.dumps(heard).count("the deep setting does not apply") for heard in replies.values()] == [1, 0]
+
+
+def test_the_person_hears_once_that_calls_are_not_guarded(project, tmp_path):
+    shellguard("run", "--", "rm", "draft.txt")
+    (tmp_path / "store/format").write_text("999\n")
+    agent = Sender()
+    first, second = (agent.before(agent.command("perl -e 1")) for _ in range(2))
+    assert "without undo" in first["systemMessage"]
+    assert "systemMessage" not in second
+    assert "without undo" in second["hookSpecificOutput"]["additionalContext"]

@@ -1,15 +1,14 @@
 """Claude Code."""
 
-from shellguard.agents.hook_event import number_after, table, text
+from shellguard.agents.payload import number_after, table, text
 from shellguard.agents.vendor import DROP_IN_SHELL, Vendor
 from shellguard.system.text import quoted, to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.shimming import Wiring
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 _SHELL_SETTING = ["env", "CLAUDE_CODE_SHELL"]
 

@@ -2,14 +2,13 @@
 
 import os
 
-from shellguard.agents.hook_event import text
+from shellguard.agents.payload import text
 from shellguard.agents.vendor import Vendor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
-    from shellguard.agents.hook_event import HookEvent
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 
 class Codex(Vendor):

@@ -5,9 +5,8 @@ from shellguard.agents.vendors import claude
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 
 class Copilot(Vendor):

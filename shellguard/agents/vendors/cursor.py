@@ -1,14 +1,13 @@
 """Cursor."""
 
-from shellguard.agents.hook_event import number, table
+from shellguard.agents.payload import number, table
 from shellguard.agents.vendor import NEVER_FAILS, TIMEOUT_SECONDS, Vendor
 from shellguard.agents.vendors import claude
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 
 class Cursor(Vendor):

@@ -2,15 +2,14 @@
 
 import os
 
-from shellguard.agents.hook_event import number_after, table, text
+from shellguard.agents.payload import number_after, table, text
 from shellguard.agents.vendor import NEVER_FAILS, TIMEOUT_SECONDS, Vendor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 # It searches 50 folders for a file. More are searched here, because it passes over those that git ignores.
 _SEARCHED_FOLDERS = 1000

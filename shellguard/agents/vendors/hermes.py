@@ -2,17 +2,16 @@
 
 import os
 
-from shellguard.agents.hook_event import number, table, text
+from shellguard.agents.payload import number, table, text
 from shellguard.agents.vendor import TIMEOUT_SECONDS, Vendor
 from shellguard.system.text import to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.quick_json import Reply
     from shellguard.agents.shimming import Wiring
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 _START_FILES, _START_FILE = ["terminal", "shell_init_files"], "shellguard-shims.sh"
 # What it reads while no start-up file is listed.

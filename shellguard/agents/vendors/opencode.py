@@ -1,13 +1,12 @@
 """opencode. The payloads and replies are those of our own plugin, `opencode.js`."""
 
-from shellguard.agents.hook_event import number
+from shellguard.agents.payload import number
 from shellguard.agents.vendor import Vendor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from shellguard.agents.hook_event import HookEvent
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 
 class Opencode(Vendor):

@@ -1,13 +1,12 @@
 """The agent in VS Code. It runs the hooks of Claude Code and Copilot for every tool, under names of its own."""
 
-from shellguard.agents.hook_event import text
+from shellguard.agents.payload import text
 from shellguard.agents.vendor import Vendor
 from shellguard.agents.vendors import claude
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from shellguard.agents.hook_event import HookEvent
-    from shellguard.agents.vendor import Env, Payload
+    from shellguard.agents.vendor import Env, HookEvent, Payload
 
 
 class VSCode(Vendor):
