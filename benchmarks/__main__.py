@@ -20,10 +20,10 @@ from benchmarks.scratch import (
     interleaved,
     make_tree,
     milliseconds,
-    row,
     scratch_home,
     start_resident,
 )
+from benchmarks.targets import judge, row
 from shellguard import guard
 from shellguard.model.request import Begin, Caller, Ended, Finish, Line
 
@@ -202,4 +202,4 @@ def main() -> None:
             PARTS[name](home, options)
 
 
-main()
+judge(main)

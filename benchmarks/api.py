@@ -7,6 +7,8 @@ import tempfile
 import time
 from collections.abc import Callable
 
+from benchmarks.scratch import python_milliseconds
+from benchmarks.targets import judge, row
 from shellguard import Guard
 from shellguard.wire.transport import resident_status
 
@@ -36,13 +38,16 @@ def main() -> None:
             start = time.perf_counter()
             guard.explain("true")
             print(f"{'first call':<10} {(time.perf_counter() - start) * 1000:7.1f} ms, starting the resident process")
+            p = python_milliseconds()
             for name, line in LINES.items():
                 bare = median_ms(lambda line=line: subprocess.run(["bash", "-c", line], cwd=project, env=env))
-                print(f"{name:<10} {median_ms(lambda line=line: guard.run(line)) - bare:7.1f} ms added")
-            print(f"{'write':<10} {median_ms(lambda: guard.write('file2', os.urandom(8).hex())):7.1f} ms")
+                added = median_ms(lambda line=line: guard.run(line)) - bare
+                row(name, f"{added:.1f} ms added; P is {p:.0f} ms", added, p, "1 P")
+            writing = median_ms(lambda: guard.write("file2", os.urandom(8).hex()))
+            row("write", f"{writing:.1f} ms", writing, p, "1 P")
         finally:
             resident_status(store, stop=True)
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.targets import judge, row
+
 PROGRAM = str(Path(sys.executable).parent / "shellguard")
 FILES = 3000
 # Each runs in a fresh tree of FILES files, and has `names` for their paths.
@@ -56,15 +58,15 @@ def main() -> None:
         os.chdir(f"{scratch}/home/project")
         deep = [PROGRAM, "run", "--deep", "--"]
         try:
-            print(f"{f'{FILES:,} files, seconds':24}{'bare':>8}{'in the workspace':>18}{'outside':>9}")
             for label, code in WORK.items():
                 bare, outside = (seconds(prefix, code, f"{scratch}/home/tree") for prefix in ([], deep))
                 inside = seconds(deep, code, f"{scratch}/home/project/tree")
-                print(f"{label:24}{bare:8.2f}{inside:18.2f}{outside:9.2f}", flush=True)
+                measured = f"bare {bare:.2f} s, in the workspace {inside:.2f} s, outside it {outside:.2f} s"
+                row(f"{label}, {FILES:,} files", measured, max(inside, outside) - bare, FILES / 1000, "1 ms a file")
             subprocess.run([*deep, sys.executable, "-c", UNDER_SIGNALS], check=True)
         finally:
             subprocess.run([PROGRAM, "daemon", "stop"], capture_output=True, check=False)
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

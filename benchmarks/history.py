@@ -7,7 +7,8 @@ import sysconfig
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scratch import PROGRAM, call, interleaved, milliseconds, row, scratch_home
+from benchmarks.scratch import PROGRAM, call, interleaved, milliseconds, scratch_home
+from benchmarks.targets import judge, row
 from shellguard.store import open_store
 from shellguard.store.journal.query import Query
 
@@ -66,9 +67,13 @@ def long_history() -> None:
     row("`log`, 10,000 checkpoints", f"{long:.0f} ms; with 10, {short:.0f} ms", long, 1.2 * short, "20% more")
 
 
-if __name__ == "__main__":
+def main() -> None:
     for part in (standard_library, large_file, long_history):
-        with scratch_home() as home:
+        with scratch_home():
             Path("work").mkdir()
             os.chdir("work")
             part()
+
+
+if __name__ == "__main__":
+    judge(main)

@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.targets import judge, row
+
 PROGRAM = str(Path(sys.executable).parent / "shellguard")
 FILES, ROUNDS = 5000, 20
 CALLS = {
@@ -44,14 +46,14 @@ def main() -> None:
         try:
             for _ in range(5):
                 time_call(project, env, *CALLS["opaque command"])
-            print(f"{f'median ms, {FILES:,} files':24}{'before':>8}{'after':>8}{'python -c pass':>16}")
             for label, call in CALLS.items():
                 rounds = [time_call(project, env, *call) for _ in range(ROUNDS)]
                 before, after, python = map(statistics.median, zip(*rounds, strict=True))
-                print(f"{label:24}{before:8.1f}{after:8.1f}{python:16.1f}")
+                measured = f"{before:.0f} ms before and {after:.0f} ms after; P is {python:.0f} ms"
+                row(f"{label}, {FILES:,} files", measured, before + after, 4.5 * python, "4.5 P")
         finally:
             subprocess.run([PROGRAM, "daemon", "stop"], env=env, stdout=subprocess.DEVNULL, check=False)
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import shellguard
+from benchmarks.targets import judge, row
 from shellguard.resources.files.lines import merge
 
 Merge = Callable[[bytes, bytes, bytes], bytes | None]
@@ -96,8 +97,8 @@ def main() -> None:
         shares = f"{found['right'] / runs:.1%} | {found['kept'] / runs:.1%}"
         print(f"| {files} | {name} | {runs:,} | {shares} | {found['wrong']:,} |", flush=True)
         wrong += found["wrong"] if merger is merge else 0
-    raise SystemExit(bool(wrong))
+    row("wrong merges", f"{wrong:,}", wrong, 0, "none")
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.targets import judge, row
 from shellguard import guard
 from shellguard.model.request import Begin, Caller, Ended, Finish, Line
 from shellguard.operations.maintenance import prune
@@ -74,7 +75,8 @@ def report(context: Context) -> None:
             start = time.perf_counter()
             step(context)
             print(f"  {name}: {time.perf_counter() - start:.2f} s")
-    print(f"  after prune: {size(measure(home).total)}; commands were locked out for at most {max(held) * 1000:.0f} ms")
+    print(f"  after prune: {size(measure(home).total)}")
+    row("commands locked out by pruning", f"{max(held) * 1000:.0f} ms at most", max(held), 1, "1 s")
     subprocess.run(["git", "--git-dir", f"{home}/store", "fsck", "--strict"], capture_output=True, check=True)
 
 
@@ -93,4 +95,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

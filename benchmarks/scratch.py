@@ -83,5 +83,6 @@ def interleaved(runs: int, prepare: Callable[[], object], **actions: Callable[[]
     return times
 
 
-def row(what: str, measured: str, value: float, limit: float, target: str) -> None:
-    print(f"| {what} | {measured} | {target} | {'met' if value <= limit else 'missed'} |", flush=True)
+def python_milliseconds() -> float:
+    """P, the time of `python -c pass`. Targets that are multiples of it carry over between machines."""
+    return Times(milliseconds(lambda: call(sys.executable, "-c", "pass")) for _ in range(15)).p50

@@ -6,6 +6,8 @@ import statistics
 import tempfile
 import time
 
+from benchmarks.scratch import python_milliseconds
+from benchmarks.targets import judge, row
 from tests.shells.terminal import LOAD, Terminal
 from tests.support import PROGRAM, start_resident, stop_resident
 
@@ -43,10 +45,13 @@ def main() -> None:
         try:
             for shell in filter(shutil.which, LOAD):
                 pairs = zip(LINES, measure(shell, LOAD[shell]), measure(shell, ""), strict=True)
-                print(shell, *(f"{kind} +{guarded - bare:.0f} ms" for kind, guarded, bare in pairs), sep="\t")
+                p = python_milliseconds()
+                for kind, guarded, bare in pairs:
+                    measured = f"{guarded - bare:.0f} ms added; P is {p:.0f} ms"
+                    row(f"{shell}, {kind}", measured, guarded - bare, 4.5 * p, "4.5 P")
         finally:
             stop_resident(os.environ["SHELLGUARD_HOME"])
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

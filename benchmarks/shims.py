@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.targets import judge, row
+
 PROGRAM = str(Path(sys.executable).parent / "shellguard")
 CALLS = {
     "sed without -i": ["sed", "-n", "1p", "kept.txt"],
@@ -59,13 +61,14 @@ def seconds(argv: list[str]) -> float:
 def time_calls() -> None:
     """Runs inside a guarded command, so the shims are first on PATH. The variants take turns, to share the noise."""
     shims, _, rest = os.environ["PATH"].partition(":")
-    print(f"{'call':24}{'added ms':>10}{'sh -c : ms':>12}{'ratio':>7}")
     for label, (name, *arguments) in CALLS.items():
         real = shutil.which(name, path=rest) or name
         variants = [[real, *arguments], [f"{shims}/{name}", *arguments], ["/bin/sh", "-c", ":"]]
         rounds = [[seconds(argv) for argv in variants] for _ in range(100)]
         bare, shimmed, shell = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
-        print(f"{label:24}{shimmed - bare:10.2f}{shell:12.2f}{(shimmed - bare) / shell:7.2f}")
+        multiple = 100 if label.endswith("(Python)") else 2
+        measured = f"{shimmed - bare:.2f} ms added; `sh -c :` takes {shell:.2f} ms"
+        row(label, measured, shimmed - bare, multiple * shell, f"{multiple} times that")
 
 
 def write_project() -> None:
@@ -94,7 +97,6 @@ def build(prefix: list[str], line: str) -> tuple[float, str]:
 
 def time_builds() -> None:
     ways = [["bash"], [PROGRAM, "run"], [PROGRAM, "run", "--deep"]]
-    print(f"\n{'build':12}{'bare s':>8}{'guarded':>9}{'--deep':>8}  same result")
     for label, (needs, line) in BUILDS.items():
         if not shutil.which(needs):
             print(f"{label:12}skipped: {needs} is not installed")
@@ -102,11 +104,13 @@ def time_builds() -> None:
         rounds = [[build(way, line) for way in ways] for _ in range(3)]
         bare, guarded, deep = (min(taken for taken, _ in results) for results in zip(*rounds, strict=True))
         is_same = len({digest for results in rounds for _, digest in results}) == 1
-        print(f"{label:12}{bare:8.2f}{guarded / bare:8.2f}x{deep / bare:7.2f}x  {'yes' if is_same else 'NO'}")
+        measured = f"bare {bare:.2f} s, guarded {guarded / bare:.2f} times, with --deep {deep / bare:.2f} times"
+        row(label, measured, max(guarded, deep) / bare, 1.5, "1.5 times")
+        row(f"{label}: what is built", "the same" if is_same else "different", not is_same, 0, "the same")
 
 
 def main() -> None:
-    script = os.path.abspath(__file__)
+    checkout = str(Path(__file__).resolve().parents[1])
     with tempfile.TemporaryDirectory() as scratch:
         for name in [name for name in os.environ if name.startswith(("SHELLGUARD_", "XDG_", "GIT_"))]:
             del os.environ[name]
@@ -117,14 +121,13 @@ def main() -> None:
         os.chdir(f"{scratch}/home/project")
         write_project()
         try:
-            subprocess.run([PROGRAM, "run", "--", sys.executable, script, "calls"], check=True)
+            calls = [PROGRAM, "run", "--", sys.executable, "-m", "benchmarks.shims", "calls"]
+            status = subprocess.call(calls, env={**os.environ, "PYTHONPATH": checkout})
+            row("all single calls", f"exit status {status}", status != 0, 0, "each one's")
             time_builds()
         finally:
             seconds([PROGRAM, "daemon", "stop"])
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["calls"]:
-        time_calls()
-    else:
-        main()
+    judge(time_calls if sys.argv[1:] == ["calls"] else main)

@@ -26,6 +26,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.long_life import long_life
+from benchmarks.targets import judge, row
 from shellguard.analysis import analyze
 from shellguard.model.request import Caller, Line
 from shellguard.operations import open_history
@@ -254,8 +255,8 @@ def main() -> None:
         is_sound = not options.commands or soak(options.writers, options.commands)
         os.environ.update(SHELLGUARD_HOME=f"{folder}/second-store", SHELLGUARD_MAX_TOTAL_SIZE_MB="16")
         is_sound &= not options.long_life or long_life(options.long_life)
-    sys.exit(0 if is_sound else 1)
+    row("losses, crashes, leaks or a store over its cap", "none" if is_sound else "some", not is_sound, 0, "none")
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.targets import judge, row
 from tests.web.support import Server, add_checkpoints, chromium
 
 CHECKPOINTS, FILES, ROUNDS = 10_000, 50_000, 5
@@ -53,8 +54,9 @@ def main():
                 for name, seconds in one_round(browser):
                     times[name].append(seconds * 1000)
     for name, values in times.items():
-        print(f"{name:<18} median {statistics.median(values):5.0f} ms   worst {max(values):5.0f} ms")
+        median = statistics.median(values)
+        row(name, f"median {median:.0f} ms, worst {max(values):.0f} ms", median, 1000, "1 s")
 
 
 if __name__ == "__main__":
-    main()
+    judge(main)

@@ -193,8 +193,9 @@ def test_a_lost_shell_is_found_again_by_an_absolute_path(project):
     agent = Hermes()
     for line in ('cd "$(cat where)"', "cd lib"):
         agent.act(agent.command(line), "true")
-        agent.act(agent.command("touch x"), "true")
-        assert "folder is not known" in agent.prompt()["context"]
+        agent.run("echo x >> draft.txt")
+        assert log()[0]["coverage"] != "complete"
+    assert "folder is not known" in agent.prompt()["context"]
     agent.act(agent.command(f"cd {project}/lib"), "true")
     agent.act(agent.command("rm main.txt"), "rm lib/main.txt")
     assert (agent.prompt(), log()[0]["coverage"]) == (None, "complete")
