@@ -37,6 +37,9 @@ from shellguard.system.traced import is_traced
 if TYPE_CHECKING:
     from shellguard.capture.touches.tracker import Tracker
 
+# What a joined call is told, and the end of its host would not tell.
+_FOR_THE_HOST = (say.EFFECT.code, say.WITHOUT_UNDO.code)
+
 
 def begin(request: Begin, progress: Progress = silent) -> Begun:
     """Durably save what the work may destroy. Raises Refused if it must not start."""
@@ -56,7 +59,7 @@ def begin(request: Begin, progress: Progress = silent) -> Begun:
             command = shorten(mask(request.work.text, caller.env), 200)
             _tell_host(request, settings, worded([say.INNER_REFUSAL(command=command, cause=refusal.message)]))
         raise
-    _tell_host(request, settings, tuple(r for r in begun.remarks if r.level == "warning" and not r.once))
+    _tell_host(request, settings, tuple(remark for remark in begun.remarks if remark.code in _FOR_THE_HOST))
     return begun
 
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -15,7 +16,7 @@ FOREIGN = ("SHELLGUARD_", "GIT_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "OPENCO
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Every test lives in a home folder of its own, with its own store."""
+    """Every test lives in a home folder of its own, with its own store and resident process."""
     for name in list(os.environ):
         if name.startswith(FOREIGN) or name in ("AI_AGENT", "AGENT", "BASH_ENV", "CDPATH"):
             monkeypatch.delenv(name)
@@ -31,7 +32,7 @@ def home(tmp_path, monkeypatch):
     for name, folder in folders.items():
         (tmp_path / folder).mkdir(mode=0o700)
         monkeypatch.setenv(name, str(tmp_path / folder))
-    settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "SHELLGUARD_RESIDENT": "false", "GIT_CONFIG_NOSYSTEM": "1"}
+    settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "GIT_CONFIG_NOSYSTEM": "1"}
     for name, value in {**settings, **GIT_IDENTITY}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", f"{PROGRAM.parent}:{os.environ['PATH']}")
@@ -49,8 +50,22 @@ def _stop_resident(home, tmp_path):
 def either_way(request, home, monkeypatch):
     """Runs a test once without the resident process, and once through it."""
     if request.param == "resident":
-        monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
         start_resident()
+    else:
+        monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+
+
+@pytest.fixture
+def no_resident(home, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+
+
+@pytest.fixture
+def fake_dropdb(tmp_path, monkeypatch):
+    """A `dropdb` that does nothing."""
+    (tmp_path / "fakes").mkdir()
+    (tmp_path / "fakes/dropdb").symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'fakes'}:{os.environ['PATH']}")
 
 
 @pytest.fixture

@@ -25,7 +25,6 @@ def fault_in(part):
 
 
 def test_a_fresh_installation_is_healthy_and_keeps_no_trace(project, home, tmp_path, monkeypatch):
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
     monkeypatch.setenv("SHELL", "/bin/bash")
     before = fingerprint(home)
     statuses = {finding["part"]: finding["status"] for finding in json.loads(shellguard("doctor", "--json").stdout)}
@@ -71,9 +70,9 @@ def test_a_store_that_cannot_be_made_is_a_fault(home, monkeypatch):
     assert "SHELLGUARD_HOME" in fault_in("store").fix
 
 
-def test_the_resident_needs_a_private_folder(tmp_path, monkeypatch):
+def test_the_resident_needs_a_private_folder(tmp_path, monkeypatch, no_resident):
     assert [finding.status for finding in look("resident")] == ["off"]
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+    monkeypatch.delenv("SHELLGUARD_RESIDENT")
     assert str(look("resident")[0].detail).endswith(f"pid {resident_pid()}")
     (tmp_path / "store/run").chmod(0o755)
     fault = fault_in("resident")

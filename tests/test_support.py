@@ -4,8 +4,7 @@ from shellguard.system.processes import identify
 from tests import support
 
 
-def test_stopping_the_resident_ends_it(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+def test_stopping_the_resident_ends_it(tmp_path):
     pid = support.start_resident()
     support.stop_resident(tmp_path / "store")
     assert not identify(pid)

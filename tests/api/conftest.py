@@ -15,8 +15,7 @@ def guard(request, project, monkeypatch):
 
 
 @pytest.fixture
-def served(project, monkeypatch):
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+def served(project):
     return Guard(agent="host", session="s1")
 
 

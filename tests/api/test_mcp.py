@@ -8,28 +8,10 @@ from pathlib import Path
 import pytest
 
 from shellguard.mcp.output import MAX_CHARACTERS, Collector
-from tests.support import PROGRAM, fingerprint, log, shellguard, wait_until
+from tests.api.mcp_client import converse
+from tests.support import fingerprint, log, shellguard, wait_until
 
 mcp = pytest.importorskip("mcp")
-
-
-def converse(conversation, *flags, **options):
-    """Runs `conversation(call, client)` against the real server. `call` returns all of a result's text."""
-
-    async def main():
-        server = mcp.StdioServerParameters(command=str(PROGRAM), args=["mcp", *flags], env=dict(os.environ))
-        identity = mcp.types.Implementation(name="test-client", version="1")
-        async with mcp.Client(server, client_info=identity, **options) as client:
-
-            async def call(tool, fails=False, **arguments):
-                result = await client.call_tool(tool, arguments)
-                text = "\n".join(block.text for block in result.content)
-                assert result.is_error == fails, text
-                return text
-
-            await conversation(call, client)
-
-    asyncio.run(asyncio.wait_for(main(), 200))
 
 
 def test_a_client_changes_files_and_takes_it_all_back(project, either_way):

@@ -105,8 +105,7 @@ def test_secrets_in_a_command_are_not_stored(project, tmp_path):
 
 class TestResident:
     @pytest.fixture(autouse=True)
-    def pid(self, project, monkeypatch):
-        monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+    def pid(self, project):
         return start_resident()
 
     def test_it_holds_nothing_of_the_callers(self, pid):

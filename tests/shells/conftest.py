@@ -23,14 +23,13 @@ def work(home, monkeypatch):
 
 
 @pytest.fixture
-def start(work, monkeypatch):
+def start(work):
     """Starts a guarded shell, with start-up lines before and after the guard's."""
     terminals = []
 
     def start(shell, before="", after=""):
         if not shutil.which(shell):
             pytest.skip(f"{shell} is not installed")
-        monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
         start_resident()
         terminals.append(Terminal(shell, f"{before}\n{LOAD[shell]}\n{after}"))
         return terminals[-1]

@@ -23,7 +23,7 @@ class Driver:
         self.home, self.project = home, project
         self.program = shutil.which(self.name, path=":".join(map(str, COPIES)))
         node = os.path.dirname(shutil.which("node") or "/usr/bin/node")
-        kept = ("HOME", "TMPDIR", "SHELLGUARD_HOME", "SHELLGUARD_RESIDENT")
+        kept = ("HOME", "TMPDIR", "SHELLGUARD_HOME")
         self.env = {name: value for name, value in os.environ.items() if name in kept or name.startswith("XDG_")}
         self.env |= {"PATH": f"{PROGRAM.parent}:/usr/bin:/bin:{node}", "SHELL": "/bin/bash", "LANG": "C.UTF-8"}
 

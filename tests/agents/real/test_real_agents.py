@@ -26,7 +26,6 @@ def only(*names):
 
 
 def test_a_turn_is_undone_and_the_model_is_told(agent, project):
-    agent.env["SHELLGUARD_RESIDENT"] = "true"
     before = fingerprint(project)
     agent.turn(
         agent.run("rm -r lib .secret"),
