@@ -106,7 +106,7 @@ def listed(unsaved: list[Unsaved]) -> list[Unsaved]:
     ranked = sorted(unsaved, key=lambda u: (not u.changed, u.gap == "rebuildable", is_cache(u.path), u.path))
     if rest := [entry for entry in ranked[MAX_LISTED:] if entry.gap != "rebuildable"]:
         folder = common_path(entry.path for entry in rest)
-        summary = Unsaved(folder, f"{count(len(rest), 'more path')} in it", any(entry.changed for entry in rest))
+        summary = Unsaved(folder, "more", any(entry.changed for entry in rest))
         return [*ranked[:MAX_LISTED], summary]
     return ranked[:MAX_LISTED]
 

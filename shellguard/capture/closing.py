@@ -51,6 +51,8 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
         if (checkpoint := journal.by_token(token)) is None:
             return None
         remove_cover(context, checkpoint)
+        exclude = tuple(dict.fromkeys((*checkpoint.exclude, *context.settings.exclude)))
+        context = context._replace(settings=context.settings._replace(exclude=exclude))
         is_first = checkpoint.state == "running"
         after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
         after, spare_links = _release_links(context, checkpoint, after)

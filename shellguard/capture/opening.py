@@ -50,7 +50,8 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
             if host := checkpoint_to_join(context, request, labels) if host else journal.by_token(request.token):
                 checkpoint = _extend(context, host, before, effects)
             else:
-                checkpoint = journal.add(_new_checkpoint(request, labels, workspace, before, effects))
+                new = _new_checkpoint(request, labels, workspace, before, effects)
+                checkpoint = journal.add(new._replace(exclude=context.settings.exclude))
             journal.add_targets(checkpoint.id, before.targets, before.saved)
             earlier = host.services if host else ()
             set_parts(journal, checkpoint.id, {ref: own for ref, own in services.parts.items() if ref not in earlier})

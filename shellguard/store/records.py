@@ -103,6 +103,8 @@ class Checkpoint(NamedTuple):
     joined_roots: tuple[str, ...] = ()
     # The git directories that it names, so that changes in them are surely its own.
     git_dirs: tuple[str, ...] = ()
+    # The `exclude` setting of its caller, which holds whoever takes its after-state.
+    exclude: tuple[str, ...] = ()
     # The highest id that had been given out when it ended. Unlike a clock, that never goes back.
     ended_after: int = 0
     # The paths that a restore tried to take back, and that are still in force.

@@ -21,6 +21,7 @@ GAP_REASONS = {
     "large": "larger than max_file_size_mb",
     "late": "not reached within snapshot_seconds",
     "metadata": "only its mode and owner were saved",
+    "more": "more paths in it than can be listed",
     "moved": "the command moved it here, and it stays, since there is no copy to put back",
     "outside": "some paths outside it stayed behind at export",
     "pruned": "later commands here were dropped from history, so rollback cannot take those back",

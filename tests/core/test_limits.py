@@ -1,6 +1,7 @@
 """What is not saved is named, and never mistaken for absent."""
 
 import os
+import subprocess
 import time
 
 import pytest
@@ -144,3 +145,11 @@ def test_the_periodic_walk_finds_a_write_through_an_outside_link(project, guard,
     guard.run(REMOVE.format("draft.txt"))
     guard.undo()
     assert bash("cat draft.txt") == "newer\n"
+
+
+def test_an_exclusion_holds_when_another_caller_closes_the_command(project, guard, tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as owner:
+        guard.begin("make", pid=owner.pid, env={**os.environ, "SHELLGUARD_EXCLUDE": ".secret"})
+        bash("echo KEY=changed > .secret; rm draft.txt")
+    assert [entry["state"] for entry in log()] == ["interrupted"]
+    assert "KEY=" not in bash(f"git --git-dir {tmp_path}/store/store cat-file --batch-all-objects --batch")
