@@ -70,7 +70,7 @@ def test_the_hosts_own_sqlite_lock_survives_a_snapshot(served, python):
     database.close()
 
 
-def test_without_fallback_nothing_runs_unless_the_resident_serves(project):
+def test_without_fallback_nothing_runs_unless_the_resident_serves(project, no_resident):
     with pytest.raises(ResidentError):
         Guard(fallback=False).run("rm draft.txt")
     assert (project / "draft.txt").exists()
@@ -96,7 +96,7 @@ def test_a_restore_whose_answer_is_lost_is_not_done_twice(served, project, monke
     assert [checkpoint.kind for checkpoint in served.log()] == ["undo", "command", "command"]
 
 
-def test_a_bug_in_an_operation_is_an_answer_and_not_a_reason_to_try_again(project, monkeypatch):
+def test_a_bug_in_an_operation_is_an_answer_and_not_a_reason_to_try_again(project, monkeypatch, no_resident):
     monkeypatch.setitem(operations._OPERATIONS, "undo", lambda *_, **__: 1 / 0)
     with pytest.raises(ShellguardError, match="hit a bug"):
         Guard().undo()

@@ -168,7 +168,7 @@ def test_an_upgrade_on_a_read_only_disk_says_so_and_loses_nothing(mount, monkeyp
     assert len(log("--everywhere")) == 7
 
 
-def test_a_read_only_store_refuses_and_recovers(work, mount, monkeypatch):
+def test_a_read_only_store_refuses_and_recovers(work, mount, monkeypatch, no_resident):
     disk = mount("tmpfs")
     monkeypatch.setenv("SHELLGUARD_HOME", str(disk / "store"))
     original = fingerprint(work)
