@@ -14,6 +14,7 @@ from shellguard.model.plan import Effect
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look
 from shellguard.resources.files.targets import Names
+from shellguard.resources.units import perhaps_served
 from shellguard.store import disk
 from shellguard.store.content.objects import Batch, is_held
 from shellguard.store.journal.parts import set_parts
@@ -104,9 +105,15 @@ def close_abandoned(context: Context, *, timely: bool = False, refresh: bool = F
 
 def _first_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> After:
     after = take_after(context, checkpoint, compare=True, traced=ending.traced)
-    if not ending.late:
-        return after
-    return after._replace(changes=_not_claimed(context, checkpoint, after.changes, "late"))
+    if ending.late:
+        return after._replace(changes=_not_claimed(context, checkpoint, after.changes, "late"))
+    # A long command may be the server itself, run in the foreground for a day's work.
+    if time.time() - checkpoint.started > context.settings.trust_seconds and (served := perhaps_served(after.changes)):
+        doubted = (
+            c._replace(author="unsure") if c.path in served and c.author == "named" else c for c in after.changes
+        )
+        return after._replace(changes=list(doubted))
+    return after
 
 
 def _later_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> After:
@@ -119,9 +126,11 @@ def _later_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> Aft
     after = take_after(context, checkpoint, compare=is_whole_job, traced=ending.traced)
     theirs = Names(target for target in journal.targets(checkpoint.id) if target.background)
     is_sure = not ending.late or 0 <= time.time() - checkpoint.started <= context.settings.trust_seconds
+    # A server that the command left running has worked for others since.
+    served = perhaps_served(after.changes)
     for change in _not_claimed(context, checkpoint, after.changes, None):
         earlier = changes.get(change.path)
-        if earlier and same(earlier.after, change.after):
+        if change.path in served or (earlier and same(earlier.after, change.after)):
             continue
         if change.path in theirs:
             changes[change.path] = change._replace(author="named" if is_sure else "late")

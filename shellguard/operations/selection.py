@@ -165,7 +165,9 @@ def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:
     chosen = [change for change in changes if change.path in exact or change.path.startswith(folders)]
     if units := {change.unit for change in chosen if kind_of(change.unit).is_indivisible}:
         chosen = [c for c in changes if c.path in exact or c.path.startswith(folders) or c.unit in units]
-    ways = [
-        c for c in changes if c.path in above and is_folder(c.before) and not is_folder(c.after) and c.unit not in units
-    ]
-    return [c for c in ways if any(is_within(other.path, c.path) for other in chosen)] + chosen
+    return _ways_to(chosen, [c for c in changes if c.path in above and c.unit not in units]) + chosen
+
+
+def _ways_to(chosen: list[Change], above: list[Change]) -> list[Change]:
+    deleted = (c for c in above if is_folder(c.before) and not is_folder(c.after))
+    return [c for c in deleted if any(is_within(other.path, c.path) for other in chosen)]

@@ -17,7 +17,7 @@ ContentReader = Callable[[str, State], bytes]
 ON_ITS_OWN = Ref("files", "")
 
 
-class Case(NamedTuple):
+class UnitCase(NamedTuple):
     """What one checkpoint changed in one unit, and all that is needed to judge it."""
 
     root: str
@@ -74,7 +74,7 @@ class OnDisk(Resource):
         """Other units that are kept if this one is, and the other way round."""
         return ()
 
-    def judge(self, case: Case) -> dict[str, Verdict]:
+    def judge(self, case: UnitCase) -> dict[str, Verdict]:
         """What becomes of each path. It writes nothing."""
         return {path: judge(case.draft, change, case.options, case.writers) for path, change in case.changes.items()}
 

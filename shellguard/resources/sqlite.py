@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 
 from shellguard.model.phrases.units import MEMBER_FALLS_SHORT, WRITTEN_SINCE
-from shellguard.resources.base import Case, OnDisk
+from shellguard.resources.base import OnDisk, UnitCase
 from shellguard.resources.files.verdicts import UNCHANGED, Verdict, in_use, kept
 from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
@@ -57,7 +57,7 @@ class Sqlite(OnDisk):
     def compare(self, scene: Scene, root: str, changes: Mapping[str, Change]) -> Iterable[Change]:
         return [*changes.values(), *scene.witnesses(set(files_of(root)) - changes.keys())]
 
-    def judge(self, case: Case) -> dict[str, Verdict]:
+    def judge(self, case: UnitCase) -> dict[str, Verdict]:
         alone = super().judge(case)
         verdicts = {path: _judge_member(case, case.changes[path], alone[path]) for path in sorted(alone)}
         culprit = next((path for path, verdict in verdicts.items() if verdict.falls_short), None)
@@ -68,7 +68,7 @@ class Sqlite(OnDisk):
         return {path: held_back if verdict.acts else verdict for path, verdict in verdicts.items()}
 
 
-def _judge_member(case: Case, change: Change, verdict: Verdict) -> Verdict:
+def _judge_member(case: UnitCase, change: Change, verdict: Verdict) -> Verdict:
     path, after = change.path, change.after
     # Even with `--all`: a connection that is open would write its own idea of the pages over the restored ones.
     if path in case.writers:

@@ -2,7 +2,7 @@
 
 from shellguard.model.plan import Ref
 from shellguard.resources.base import OnDisk, Resource
-from shellguard.resources.git import Git
+from shellguard.resources.git import GitDirectory
 from shellguard.resources.repositories import Jujutsu, Mercurial
 from shellguard.resources.servers import MongoFolder, MysqlFolder, PostgresFolder, RedisFiles
 from shellguard.resources.service import Service
@@ -13,7 +13,7 @@ RESOURCES: dict[str, Resource] = {
     resource.kind: resource
     for resource in (
         FILES,
-        Git(),
+        GitDirectory(),
         Mercurial(),
         Jujutsu(),
         Sqlite(),

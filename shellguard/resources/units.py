@@ -8,6 +8,7 @@ from shellguard.model.remark import Remark
 from shellguard.resources.base import ON_ITS_OWN
 from shellguard.resources.scene import Scene
 from shellguard.resources.table import ON_DISK, kind_of
+from shellguard.resources.whole import only_deletes
 from shellguard.store.content.objects import Batch, Objects
 from shellguard.store.records import Change
 from shellguard.system.paths import parents
@@ -60,6 +61,12 @@ def by_meaning(scene: Scene, changes: Mapping[str, Change]) -> dict[str, Change]
         for change in kind_of(unit).compare(scene, unit.address, members):
             result[change.path] = change._replace(unit=None if change.unit == ON_ITS_OWN else unit)
     return result
+
+
+def perhaps_served(changes: Iterable[Change]) -> set[str]:
+    """The changes that a server may have made for its clients. To do nothing but delete is not like one."""
+    groups = by_unit(change for change in changes if change.unit and kind_of(change.unit).has_server)
+    return {path for members in groups.values() if not only_deletes(members.values()) for path in members}
 
 
 class Occupancy:

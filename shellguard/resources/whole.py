@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.model.phrases import units
-from shellguard.resources.base import ON_ITS_OWN, Case, OnDisk, name_in
+from shellguard.resources.base import ON_ITS_OWN, ContentReader, OnDisk, UnitCase, name_in
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
@@ -53,7 +53,7 @@ class WholeFolder(OnDisk):
                 return before.mode == after.mode and self.meaning(scene.read(before)) == self.meaning(scene.read(after))
         return False
 
-    def judge(self, case: Case) -> dict[str, Verdict]:
+    def judge(self, case: UnitCase) -> dict[str, Verdict]:
         root, draft = case.root, case.draft
         changes = {path: self._past_refresh(case, change) for path, change in case.changes.items()}
         real = [change for path, change in changes.items() if not self._is_incidental(root, path)]
@@ -63,26 +63,27 @@ class WholeFolder(OnDisk):
         if (moved := next(self._moved_on(case, real), None)) is None:
             changes = {path: change for path, change in changes.items() if change.author != "witness"}
         elif not case.options.all:
-            return {
-                root: kept(units.USED_SINCE(name=os.path.basename(moved)), "" if self._rest(case) is None else "all")
-            }
+            return {root: kept(units.USED_SINCE(name=_shown(root, moved)), "" if self._rest(case) is None else "all")}
         elif (rest := self._rest(case)) is None:
             return {root: kept(units.NOT_SAVED_WHOLE(), "")}
         else:
             changes |= rest
         verdicts = {path: self._judge_member(case, change) for path, change in changes.items()}
         if culprit := next((path for path in sorted(verdicts) if verdicts[path].falls_short), None):
-            reason = units.MEMBER_FALLS_SHORT(name=os.path.basename(culprit), why=verdicts[culprit].reason)
+            reason = units.MEMBER_FALLS_SHORT(name=_shown(root, culprit), why=verdicts[culprit].reason)
             return {root: verdicts[culprit]._replace(reason=reason)}
         return verdicts
 
-    def _judge_member(self, case: Case, change: Change) -> Verdict:
+    def describe(self, change: Change, name: str, read: ContentReader) -> str | None:
+        return None if name.startswith(self.incidental) else super().describe(change, name, read)
+
+    def _judge_member(self, case: UnitCase, change: Change) -> Verdict:
         if not self._is_incidental(case.root, change.path):
             return judge(case.draft, change, case.options._replace(merge=False), case.writers)
         verdict = judge(case.draft, change, Options(all=True), {})
         return UNCHANGED if verdict.falls_short else verdict
 
-    def _past_refresh(self, case: Case, change: Change) -> Change:
+    def _past_refresh(self, case: UnitCase, change: Change) -> Change:
         """The change, ending in what the file holds now if that means the same."""
         path, after = change.path, change.after
         if after and path == f"{case.root}/{self.refreshed}" and (now := case.draft.state(path, after)):
@@ -91,7 +92,7 @@ class WholeFolder(OnDisk):
                     return change._replace(after=now)
         return change
 
-    def _moved_on(self, case: Case, real: list[Change]) -> Iterator[str]:
+    def _moved_on(self, case: UnitCase, real: list[Change]) -> Iterator[str]:
         """The paths which show that the unit has been used since the command."""
         is_damage = only_deletes(real)
         for path, before, after, *_ in real:
@@ -102,7 +103,7 @@ class WholeFolder(OnDisk):
             files = (path for path in _present(case, case.root) if not is_folder(case.draft.state(path)))
             yield from (path for path in files if path not in case.changes and not self._is_incidental(case.root, path))
 
-    def _rest(self, case: Case) -> dict[str, Change] | None:
+    def _rest(self, case: UnitCase) -> dict[str, Change] | None:
         """What else it takes to make the whole unit as it was before the command. None if that is not known."""
         root, states = case.root, dict[str, State]()
         if not _came_or_went(case):
@@ -125,17 +126,21 @@ def only_deletes(changes: Iterable[Change]) -> bool:
     return all(change.after is None and change.author != "witness" for change in changes)
 
 
+def _shown(root: str, path: str) -> str:
+    return name_in(root, path) or os.path.basename(root)
+
+
 def _lost_bytes(change: Change) -> bool:
     return change.before is not None and (change.after is None or change.after.size < change.before.size)
 
 
-def _came_or_went(case: Case) -> bool:
+def _came_or_went(case: UnitCase) -> bool:
     """Whether the command made or removed the folder itself, so that its changes tell all that it held."""
     own = case.changes.get(case.root)
     return own is not None and not (is_folder(own.before) and is_folder(own.after))
 
 
-def _present(case: Case, folder: str) -> Iterator[str]:
+def _present(case: UnitCase, folder: str) -> Iterator[str]:
     with suppress(OSError):
         for path in case.draft.children(folder):
             yield path

@@ -8,7 +8,7 @@ from shellguard.model.phrases import restoring
 from shellguard.model.phrases.units import PARTNER_KEPT
 from shellguard.model.plan import Ref
 from shellguard.model.remark import Remark
-from shellguard.resources.base import Case
+from shellguard.resources.base import UnitCase
 from shellguard.resources.context import Context
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths, revealed
@@ -54,7 +54,7 @@ class Planner:
         changes = self._reveal(changes)
         groups = by_unit(change for change in changes if change.path not in forced)
         loose = groups.pop(None, {})
-        verdicts = FILES.judge(Case("", loose, self.draft, self._options, self._writers, snapshot))
+        verdicts = FILES.judge(UnitCase("", loose, self.draft, self._options, self._writers, snapshot))
         verdicts |= {c.path: judge(self.draft, c, Options(all=True), {}) for c in changes if c.path in forced}
         for path, verdict in verdicts.items():
             self._tick()
@@ -81,7 +81,7 @@ class Planner:
     ) -> dict[str, Verdict]:
         self._units.add(unit)
         kind, root = kind_of(unit), unit.address
-        verdicts = kind.judge(Case(root, changes, self.draft, self._options, self._writers, snapshot))
+        verdicts = kind.judge(UnitCase(root, changes, self.draft, self._options, self._writers, snapshot))
         if all(verdict == UNCHANGED for verdict in verdicts.values()):
             return verdicts
         stuck = (reason for path, reason in self._blocked.items() if path in verdicts or is_within(path, root))

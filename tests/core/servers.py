@@ -35,9 +35,11 @@ class Server:
     def set_up(self):
         subprocess.run([*self._prefix, "sh", "-c", self.setup], env=self._env, check=True, capture_output=True)
 
-    def start(self):
+    def start(self, **variables):
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        self._sandbox = subprocess.Popen([*self._prefix, "sh", "-c", "exec " + self.run], env=self._env, **quiet)
+        self._sandbox = subprocess.Popen(
+            [*self._prefix, "sh", "-c", "exec " + self.run], env=self._env | variables, **quiet
+        )
         wait_until(self._answers)
 
     def stop(self, signal=15):

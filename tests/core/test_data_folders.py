@@ -10,7 +10,7 @@ import pytest
 
 from shellguard.operations.selection import Selection
 from tests.core.servers import MariaDB, Postgres, Redis
-from tests.support import bash, fingerprint
+from tests.support import bash, fingerprint, log
 
 SCRIPT = "perl -e 1"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the servers run under bwrap")
@@ -67,6 +67,35 @@ def test_stopping_or_starting_a_server_claims_none_of_its_writes(serve, guard, k
     server = serve(kind)
     assert during(guard, SCRIPT, lambda: server.add(2), server.stop).id is None
     assert during(guard, SCRIPT, server.start, lambda: server.add(3)).id is None
+
+
+def test_a_server_that_outlives_its_command_is_not_claimed_when_it_ends(serve, guard):
+    server = serve(Postgres)
+    server.stop()
+    begun = guard.begin(SCRIPT)
+    server.start(SHELLGUARD_CHECKPOINT=begun.token)
+    guard.finish(begun)
+    server.add(2)
+    server.stop()
+    assert not log()
+
+
+def test_a_server_that_ran_for_long_within_a_command_is_unsure(project, guard, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_TRUST_SECONDS", "0")
+    bash("mkdir -p db/global; echo 15 | tee db/PG_VERSION db/global/pg_control")
+    guard.run("echo used > db/global/pg_control")
+    assert [(entry.result, entry.remedy) for entry in guard.undo().paths] == [("kept", "inferred")]
+    assert results(guard.undo(inferred=True)) == {"db": "restored"}
+
+
+def test_an_open_sqlite_file_is_kept_even_with_all(project, guard):
+    bash("sqlite3 a.db 'create table t(x)'")
+    chosen = Selection(guard.run("sqlite3 a.db 'drop table t'"))
+    with subprocess.Popen(["sqlite3", "a.db"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
+        client.stdin.write(b"pragma user_version;\n")
+        client.stdout.readline()
+        assert results(guard.undo(chosen, all=True)) == {"a.db": "kept"}
+    assert results(guard.undo(chosen)) == {"a.db": "restored"}
 
 
 def test_what_was_named_in_a_live_folder_returns_once_the_server_has_stopped(serve, guard):

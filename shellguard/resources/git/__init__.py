@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import is_head, role_of
-from shellguard.resources.base import Case, ContentReader, OnDisk
+from shellguard.resources.base import ContentReader, OnDisk, UnitCase
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import Verdict
 from shellguard.resources.git import judging, meaning
@@ -14,7 +14,7 @@ from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
 
 
-class Git(OnDisk):
+class GitDirectory(OnDisk):
     kind, title = "git", "git state"
     is_one_entry = True
 
@@ -32,7 +32,7 @@ class Git(OnDisk):
     def compare(self, scene: Scene, root: str, changes: Mapping[str, Change]) -> Iterable[Change]:
         return meaning.compare(scene, root, changes)
 
-    def judge(self, case: Case) -> dict[str, Verdict]:
+    def judge(self, case: UnitCase) -> dict[str, Verdict]:
         return judging.judge_repository(case)
 
     def settle(self, draft: Draft, root: str) -> None:

@@ -9,7 +9,7 @@ from shellguard.gitrepo.index import IndexReader
 from shellguard.gitrepo.layout import role_of
 from shellguard.gitrepo.refs import branch_of, parse_packed, read_git_file, without_packed
 from shellguard.model.phrases import units
-from shellguard.resources.base import Case, name_in
+from shellguard.resources.base import UnitCase, name_in
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
 from shellguard.resources.git.meaning import by_name, is_new, ref_state
@@ -20,7 +20,7 @@ from shellguard.store.state import State, is_folder, same_content
 from shellguard.system.paths import parents
 
 
-def judge_repository(case: Case) -> dict[str, Verdict]:
+def judge_repository(case: UnitCase) -> dict[str, Verdict]:
     git_dir, draft, options = case.root, case.draft, case.options
     changes, is_going = by_name(git_dir, case.changes), is_new(git_dir, case.changes)
     _show_packed_refs(draft, git_dir, changes)
@@ -39,7 +39,7 @@ def judge_repository(case: Case) -> dict[str, Verdict]:
     return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
 
 
-def _restack(case: Case, verdicts: dict[str, Verdict]) -> tuple[list[bytes], Verdict | None]:
+def _restack(case: UnitCase, verdicts: dict[str, Verdict]) -> tuple[list[bytes], Verdict | None]:
     """Revise the verdicts on reftables. Gives the values that their refs go back to, and why they cannot."""
     values = []
     for folder in stacks(case.changes):

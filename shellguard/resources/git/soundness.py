@@ -9,7 +9,7 @@ from shellguard.gitrepo.index import IndexReader
 from shellguard.gitrepo.layout import role_of
 from shellguard.gitrepo.presence import cut_off, lacks_objects
 from shellguard.model.phrases import units
-from shellguard.resources.base import Case, name_in
+from shellguard.resources.base import UnitCase, name_in
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Verdict, kept
 from shellguard.store.records import Change
@@ -17,7 +17,7 @@ from shellguard.store.state import State
 from shellguard.system.paths import is_within
 
 
-def keep_from_dangling(case: Case, verdicts: dict[str, Verdict], ref_values: Iterable[bytes]) -> Verdict | None:
+def keep_from_dangling(case: UnitCase, verdicts: dict[str, Verdict], ref_values: Iterable[bytes]) -> Verdict | None:
     """Add the objects that the verdicts need to them. Where those are not to be had, say why nothing may be done.
 
     `ref_values` are those of refs that have no file of their own.
@@ -74,7 +74,7 @@ def _returning_objects(draft: Draft, git_dir: str, snapshot: dict[str, State]) -
     }
 
 
-def keep_boundary(case: Case, change: Change, verdict: Verdict) -> Verdict:
+def keep_boundary(case: UnitCase, change: Change, verdict: Verdict) -> Verdict:
     """`shallow` lists the commits whose parents are absent. Fetched objects stay, so their lines must stay too."""
     draft, path = case.draft, change.path
     if not verdict.acts or not (now := draft.state(path, change.after, change.before)) or now.kind != "file":

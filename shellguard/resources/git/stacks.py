@@ -7,7 +7,7 @@ from shellguard.errors import MissingCopy
 from shellguard.gitrepo.refs import branch_of, read_git_file
 from shellguard.gitrepo.reftable import TABLE_LIST, next_table, read_refs
 from shellguard.model.phrases import units
-from shellguard.resources.base import Case
+from shellguard.resources.base import UnitCase
 from shellguard.resources.files.verdicts import UNCHANGED, Verdict, doubt, kept
 from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
@@ -37,7 +37,7 @@ def other_tables(scene: Scene, changes: Mapping[str, Change]) -> Iterator[Change
         yield from scene.witnesses({f"{folder}/{name}" for name in names if "/" not in name} - changes.keys())
 
 
-def judge_stack(case: Case, folder: str) -> Restacked:
+def judge_stack(case: UnitCase, folder: str) -> Restacked:
     change = case.changes[path := f"{folder}/{TABLE_LIST}"]
     now = case.draft.state(path, change.before, change.after)
     is_as_left = same_content(now, change.after) or same_content(now, change.before)
@@ -61,7 +61,7 @@ def judge_stack(case: Case, folder: str) -> Restacked:
         return Restacked(None if is_as_left else settled | {path: kept(units.REFS_NOT_SEPARABLE(), "")}, [])
 
 
-def _tables(case: Case, folder: str, listing: State | None) -> list[bytes]:
+def _tables(case: UnitCase, folder: str, listing: State | None) -> list[bytes]:
     """A table never changes, so any copy of it will do."""
     tables = []
     for name in case.draft.read_whole(f"{folder}/{TABLE_LIST}", listing).decode().split() if listing else ():
@@ -74,7 +74,7 @@ def _tables(case: Case, folder: str, listing: State | None) -> list[bytes]:
 
 
 def _objection(
-    case: Case, change: Change, wanted: Mapping[str, bytes | None], left: Refs, present: Refs
+    case: UnitCase, change: Change, wanted: Mapping[str, bytes | None], left: Refs, present: Refs
 ) -> Verdict | None:
     """Why a new table may not set the `wanted` refs, given how the command `left` them."""
     # The stashes are in the log of their ref, and a new table has no log.
