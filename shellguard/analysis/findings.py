@@ -7,7 +7,7 @@ import time
 from shellguard.model.phrases.reading import CANNOT_SEE
 from shellguard.model.plan import Action, Declared, Effect, Plan, Target
 from shellguard.model.remark import Remark
-from shellguard.system.paths import from_folder, parents
+from shellguard.system.paths import from_folder, is_within, parents
 
 MAX_TARGETS = 100_000
 MAX_REMARKS = 100
@@ -87,6 +87,10 @@ class Findings:
         self.guessing = False
         # A word that such a reading may find out was missed.
         self.worth_guessing = False
+        # `git config` has set something that may make git run a program.
+        self.git_reconfigured = False
+        # Files that have been written only in ways that are known not to matter to later commands.
+        self.vetted: set[str] = set()
         self.looks_left = MAX_LOOKS
         self.looks_until = time.monotonic() + MAX_LOOKING_SECONDS
         # Dictionaries serve as ordered sets.
@@ -127,6 +131,8 @@ class Findings:
         if is_virtual(path):
             self._add_virtual(target)
             return
+        if self.vetted:
+            self.vetted = {kept for kept in self.vetted if not is_within(kept, path)}
         if known := self.targets.get(path):
             action = max(known.action, target.action, key=_SEVERITY.__getitem__)
             target = Target(path, action, known.recursive or target.recursive, known.unlinks and target.unlinks)

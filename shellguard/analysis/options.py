@@ -6,7 +6,7 @@ of an option, `=` marks one that takes a value, and `=?` one whose value is opti
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from shellguard.analysis.call import Call, Unknown, UnknownWord, could_be_flag, part_of
@@ -77,13 +77,26 @@ def read_options(
             if not permute:
                 break
     options.operands.extend(words)
-    if options.strange and not lenient:
-        word = options.strange[0]
-        if isinstance(word, Unknown):
-            call.doubt(f"{word[:80]} is not known until {call.program} runs")
-        else:
-            call.doubt(f"{call.program} has an option that shellguard does not know: {word[:80]}")
+    if not lenient:
+        doubt_strange(call, options)
     return options
+
+
+def doubt_strange(call: Call, options: Options, harmless: Collection[str] = ()) -> None:
+    """That a command changes nothing is proved only if all its options are known."""
+    for word in options.strange:
+        if could_be_flag(word):
+            call.doubt(f"{word[:80]} is not known until {call.program} runs")
+        elif word.partition("=")[0] not in harmless:
+            call.doubt(f"{call.program} has an option that shellguard does not know: {word[:80]}")
+        else:
+            continue
+        return
+
+
+def may_be_bsd(call: Call) -> bool:
+    """Beside BSD's programs, GNU's are called `gsed` and `gtar`, or else come first on the PATH."""
+    return BSD and not call.program.startswith("g")
 
 
 @cache

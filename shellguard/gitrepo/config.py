@@ -29,6 +29,17 @@ class Setting(NamedTuple):
 
 def read_config(repository: Repository | None, env: Mapping[str, str]) -> list[Setting]:
     """Every setting in the order in which git reads them. Files that cannot be read count as empty."""
+    home, files = env.get("HOME", ""), config_files(repository, env)
+    included: list[str] = []
+    settings = [setting for path in files for setting in _read_file(path, home, False, included)]
+    for number in range(len(env)):
+        if (key := env.get(f"GIT_CONFIG_KEY_{number}")) is None:
+            break
+        settings.append(Setting(normal_key(key), env.get(f"GIT_CONFIG_VALUE_{number}", "")))
+    return settings
+
+
+def config_files(repository: Repository | None, env: Mapping[str, str]) -> list[str]:
     home = env.get("HOME", "")
     files = [] if env.get("GIT_CONFIG_NOSYSTEM") else [env.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig")]
     if "GIT_CONFIG_GLOBAL" in env:
@@ -37,13 +48,7 @@ def read_config(repository: Repository | None, env: Mapping[str, str]) -> list[S
         files += [f"{env.get('XDG_CONFIG_HOME') or f'{home}/.config'}/git/config", f"{home}/.gitconfig"]
     if repository:
         files += [f"{repository.common_dir}/config", f"{repository.git_dir}/config.worktree"]
-    included: list[str] = []
-    settings = [setting for path in files for setting in _read_file(path, home, False, included)]
-    for number in range(len(env)):
-        if (key := env.get(f"GIT_CONFIG_KEY_{number}")) is None:
-            break
-        settings.append(Setting(normal_key(key), env.get(f"GIT_CONFIG_VALUE_{number}", "")))
-    return settings
+    return files
 
 
 def possible_values(settings: list[Setting], key: str) -> list[str]:

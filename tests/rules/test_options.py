@@ -2,6 +2,7 @@ import pytest
 
 from shellguard.analysis.call import Call, Findings, Unknown, UnknownWord
 from shellguard.analysis.options import read_options
+from tests.rules.reality import plan_of
 
 KNOWN = "-f|--force -r|--recursive --reference= -t|--target= -i|--in-place=? -header"
 
@@ -47,3 +48,18 @@ def test_an_attached_value_stays_unknown():
 
 def test_posix_mode_may_take_a_late_option_for_a_file():
     assert read("a", "-f", env={"POSIXLY_CORRECT": "1"})[1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"git {verb}" for verb in ("log", "grep x", "blame a.txt", "stash show", "remote show", "config -l", "fsck")),
+        *(f"git {verb} --dry-run" for verb in ("add", "clean", "rm", "push", "commit")),
+        *("rg x", "tree", "file a.txt", "yq . a.txt", "xz -t a.xz", "patch --dry-run", "unzip -l old.zip", "tar -t"),
+        *("docker ps -a", "docker compose logs -f", "kubectl get pods -A", "gh pr list -L 5", "gh api user"),
+        *("psql -At -c 'select 1'", "psql -l", "pg_dump -s shop", "redis-cli --raw", "systemctl status", "pip list"),
+    ],
+)
+def test_an_unknown_option_ends_the_proof_that_nothing_changes(project, line):
+    assert plan_of(line).verdict == "read-only"
+    assert plan_of(f"{line} --frobnicate").verdict != "read-only"

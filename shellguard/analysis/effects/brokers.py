@@ -9,6 +9,7 @@ tool(
         "changes Kafka",
         "--create|--delete|--alter|--add|--remove|--execute|--delete-offsets|--cancel",
         reads="--list|--describe",
+        harmless="--bootstrap-server --command-config --group --partitions --replication-factor --topic",
         remote=True,
     ),
     must="kafka-topics.sh --alter --topic jobs --partitions 9",

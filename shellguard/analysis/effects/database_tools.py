@@ -2,20 +2,22 @@
 
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.sql_clients import judge_sql
-from shellguard.analysis.effects.verbs import ALWAYS, Verbs, asks_help, may_hide, may_write, report, rule, shown, tool
-from shellguard.analysis.options import read_options
+from shellguard.analysis.effects.verbs import ALWAYS, Verbs, asks_help, report, rule, shown, tool
+from shellguard.analysis.options import doubt_strange, read_options
 
 POSTGRES = "-h|--host= -p|--port= -U|--username= -d|--dbname="
 MYSQL = "-h|--host= -P|--port= -u|--user= -p|--password=? -S|--socket="
 MONGO = "-h|--host= --port= -u|--username= -p|--password= -d|--db= -c|--collection= --uri= -q|--query= -f|--fields="
+DUMPING = """-a -b -c -C -g -O -s -v -w -W -x --clean --create --data-only --schema-only --globals-only --schema --table
+    --exclude-table --exclude-table-data --if-exists --inserts --column-inserts --jobs --compress --no-acl --no-owner
+    --no-password --no-privileges --verbose""".split()  # noqa: SIM905
 LDAP = Verbs("database", "changes the directory", ALWAYS, options="-H= -D= -w= -f=", dry_run="-n")
 
 
 @rule("pg_dump pg_dumpall", {"pg_dump --clean shop -f shop.sql": "", "pg_dump shop | psql copy": "database!"})
 def pg_dump(call: Call) -> None:
     options = read_options(call, f"{POSTGRES} -f|--file= -F|--format= -t= -T= -n= -N= -j= -Z= -E= -e=", lenient=True)
-    if may_hide(options, "--file --format"):
-        may_write(call)
+    doubt_strange(call, options, DUMPING)
     for path in options.values("-f"):
         call.write(path, recursive=(options.value("-F") or "").startswith("d"))
 
@@ -30,8 +32,7 @@ def pg_restore(call: Call) -> None:
             f"pg_restore loads a dump into the {shown(options.value('-d'))} database",
             destructive=options.has("-c"),
         )
-    if may_hide(options, "--file --format"):
-        may_write(call)
+    doubt_strange(call, options, DUMPING)
     for path in options.values("-f"):
         if path != "-":
             call.write(path)
@@ -74,7 +75,7 @@ tool(
 )
 tool(
     "pg_isready mysqlshow mongostat mongotop",
-    Verbs("database", "", "", reads=ALWAYS),
+    Verbs("database", "", "", reads=ALWAYS, harmless="-d -p -t -u -U --dbname --host --port --username"),
     must="pg_isready && createdb shop",
     must_not="pg_isready -h db",
 )
@@ -88,6 +89,8 @@ tool(
         options=MYSQL,
         outputs="-r|--result-file= --log-error=",
         risky="-T|--tab= --dir=",
+        harmless="""-A -B -d -R -t --add-drop-table --all-databases --databases --events --no-create-info --no-data
+            --quick --routines --single-transaction --skip-lock-tables --triggers --where""",
     ),
     loses="mysqldump --delete-source-logs shop",
     must_not="mysqldump --add-drop-table shop -r shop.sql",
@@ -119,6 +122,7 @@ tool(
         "loads data into MongoDB",
         ALWAYS,
         destroys="--drop|--upsert|--mode",
+        harmless="--archive --drop --file --gzip --jsonArray --mode --upsert",
         remote=True,
         options=MONGO,
         dry_run="--dryRun",
@@ -129,7 +133,7 @@ tool(
 )
 tool(
     "mongoexport",
-    Verbs("database", "", "", reads=ALWAYS, options=MONGO, outputs="-o|--out="),
+    Verbs("database", "", "", reads=ALWAYS, options=MONGO, outputs="-o|--out=", harmless="--jsonArray --pretty --type"),
     must="mongoexport -c a | mongoimport -c b",
     must_not="mongoexport -c deleted -o deleted.json",
 )

@@ -33,6 +33,7 @@ DOCKER = Verbs(
     spares="update, image|network|builder|buildx|plugin *, container|service|node|swarm update",
     local="buildx|builder build|bake --print|--check, build --check",
     options="-f= -t= --format=",
+    harmless="-a -l -n -s --digests --details --last --latest --no-stream --size --type --volumes",
 )
 REMOVAL = DOCKER._replace(remote=True)
 ARCHIVE = Verbs("container", "", "", reads="*", outputs="-o|--output=", risky="--format=")
@@ -44,6 +45,7 @@ COMPOSE = Verbs(
     destroys="up -V|--renew-anon-volumes",
     outputs="-o|--output=",
     risky="--lock-image-digests",
+    harmless="-a -f -n -t --images --no-log-prefix --profiles --services --status --volumes",
 )
 
 

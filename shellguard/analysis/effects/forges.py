@@ -5,7 +5,7 @@ import re
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.effects.sql_clients import standard_input
 from shellguard.analysis.effects.verbs import Verbs, may_write, names_a_loss, report, rule, shown, tool
-from shellguard.analysis.options import read_options
+from shellguard.analysis.options import doubt_strange, read_options
 
 FORGE = Verbs(
     "network",
@@ -23,6 +23,8 @@ FORGE = Verbs(
     local="config|alias|auth|extension|ext|completion|browse *, issue develop --list",
     options="-R|--repo= --hostname=",
     risky="--web",
+    harmless="""-a -A -b -B -c -l -L -s -S --assignee --author --base --branch --comments --exit-status --head --job
+        --jq --label --log --log-failed --name-only --owner --search --state --status --template --workflow""",
 )
 API = """-X|--method= -f|--raw-field= -F|--field= -H|--header= --input= -q|--jq= -t|--template= -p|--preview= --cache=
     --hostname="""
@@ -59,6 +61,7 @@ def forge(call: Call) -> None:
             report(call, "network", f"{call.program} api may send a GraphQL mutation", destructive=loses)
     elif method not in ("GET", "HEAD", "OPTIONS"):
         report(call, "network", f"{call.program} api sends a {shown(method)} request", destructive=method != "POST")
+    doubt_strange(call, options, ("-i", "--include", "--paginate", "--silent", "--slurp", "--verbose"))
     if options.has("--cache"):
         may_write(call)
 

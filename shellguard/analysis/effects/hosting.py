@@ -15,6 +15,7 @@ HEROKU = Verbs(
     |{"|".join(f"*:{verb.strip()}" for verb in EDITS.split("|"))}""",
     reads="logs|ps|apps|config|config:get|releases|status|addons|domains|*:info|*:list",
     destroys="pg:copy|pg:push",
+    harmless="-n -t --num",
     local="git:*|plugins:*|update|local*",
     options="-a|--app= -r|--remote=",
 )
@@ -41,7 +42,7 @@ def heroku(call: Call) -> None:
     options = HEROKU.read(call)
     verb = "".join(options.operands[:1])
     if verb in ("pg:psql", "psql"):
-        PSQL._replace(names_database=False, proved=False).judge(call)
+        PSQL._replace(names_database=False, harmless="").judge(call)
         return
     HEROKU.judge(call)
     if verb == "run" and not options.has("--help"):

@@ -20,7 +20,7 @@ tool(
         reads="version|output|show, state list|show, workspace list|show",
         # Applying a plan removes and replaces whatever the code no longer describes.
         destroys="apply|apply-all, run-all|run apply, state push",
-        options="-chdir= --terragrunt-working-dir= --working-dir=",
+        options="-json -raw -no-color -chdir= --terragrunt-working-dir= --working-dir=",
     ),
     must="tofu -chdir=infra import aws_instance.web i-1",
     loses="terraform destroy -auto-approve",

@@ -20,6 +20,10 @@ KUBECTL = Verbs(
         -l|--selector= -c|--container= --request-timeout= --pod-running-timeout=""",
     dry_run="--dry-run --local",
     risky="--profile-output= --cache-dir= --log-file= --profile=",
+    harmless="""-A -f -k -L -p -R -w --all-containers --all-namespaces --field-selector --filename --for --from-file
+        --from-literal --grace-period --ignore-not-found --image --minify --overwrite --previous --prune --recursive
+        --replicas --revision --show-labels --sort-by --type --wait --client --containers --list
+        --from --to-revision""",
     remote=True,
 )
 HELM = Verbs(
@@ -29,6 +33,7 @@ HELM = Verbs(
     reads="list|ls|status|history|get|version|env|search, repo list",
     destroys="un",
     options="-n|--namespace= --kube-context= --kubeconfig= -f|--values= --set= --version=",
+    harmless="-a -A -o --all-namespaces --max --output --revision --versions",
 )
 
 

@@ -36,6 +36,7 @@ tool(
         "changes what is mounted",
         "*, $ -a|--all",
         reads="$",
+        harmless="-l",
         options="-t|--types= -o|--options=",
         dry_run="--fake --show --list",
     ),
@@ -70,6 +71,7 @@ tool(
         FIREWALL,
         "-A|-I|-D|-R|-F|-X|-N|-P|-Z|--append|--insert|--delete|--replace|--flush|--new-chain|--delete-chain|--policy",
         reads="-L|--list|-S|--list-rules|-C|--check",
+        harmless="-d -i -j -m -n -o -p -s -t --dport --sport --line-numbers --numeric",
         remote=True,
     ),
     must="iptables -t nat -F",
@@ -104,13 +106,14 @@ tool(
         |on|off, * * on|off|connect""",
         reads="$, a|addr|address|l|link|r|route|n|neigh|rule|status $, * show|list|get|status",
         risky="-batch=",
+        harmless="-4 -6 -b -r -c -d -j -o -s -brief",
     ),
     must="ip link set eth0 down",
     must_not="ip -br addr show",
 )
 tool(
     "ifconfig",
-    Verbs("system", NETWORK, "* *", reads="$, * $, * inet|inet6 $", remote=True),
+    Verbs("system", NETWORK, "* *", reads="$, * $, * inet|inet6 $", remote=True, harmless="-a"),
     must="ifconfig eth0 down",
     must_not="ifconfig eth0",
 )

@@ -3,14 +3,28 @@
 import re
 from collections.abc import Sequence
 
-from shellguard.analysis.call import Call, Unknown, could_be_flag
+from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.effects.sql_clients import standard_input
 from shellguard.analysis.effects.verbs import asks_help, may_write, report, rule, shown
-from shellguard.analysis.options import read_options
+from shellguard.analysis.options import doubt_strange, read_options
 
 OPTIONS = """-h= -p= -s= -a|--pass= --user= -u= -n= -r= -i= -d= -D= -t= -X= --pattern= --count= --rdb|--functions-rdb=
     --eval= --cluster= --cacert= --cacertdir= --cert= --key= --sni= --pipe-timeout= --intrinsic-latency="""
 INSPECTIONS = ("--scan", "--bigkeys", "--memkeys", "--hotkeys", "--keystats", "--stat", "--latency", "--rdb", "-v")
+HARMLESS = (
+    "-2",
+    "-3",
+    "-c",
+    "-e",
+    "-x",
+    "--csv",
+    "--json",
+    "--no-auth-warning",
+    "--no-raw",
+    "--pipe",
+    "--raw",
+    "--tls",
+)
 QUERY = re.compile(
     r"""(?x)
     (?: [MH]?GET | HMGET | HGETALL | GETRANGE | GETBIT | H?STRLEN | [HS]?EXISTS | TYPE | H?P?TTL | P?EXPIRETIME | H?KEYS
@@ -54,8 +68,7 @@ def redis_cli(call: Call) -> None:
     options = read_options(call, OPTIONS, permute=False, lenient=True)
     for path in options.values("--rdb"):
         call.write(path)
-    if any(map(could_be_flag, options.strange)):
-        may_write(call)
+    doubt_strange(call, options, (*INSPECTIONS, *HARMLESS))
     inspects = options.has(*INSPECTIONS, "--latency-history", "--latency-dist", "--intrinsic-latency")
     if inspects or (asks_help(call, options) and not options.operands):
         return

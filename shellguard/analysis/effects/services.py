@@ -21,7 +21,7 @@ def kill(call: Call) -> None:
 
 tool(
     "fuser",
-    Verbs("system", "signals processes", "* -k|--kill", reads=ALWAYS, remote=True),
+    Verbs("system", "signals processes", "* -k|--kill", reads=ALWAYS, remote=True, harmless="-m -n -s -u -9"),
     must="fuser -k 80/tcp",
     must_not="fuser -v 80/tcp",
 )
@@ -34,6 +34,7 @@ tool(
         |set-*|unset-*|link|preset*|revert|clean|freeze|thaw|reboot|poweroff|halt|suspend|hibernate|rescue|kexec""",
         reads="$, status|show*|cat|list-*|is-*|get-default",
         options="-H|--host= -M|--machine= -t|--type= -p|--property= -s|--signal= -n|--lines= -o|--output= --state=",
+        harmless="-a -l --failed --full --no-legend --plain --system --user --value",
     ),
     must="systemctl --user restart sync",
     must_not="systemctl list-units --state failed",
@@ -85,13 +86,21 @@ tool(
         destroys="--vacuum-time|--vacuum-size|--vacuum-files",
         options="--vacuum-time= --vacuum-size= --vacuum-files= -u|--unit=",
         risky="--cursor-file= --setup-keys --update-catalog",
+        harmless="-b -e -f -g -k -n -o -p -r -S -t -U -x --boot --disk-usage --grep --lines --output --priority --user",
     ),
     loses="journalctl --vacuum-size 1G",
     must_not="journalctl -fu nginx",
 )
 tool(
     "dmesg",
-    Verbs("system", "clears the kernel's log", "$ -c|-C|--clear|--read-clear", reads=ALWAYS, remote=True),
+    Verbs(
+        "system",
+        "clears the kernel's log",
+        "$ -c|-C|--clear|--read-clear",
+        reads=ALWAYS,
+        remote=True,
+        harmless="-H -k -l -T -w -x",
+    ),
     must="dmesg -C",
     must_not="dmesg -T",
 )
@@ -104,6 +113,7 @@ tool(
         reads="$",
         options="-i= -d= -l= -pm= -pl= -lgc=",
         outputs="-f|--filename=",
+        harmless="-L --list-gpus --query-gpu --query-compute-apps",
     ),
     must="nvidia-smi -pl 200",
     must_not="nvidia-smi -L",
@@ -118,7 +128,7 @@ tool(
 )
 tool(
     "renice",
-    Verbs("system", "changes the priority of processes", "*", remote=True),
+    Verbs("system", "changes the priority of processes", "*", remote=True, harmless="-g -n -p -u"),
     must="renice 5 -p 4821",
     must_not="renice --help",
 )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.effects.sql import UNSEEN, Dialect, Reading, read_sql
-from shellguard.analysis.effects.verbs import Verbs, asks_help, may_hide, may_write, report, rule, shown
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, shown
+from shellguard.analysis.options import Options, doubt_strange, read_options
 
 # Longer scripts are dumps and seeds, which are not worth reading to find a change.
 MAX_SCRIPT = 256 << 10
@@ -24,8 +24,8 @@ class SqlClient(NamedTuple):
     options: str = ""
     # The first operand names the database.
     names_database: bool = False
-    # Every way in which it writes a file is known.
-    proved: bool = False
+    # Its other options that write no file. Empty unless every way in which it writes one is known.
+    harmless: str = ""
 
     def read(self, call: Call) -> Options:
         valued = " ".join(f"{name}=" for name in f"{self.text} {self.script} {self.database} {self.outputs}".split())
@@ -33,7 +33,9 @@ class SqlClient(NamedTuple):
 
     def judge(self, call: Call) -> None:
         options = self.read(call)
-        if not self.proved or may_hide(options, f"{self.text} {self.script} {self.outputs} --pager --init-command"):
+        if self.harmless:
+            doubt_strange(call, options, self.harmless.split())
+        else:
             may_write(call)
         if asks_help(call, options):
             return
@@ -78,7 +80,8 @@ PSQL = SqlClient(
     "-o|--output -L|--log-file",
     "-h|--host= -p|--port= -U|--username= -v|--set|--variable= -P|--pset= -F|--field-separator= -R= -T= -l|--list",
     names_database=True,
-    proved=True,
+    harmless="""-1 -a -A -b -e -E -H -n -q -t -V -w -W -x -X --csv --echo-all --expanded --no-align --no-password
+        --no-psqlrc --quiet --single-transaction --tuples-only""",
 )
 MYSQL = SqlClient(
     "mysql",
@@ -87,7 +90,8 @@ MYSQL = SqlClient(
     outputs="--tee",
     options="-h|--host= -P|--port= -u|--user= -p|--password=? -S|--socket= --protocol= --init-command= --login-path=",
     names_database=True,
-    proved=True,
+    harmless="""-A -B -E -f -H -N -r -s -t -v -V --batch --default-character-set --raw --silent --skip-column-names
+        --table --ssl-mode --verbose --vertical""",
 )
 SQLCMD = SqlClient("mssql", "-Q|--query -q", "-i|--input-file", "-d", "-o", "-S= -U= -P= -H= -s= -h= -w= -v= -l= -t=")
 CLICKHOUSE = SqlClient("other", "-q|--query", "--queries-file", "-d|--database", options="-h|--host= -u|--user= -f=")
@@ -115,6 +119,8 @@ def psql(call: Call) -> None:
     options = PSQL.read(call)
     if not options.has("-l") or options.has("-c", "-f", "-o", "-L"):
         PSQL.judge(call)
+    else:
+        doubt_strange(call, options, PSQL.harmless.split())
 
 
 @rule("mysql mariadb mycli", {"mysql -p shop -e 'truncate carts'": "database!", "mysql -Nse 'show tables'": ""})
@@ -123,8 +129,6 @@ def mysql(call: Call) -> None:
     options = MYSQL.read(call)
     for text in options.values("--init-command"):
         judge_sql(call, text, "mysql")
-    if options.has("--pager"):
-        may_write(call)
 
 
 @rule(

@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from shellguard.analysis.call import Call, Unknown, could_be_flag
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.call import Call, Unknown
+from shellguard.analysis.options import Options, doubt_strange, read_options
 from shellguard.analysis.rules.rule import Judge, Rule
 from shellguard.analysis.secrets import mask
 from shellguard.model.plan import EffectKind
@@ -24,6 +24,10 @@ MAX_VERB_WORDS = 8
 MAX_REASON = 200
 # The patterns of a program with one purpose: any operand, or none.
 ALWAYS = "*, $"
+# These choose what is printed or how much is asked, in every tool that has them.
+_USUALLY_HARMLESS = """-h -help -version -V -? -q -v -y --all --color --filter --follow --force --format --json --limit
+    --long --no-color --no-headers --no-pager --no-trunc --quiet --short --since --sort --tail --timeout --timestamps
+    --until --verbose --watch --wide --yes"""
 # A verb that holds one of these words may lose data, whatever the tool.
 _LOSING = re.compile(
     r"delete|del|destroy|drop|remove|rm|purge|prune|flush|reset|truncate|wipe|clear|erase|terminate|unset|update"
@@ -57,6 +61,8 @@ class Verbs(NamedTuple):
     outputs: str = ""
     # Options that may write other files or run other programs.
     risky: str = ""
+    # Further options that write no file. With one that is listed nowhere, that the tool writes none is not proved.
+    harmless: str = ""
 
     def read(self, call: Call, args: Sequence[str] | None = None) -> Options:
         return read_options(call, f"{self.dry_run} {self.risky} {self.options} {self.outputs}", args, lenient=True)
@@ -74,8 +80,10 @@ class Verbs(NamedTuple):
                     destructive=self._loses(verb, options),
                 )
             proved = role == "reads" or (role == "changes" and self.remote)
-        if not proved or may_hide(options, f"{self.outputs} {self.risky}") or options.has(*_names(self.risky)):
+        if not proved or options.has(*_names(self.risky)):
             may_write(call)
+        else:
+            doubt_strange(call, options, _harmless(self.harmless, self.reads, self.changes))
         for path in options.values(*_names(self.outputs)):
             if path != "-":
                 call.write(path)
@@ -138,14 +146,6 @@ def asks_help(call: Call, options: Options) -> bool:
     return options.operands[:1] == ["help"] or (len(call.args) == 1 and last in ("--version", "-version", "-V", "-?"))
 
 
-def may_hide(options: Options, known: str) -> bool:
-    """Whether an unknown word or an abbreviation may be one of these options."""
-    if not known.strip():
-        return False
-    cut = [word.partition("=")[0] for word in options.strange if word.startswith("--")]
-    return any(map(could_be_flag, options.strange)) or any(word in known for word in cut)
-
-
 def is_set(options: Options, names: str) -> bool:
     """Whether one of the options is given and not switched off, as `--dry-run=none` is."""
     return any(value.lower() not in ("none", "false", "0") for value in options.values(*_names(names)))
@@ -205,6 +205,12 @@ def _match_words(words: Sequence[_Spellings], operands: Sequence[str]) -> list[s
     rest = _match_words(words[1:], operands[1:])
     # A word that only a bare `*` matched is data: it counts toward the length, but stays out of reasons.
     return None if rest is None else ["" if spellings == ("*",) and not rest else shown(word), *rest]
+
+
+@cache
+def _harmless(listed: str, *patterns: str) -> frozenset[str]:
+    in_patterns = (name for each in patterns for _, flags in _parse(each) for flag in flags for name in flag)
+    return frozenset((*_USUALLY_HARMLESS.split(), *listed.split(), *in_patterns))
 
 
 @cache

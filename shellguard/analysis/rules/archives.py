@@ -1,6 +1,9 @@
 """Lists an archive's members within limits. A folder's name ends in a slash; None means that it could not be done."""
 
+import importlib
+import io
 import os
+from typing import IO, cast
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call
@@ -8,37 +11,59 @@ from shellguard.analysis.call import Call
 # Listing a compressed tar means inflating all of it.
 MAX_INFLATED_BYTES = 200 << 20
 MAX_HEADER_BYTES = 32 << 20
+_USUAL_HEADER_BYTES = 1536
+_PACKERS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ": "lzma",
+    b"]\0\0": "lzma",
+    b"(\xb5/\xfd": "compression.zstd",
+}
+
+
+class _Rationed:
+    """The stream of a tar. Contents are skipped, so only headers are read, and tarfile holds each in memory whole."""
+
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._stream = stream
+        self.seek, self.tell = stream.seek, stream.tell
+        self.bytes_left = MAX_HEADER_BYTES
+
+    def read(self, size: int) -> bytes:
+        self.bytes_left -= size
+        if size < 0 or self.bytes_left < 0:
+            raise ValueError("oversized headers")
+        return self._stream.read(size)
 
 
 def tar_members(call: Call, word: str) -> list[str] | None:
-    import tarfile
-
-    class Member(tarfile.TarInfo):
-        @classmethod
-        def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "Member":
-            member = super().frombuf(buf, encoding, errors)
-            # tarfile reads long names and extended headers into memory whole.
-            if member.type in b"LKxXg" and member.size > MAX_HEADER_BYTES:
-                raise ValueError("oversized header")
-            return member
-
     path = _unchanged_file(call, word)
     if path is None:
         return None
-    names = []
     try:
-        with tarfile.open(path, tarinfo=Member) as archive:
-            limit = max(MAX_INFLATED_BYTES, os.path.getsize(path) if hasattr(archive.fileobj, "raw") else 0)
-            for member in archive:
-                if not places.look(call, 5) or member.offset_data + member.size > limit:
-                    return None
-                names.append(member.name + "/" * member.isdir())
-            # tarfile stops at a damaged header without a word, where tar reads on.
-            assert archive.fileobj is not None
-            archive.fileobj.seek(archive.offset)
-            return None if archive.fileobj.read(1024).strip(b"\0") else names
+        with open(path, "rb") as file:
+            module = next((name for magic, name in _PACKERS.items() if file.peek().startswith(magic)), None)
+            if module is None:
+                return _listed(call, _Rationed(file), max(MAX_INFLATED_BYTES, os.path.getsize(path)))
+            with importlib.import_module(module).open(file) as inflated:
+                return _listed(call, _Rationed(inflated), MAX_INFLATED_BYTES)
     except Exception:  # Each decompressor has errors of its own.
         return None
+
+
+def _listed(call: Call, stream: _Rationed, limit: int) -> list[str] | None:
+    import tarfile
+
+    names = []
+    with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r:") as archive:
+        for member in archive:
+            if not places.look(call, 5) or member.offset_data + member.size > limit:
+                return None
+            names.append(member.name + "/" * member.isdir())
+            stream.bytes_left += _USUAL_HEADER_BYTES
+        # tarfile stops at a damaged header without a word, where tar reads on.
+        stream.seek(archive.offset)
+        return None if stream.read(1024).strip(b"\0") else names
 
 
 def zip_members(call: Call, word: str) -> list[str] | None:

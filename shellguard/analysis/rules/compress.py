@@ -33,19 +33,25 @@ _FAMILIES = {
         "gunzip -f old.tgz": "old.tar old.tgz",
         "bzip2 a.txt && bunzip2 a.txt.bz2": "a.txt a.txt.bz2",
         "xz -T0 a.txt": "a.txt a.txt.xz",
+        "xz -t -z a.txt": "a.txt a.txt.xz",
+        "bzip2 -tz a.txt": "a.txt a.txt.bz2",
+        "xz -d -z a.txt": "a.txt a.txt.xz",
         "zstd -19 a.txt": "a.txt.zst",
         "zstd --rm -fo b.txt a.txt": "a.txt b.txt",
     },
-    reads=["gzip -c a.txt", "gunzip -t c.txt.gz", "gzip -l c.txt.gz", "xz < a.txt"],
+    reads=["gzip -c a.txt", "gunzip -t c.txt.gz", "gzip -l c.txt.gz", "xz < a.txt", "gzip -dt c.txt.gz"],
     doubts=["gunzip -N c.txt.gz"],
 )
 def compress(call: Call) -> None:
     family = call.program.replace("un", "", 1)
     own, suffixes = _FAMILIES[family]
     options = read_options(call, f"{_SHARED} {own}")
-    if options.has("-c", "-t", "-l") and not options.has("-o"):
+    # The last mode wins.
+    usual = "-z" if family == call.program else "-d"
+    mode = [usual, *(flag for flag, _ in options.flags if flag in ("-z", "-d", "-t", "-l"))][-1]
+    if (mode in ("-t", "-l") or (options.has("-c") and not options.has("--rm"))) and not options.has("-o"):
         return
-    expands = options.has("-d") or (family != call.program and not options.has("-z"))
+    expands = mode == "-d"
     known = [*options.values("-S"), *suffixes.split()]
     removes = options.has("--rm") if family == "zstd" else not options.has("-k")
     if output := options.value("-o"):

@@ -27,6 +27,7 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
         "patch -p1 < fix.diff": "src/app.py src/app.py.orig src/app.py.rej lib",
         "patch -b -z .old -r - -p2 -d src -i ../fix.diff": "src/app.py src/app.py.old src/new.py src/new.py.old",
         "patch a.txt fix.diff": "a.txt a.txt.orig a.txt.rej",
+        "patch --dry-run -o b.txt a.txt fix.diff": "b.txt",
         "patch -o out a.txt fix.diff": "out out.rej",
     },
     reads=["patch --dry-run -p1 < fix.diff"],
@@ -34,10 +35,16 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"')
 )
 def patch(call: Call) -> None:
     options = read_options(call, _OPTIONS)
-    if options.has("--dry-run", "--help", "--version"):
+    if options.has("--help", "--version"):
         return
     for folder in options.values("-d"):
         call = call.inside(folder)
+    if options.has("--dry-run"):
+        # Its outputs are opened all the same.
+        for word in options.values("-o", "-r"):
+            if word != "-":
+                places.replace(call, word)
+        return
     if any(name in call.env for name in ("VERSION_CONTROL", "PATCH_VERSION_CONTROL")):
         call.doubt("VERSION_CONTROL changes what patch calls its backups")
     rejects = options.value("-r")

@@ -4,8 +4,7 @@ import os
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call
-from shellguard.analysis.options import read_options
-from shellguard.analysis.rules.readers import doubt_unknown_words
+from shellguard.analysis.options import doubt_strange, read_options
 from shellguard.analysis.rules.rule import rule
 
 _SECOND_OPERAND = {
@@ -20,6 +19,9 @@ _SPLIT = """-a|--suffix-length= --additional-suffix= -b|--bytes= -C|--line-bytes
 _CSPLIT = "-b|--suffix-format= -f|--prefix= -k|--keep-files --suppress-matched -n|--digits= -s|-q|--quiet|--silent -z"
 _DOS2UNIX = """-k|--keepdate -q|--quiet -f|--force -s|--safe -v|--verbose -o|--oldfile -n|--newfile -b|--keep-bom
     -r|--remove-bom -m|--add-bom -F|--follow-symlink -i|--info=? -c|--convmode= -ascii -iso"""
+_YQ = """-c -C -e -j -M -n -N -P -r -S -y -Y --arg --argjson --colors --no-colors --compact-output --exit-status
+    --indent --input-format --output-format --null-input --no-doc --prettyPrint --raw-output --unwrapScalar
+    --yaml-output"""
 
 
 @rule(
@@ -77,7 +79,7 @@ def convert_line_ends(call: Call) -> None:
 )
 def yq(call: Call) -> None:
     options = read_options(call, "-i|--inplace|--in-place -s|--split-exp --split-exp-file -o= -p= -I=", lenient=True)
-    doubt_unknown_words(call, options)
+    doubt_strange(call, options, _YQ.split())
     if options.has("-s", "--split-exp-file"):
         call.doubt("yq may split its output into files")
     if options.has("-i"):

@@ -1,31 +1,80 @@
 """Programs that change no file, and the options by which some of them can."""
 
-from shellguard.analysis.call import Call, could_be_flag
+from shellguard.analysis.call import Call
 from shellguard.analysis.guesses.arguments import guess_outputs
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import doubt_strange, read_options
 from shellguard.analysis.rules import ALWAYS_READ_ONLY
 from shellguard.analysis.rules.rule import rule
 
-# For each program: its options that take a value, those that name an output file, and those that may do anything.
+_GREP_LIKE = """-A= -B= -C=? -m= -c -h -H -i -l -L -n -o -s -S -v -w --after-context --before-context --context --count
+    --color --column --heading --ignore-case --smart-case --case-sensitive --invert-match --word-regexp --max-count
+    --files-with-matches --files-without-match --only-matching --no-filename --with-filename --hidden --follow"""
+# For each program: the options with which it changes nothing, and those that name an output file.
 _NEARLY_READ_ONLY = {
-    "rg": ("-e= -f= -g= -t= -T= -r= -m= -A= -B= -C= -M= -E= -j= -d=", "", "--pre --hostname-bin"),
-    "ag": ("", "", "--pager"),
-    "ack": ("", "", "--pager --output --ackrc"),
-    "fd": ("-e= -t= -d= -E= -c= -j= -S= -o=", "", "-x -X --exec --exec-batch"),
-    "tree": ("", "", "-o -R"),
-    "file": ("-m= -f= -F= -e= -P=", "", "-C --compile"),
-    "less": ("-p= -P= -x=", "-o -O --log-file --LOG-FILE", ""),
-    "bat": ("-l= -r= -H= -m=", "", "--pager --generate-config-file"),
-    "man": ("", "", "-P -H -C -c --pager --html --config-file --catman"),
-    "base64": ("-w= -b=", "-o --output", ""),
-    "iconv": ("-f= -t=", "-o --output", ""),
-    "shuf": ("-i= -n=", "-o --output", ""),
-    "sort": ("-k= -t= -S= -T=", "-o --output", "--compress-program"),
-    "sdiff": ("-w= -I=", "-o --output", "--diff-program"),
-    "diff3": ("-L=", "", "--diff-program"),
-    "ss": ("-f= -A= -F=", "-D --diag", "-K --kill"),
-    "pv": ("-s= -L= -N= -i= -F=", "-o -P --output --pidfile", "-U --store-and-forward"),
-    "cloc": ("", "--out --report-file", "--strip-comments --sql --extract-with --ignored --found --counted"),
+    "rg": (
+        f"""{_GREP_LIKE} -e|--regexp= -f|--file= -g|--glob|--iglob= -t|--type= -T|--type-not= -r|--replace= -M= -E= -j=
+        -d= -a -b -F -I -N -p -P -q -u -U -V -x -z -0 -. --files --fixed-strings --line-number --line-regexp --json
+        --multiline --multiline-dotall --pcre2 --engine --text --binary --max-columns --max-columns-preview --max-depth
+        --max-filesize --sort --sortr --stats --trim --vimgrep --null --null-data --pretty --quiet --count-matches
+        --type-add --type-list --unrestricted --threads --encoding --crlf --passthru --byte-offset --ignore-file
+        --colors --search-zip --one-file-system --glob-case-insensitive --path-separator --context-separator
+        --no-heading --no-line-number --no-messages --no-config --no-ignore --no-ignore-vcs --no-ignore-dot
+        --no-ignore-parent""",
+        "",
+    ),
+    "ag": (f"{_GREP_LIKE} -g= -G= -a -f -Q -r -t -u -U -0 --literal --ignore --depth --nocolor --nogroup --stats", ""),
+    "ack": (f"{_GREP_LIKE} -g= -t= -a -f -k -Q -r -R --type --literal --ignore-dir --nocolor --nogroup --print0", ""),
+    "fd": (
+        """-e|--extension= -t|--type= -d|--max-depth= -E|--exclude= -c|--color= -j= -S|--size= -o= -a -F -g -H -i -I -l
+        -L -p -s -u -0 -1 --hidden --no-ignore --unrestricted --glob --fixed-strings --full-path --absolute-path
+        --follow --ignore-case --case-sensitive --print0 --min-depth --max-results --changed-within --changed-before""",
+        "",
+    ),
+    "tree": (
+        """-L -I -P -H -T -a -A -c -C -d -D -f -F -g -h -i -J -l -n -N -p -q -Q -r -s -S -t -u -U -v -x -X --du --si
+        --prune --dirsfirst --noreport --charset --filelimit --gitignore --matchdirs --ignore-case --sort --timefmt
+        --inodes""",
+        "",
+    ),
+    "file": (
+        """-m= -f= -F= -e= -P= -b -h -i -I -k -L -n -N -p -r -s -z -0 --brief --mime --mime-type --mime-encoding
+        --dereference --extension --print0""",
+        "",
+    ),
+    "less": (
+        "-p= -P= -x= -e -E -f -F -i -I -K -m -M -n -N -r -R -s -S -X --chop-long-lines --RAW-CONTROL-CHARS",
+        "-o -O --log-file --LOG-FILE",
+    ),
+    "bat": (
+        """-l|--language= -r|--line-range= -H= -m= -A -n -p -P --plain --number --style --color --theme --paging --wrap
+        --show-all --decorations""",
+        "",
+    ),
+    "man": ("-M= -S= -s= -a -f -k -K -l -w --all --apropos --whatis --where --path --local-file", ""),
+    "base64": ("-w|--wrap= -b= -d -D -i --decode --ignore-garbage", "-o --output"),
+    "iconv": ("-f|--from-code= -t|--to-code= -c -l -s --list --silent --verbose", "-o --output"),
+    "shuf": ("-i|--input-range= -n|--head-count= -e -r -z --echo --repeat --random-source", "-o --output"),
+    "sort": (
+        """-k|--key= -t|--field-separator= -S|--buffer-size= -T|--temporary-directory= -b -c -C -d -f -g -h -i -m -M -n
+        -r -R -s -u -V -z --check --debug --dictionary-order --files0-from --general-numeric-sort --human-numeric-sort
+        --ignore-case --ignore-leading-blanks --merge --month-sort --numeric-sort --parallel --random-sort
+        --random-source --reverse --sort --stable --unique --version-sort --zero-terminated""",
+        "-o --output",
+    ),
+    "sdiff": ("-w|--width= -I= -a -b -B -d -E -H -i -l -s -t -W -Z --suppress-common-lines", "-o --output"),
+    "diff3": ("-L|--label= -a -A -e -E -i -m -T -x -X -3 --merge --text --show-all", ""),
+    "ss": (
+        "-f= -A= -F= -a -e -H -i -l -m -n -o -p -r -s -t -u -w -x -4 -6 --tcp --udp --listening --numeric",
+        "-D --diag",
+    ),
+    "pv": (
+        "-s= -L= -N= -i= -F= -B= -a -b -c -e -f -l -n -p -q -r -t -W --quiet --size --rate-limit",
+        "-o -P --output --pidfile",
+    ),
+    "cloc": (
+        "--by-file --csv --json --md --yaml --quiet --exclude-dir --exclude-ext --exclude-lang --include-lang",
+        "--out --report-file",
+    ),
 }
 _NEARLY_READ_ONLY["fdfind"] = _NEARLY_READ_ONLY["fd"]
 
@@ -49,30 +98,29 @@ def only_reads(call: Call) -> None:
         "iconv -f utf8 -t ascii -ob.txt a.txt": "b.txt",
     },
     reads=["sort -t o -k2,2 a.txt", "rg -e --pre src", "file a.txt", "base64 a.txt", "tree -L 2"],
-    doubts=["rg --pre ./x y", "fd -Hx rm", "sort --compress-prog=./x a.txt", "sort $(cat list)", "file -C -m x"],
+    doubts=[
+        "rg --pre ./x y",
+        "fd -Hx rm",
+        "sort --compress-prog=./x a.txt",
+        "sort $(cat list)",
+        "file -C -m x",
+        "sort --frobnicate a.txt",
+        "rg --frobnicate x",
+    ],
 )
 def reads_unless_told(call: Call) -> None:
-    values, outputs, risky = (text.split() for text in _NEARLY_READ_ONLY[call.program])
+    harmless, outputs = (text.split() for text in _NEARLY_READ_ONLY[call.program])
     # getopt takes any unambiguous start of a long option.
     shortened = [name[:end] for name in outputs if name.startswith("--") for end in range(3, len(name))]
-    options = read_options(call, " ".join([*values, *(f"{name}=" for name in outputs + shortened)]), lenient=True)
+    options = read_options(call, " ".join([*harmless, *(f"{name}=" for name in outputs + shortened)]), lenient=True)
     for word in options.values(*outputs, *shortened):
         if word != "-":
             call.write(word)
-    doubt_unknown_words(call, options)
-    for flag, _ in options.flags:
-        if any(flag == name or (flag.startswith("--") and name.startswith(flag)) for name in risky):
-            call.doubt(f"{call.program} {flag} may change files")
+    doubt_strange(call, options)
     if call.program == "tree" and "-o" in call.args[:-1]:
         call.write(call.args[call.args.index("-o") + 1])
     if call.program == "less" and any(word.startswith("+") and set(word) & set("!|s") for word in options.operands):
         call.doubt("less is given commands to run")
-
-
-def doubt_unknown_words(call: Call, options: Options) -> None:
-    """After lenient reading: an unknown word may be the very option that matters."""
-    for word in filter(could_be_flag, options.strange):
-        call.doubt(f"{word[:80]} is not known until {call.program} runs")
 
 
 @rule(

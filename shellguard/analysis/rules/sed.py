@@ -1,13 +1,12 @@
 """sed: in-place editing, and the script commands that write files or run programs."""
 
-import re
-
 from shellguard.analysis.call import Call, Unknown, part_of
-from shellguard.analysis.options import BSD, read_options
+from shellguard.analysis.options import Options, may_be_bsd, read_options
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-n|--quiet|--silent --debug -e|--expression= -f|--file= --follow-symlinks -i|--in-place=? --posix
     -l|--line-length= -E|-r|--regexp-extended -s|--separate --sandbox -u|--unbuffered -z|--null-data -b|--binary"""
+_BSD_OPTIONS = "-a -E -H -l -n -r -u -e= -f= -i|-I="
 _SPACE = " \t\r"
 # The most common script by far, such as `10,20p`.
 _PRINTING = frozenset("0123456789,$p; ")
@@ -37,7 +36,25 @@ _PRINTING = frozenset("0123456789,$p; ")
     doubts=["sed '1e rm b.txt' a.txt", "sed 's/.*/rm &/e' a.txt", 'sed "$(cat x)" a.txt', "sed -f missing a.txt"],
 )
 def sed(call: Call) -> None:
-    options = read_options(call, _OPTIONS, _attach_bsd_suffix(list(call.args)) if BSD else None)
+    if bsd := _as_bsd_reads_it(call):
+        _judge(call, bsd)
+        # GNU's may be first on the PATH, but is never given a script that is empty or starts with a dot.
+        suffix = bsd.value("-i")
+        if (suffix is not None and suffix[:1] in ("", ".")) or read_options(call, _OPTIONS, lenient=True).strange:
+            return
+    _judge(call, read_options(call, _OPTIONS))
+
+
+def _as_bsd_reads_it(call: Call) -> Options | None:
+    """None where this is not BSD's sed, or that one would only fail."""
+    if not may_be_bsd(call):
+        return None
+    options = read_options(call, _BSD_OPTIONS, permute=False, lenient=True)
+    has_files = len(options.operands) > (not options.has("-e", "-f"))
+    return options if not options.strange and (has_files or not options.has("-i")) else None
+
+
+def _judge(call: Call, options: Options) -> None:
     files = options.operands
     pieces = [_piece(call, name, value) for name, value in options.flags if name in ("-e", "-f")]
     if not pieces:
@@ -60,14 +77,6 @@ def edit_in_place(call: Call, word: str, suffix: str) -> None:
     if suffix:
         backup = suffix.replace("*", word) if "*" in suffix else word + suffix
         call.write(part_of(word, part_of(suffix, backup)), follow=False)
-
-
-def _attach_bsd_suffix(args: list[str]) -> list[str]:
-    """BSD's `-i` takes the next word. GNU's never has a script that is empty or starts with a dot."""
-    for index, word in enumerate(args[:-1]):
-        if re.fullmatch("-[nEr]*[iI]", word) and args[index + 1][:1] in ("", "."):
-            return [*args[:index], f"{word[:-1]}i{args[index + 1]}", *args[index + 2 :]]
-    return args
 
 
 def _piece(call: Call, option: str, value: str) -> str:

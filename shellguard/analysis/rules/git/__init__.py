@@ -1,9 +1,8 @@
-"""git: its own options, aliases and hooks. The verbs are in `queries` and `subcommands`."""
-
-import os
+"""git: its own options and aliases. The verbs are in `queries` and `subcommands`."""
 
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.options import read_options
+from shellguard.analysis.rules.git.helpers import doubt_helpers, doubt_settings
 from shellguard.analysis.rules.git.invocation import Git, open_context
 from shellguard.analysis.rules.git.queries import only_reads
 from shellguard.analysis.rules.rule import rule
@@ -11,24 +10,6 @@ from shellguard.gitrepo.config import possible_values
 
 _OPTIONS = """-C= -c= --git-dir= --work-tree= --namespace= --bare -p|--paginate -P|--no-pager --no-replace-objects -v -h
     --literal-pathspecs --glob-pathspecs --noglob-pathspecs --no-optional-locks --no-lazy-fetch --no-advice"""
-# Settings given with -c that cannot make git run a program or look elsewhere.
-_PLAIN_SETTINGS = (
-    *("alias.", "user.", "color.", "advice.", "init.defaultbranch", "log.", "status.", "http.", "safe.", "gc."),
-    *("pull.", "push.", "commit.gpgsign", "tag.gpgsign", "core.quotepath", "core.autocrlf", "core.filemode", "grep."),
-    *("core.abbrev", "core.hookspath", "clean.", "protocol.file.", "diff.renames", "diff.noprefix", "merge.ff"),
-)
-_PLAIN_PROGRAMS = ("", "cat", "less", "more", "true", "false", ":")
-_ELSEWHERE = ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_CONFIG_PARAMETERS", "GIT_EXEC_PATH")
-_COMMIT_HOOKS = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite pre-auto-gc"
-_MERGE_HOOKS = f"{_COMMIT_HOOKS} pre-merge-commit post-merge pre-rebase post-checkout"
-_HOOKS = {
-    **dict.fromkeys(("commit", "cherry-pick", "revert"), _COMMIT_HOOKS),
-    **dict.fromkeys(("merge", "pull", "rebase"), _MERGE_HOOKS),
-    **dict.fromkeys(("checkout", "switch", "restore", "worktree", "clone", "bisect", "stash"), "post-checkout"),
-    "am": "applypatch-msg pre-applypatch post-applypatch",
-    "push": "pre-push",
-    "gc": "pre-auto-gc",
-}
 
 
 @rule(
@@ -56,6 +37,11 @@ _HOOKS = {
         "git init -q docs": "docs/.git",
         "git config --global user.name x": "../.gitconfig",
         "git diff --output=b.txt": "b.txt",
+        "git shortlog -n --output=b.txt HEAD; git blame -e --output=link a.txt": "b.txt a.txt",
+        "git clean -fq --excl -n": ".git . notes.txt",
+        "git diff | git apply --stat --build-fake-ancestor=b.txt": ".git . b.txt",
+        "git notes --ref list add -m x": ".git",
+        "git config --global user.name x && git config pull.ff only && git commit -qam x": ".git ../.gitconfig",
         "git archive -o out.tar HEAD": "out.tar",
         "git -c alias.nuke='reset \"--hard\"' nuke": ".git .",
         "cd src && git -c alias.drop='!rm' drop a.txt": "a.txt",
@@ -67,6 +53,8 @@ _HOOKS = {
         "git stash list; git remote -v; git worktree list; git reflog; git config user.name; git config -l",
         "git clean -nfdx; git rm -n a.txt; git apply --check fix.diff; git symbolic-ref HEAD",
         "git -c alias.status=clean -c alias.s=status s",
+        "git log -5 --no-merges --stat=80 -Sone --since yesterday; git shortlog -sne HEAD; git blame -L1,1 -w a.txt",
+        "git format-patch -1 --stdout; git notes --ref other list; git config --show-origin --get-regexp user",
         "git --version",
     ],
     doubts=[
@@ -74,6 +62,16 @@ _HOOKS = {
         "git rebase -x make other",
         "git log $(cat list)",
         "git grep -Ovim one",
+        "git log --frobnicate",
+        "git diff --outp b.txt",
+        "git format-patch -1 --stdout --no-stdout",
+        "git format-patch -1 --subject-prefix --stdout",
+        "git config core.hooksPath ~/hooks && git commit -m x",
+        "git config --global include.path more && git commit -m x",
+        "git config --global user.name x; cat list >> ~/.gitconfig; git commit -m x",
+        "cat list >> .git/config && git diff",
+        "cp -r docs/. .git/hooks/ && mv docs .git/hooks/pre-commit; git commit -m x",
+        "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=hook.tidy.event GIT_CONFIG_VALUE_0=pre-commit git commit -m x",
         "git -c core.pager=./x log",
         "git -c alias.a=b -c alias.b=a a",
         "git -C $(cat list) reset --hard",
@@ -100,35 +98,15 @@ def git(call: Call) -> None:
     if not options.operands or options.has("--help", "--version", "-h", "-v"):
         return
     context = open_context(call, options)
-    for word in options.values("-c"):
-        key, _, value = word.partition("=")
-        if not key.lower().startswith(_PLAIN_SETTINGS) and value not in _PLAIN_PROGRAMS:
-            context.doubt(f"setting {key[:80]} may make git run another program")
-    if any(value not in _PLAIN_PROGRAMS for value in possible_values(context.settings, "core.fsmonitor")):
-        context.doubt("git is set up to run a file monitor")
+    doubt_settings(context, options.values("-c"))
     if only_reads(context):
         return
     from shellguard.analysis.rules.git.subcommands import judge_verb
 
     if judge_verb(context):
-        _doubt_helpers(context)
+        doubt_helpers(context)
     else:
         _expand_alias(context, call, len(call.argv) - len(options.operands))
-
-
-def _doubt_helpers(git: Git) -> None:
-    for name in _ELSEWHERE:
-        if name in git.call.env:
-            git.doubt(f"{name} may make git work elsewhere")
-    folders = git.paths("core.hookspath") + ([f"{git.repository.common_dir}/hooks"] if git.repository else [])
-    for hook in (*_HOOKS.get(git.verb, "").split(), "reference-transaction", "post-index-change"):
-        paths = [f"{folder}/{hook}" for folder in folders]
-        if any(os.access(path, os.X_OK) or path in git.call.findings.targets for path in paths if "\0" not in path):
-            git.doubt(f"git {git.verb} runs the {hook} hook")
-    for key, _, _ in git.settings:
-        is_filter = key.startswith("filter.") and not key.startswith("filter.lfs.")
-        if is_filter or (key.startswith("merge.") and key.endswith(".driver") and _HOOKS.get(git.verb) == _MERGE_HOOKS):
-            git.doubt(f"git may run the program in {key[:80]}")
 
 
 def _expand_alias(git: Git, call: Call, verb_at: int) -> None:

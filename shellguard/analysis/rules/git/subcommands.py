@@ -6,8 +6,10 @@ from collections.abc import Callable
 from shellguard.analysis import places
 from shellguard.analysis.call import Unknown, could_be_flag, part_of
 from shellguard.analysis.findings import canonical
+from shellguard.analysis.options import Options
+from shellguard.analysis.rules.git.harmless import CONFIG_VALUES, DRY_RUNS
+from shellguard.analysis.rules.git.helpers import is_plain_setting, reconfiguring
 from shellguard.analysis.rules.git.invocation import Git, has_option
-from shellguard.analysis.rules.git.queries import CONFIG_VALUES
 from shellguard.analysis.rules.git.untracked import scopes, untracked
 from shellguard.gitrepo.config import read_text
 from shellguard.gitrepo.index import tracked_paths
@@ -94,12 +96,16 @@ def _ignore_rules_may_change(git: Git) -> bool:
 
 
 def _clean(git: Git) -> None:
-    options = git.options("-e|--exclude=")
+    options = git.options(DRY_RUNS["clean"][1])
     unsure = any(map(could_be_flag, options.strange))
+    # A shortened `--exclude` takes the next word, which is then no path.
+    shortened = any(word.startswith("--e") for word in options.strange)
     negates = any(pattern.startswith("!") for pattern in options.values("-e"))
-    ignored_too = unsure or negates or options.has("-x", "-X") or _ignore_rules_may_change(git)
+    ignored_too = unsure or shortened or negates or options.has("-x", "-X") or _ignore_rules_may_change(git)
     folders_too = bool(options.operands) or options.has("-d", "-X")
-    for path in list(untracked(git, options.operands, ignored_too=ignored_too, folders_too=folders_too)):
+    for path in list(
+        untracked(git, [] if shortened else options.operands, ignored_too=ignored_too, folders_too=folders_too)
+    ):
         git.call.delete(path, recursive=True, unlinks=True)
     git.changes_files()
 
@@ -141,7 +147,11 @@ def _move(git: Git) -> None:
 def _apply(git: Git) -> None:
     from shellguard.analysis.rules.diffs import name_if_emptied, patched_files
 
-    options = git.options("-p= -C= --directory= --exclude= --include= --whitespace=")
+    options = git.options("-p= -C= --directory= --exclude= --include= --whitespace= --build-fake-ancestor=")
+    for word in options.values("--build-fake-ancestor"):
+        places.replace(git.call, word)
+    if any(word.startswith("--bu") for word in options.strange):
+        git.doubt("git apply may write an index anywhere")
     if git.repository and options.has("--cached"):
         git.changes_state()
         return
@@ -224,8 +234,15 @@ def _init(git: Git) -> None:
 
 
 def _config(git: Git) -> None:
-    call = git.call
     options = git.options(CONFIG_VALUES)
+    words = options.operands[1:] if options.operands[:1] in (["set"], ["unset"]) else options.operands
+    is_plain = len(words) in (1, 2) and is_plain_setting(words[0]) and not has_option(options, "--rename-section")
+    with reconfiguring(git, is_plain=is_plain):
+        _write_config(git, options)
+
+
+def _write_config(git: Git, options: Options) -> None:
+    call = git.call
     if any(map(could_be_flag, options.strange)) or has_option(options, "-e --edit"):
         git.doubt("which file git config changes is not known until it runs")
     home = call.env.get("HOME", Unknown("$HOME"))
@@ -271,7 +288,9 @@ def _send_email(git: Git) -> None:
 
 
 def _format_patch(git: Git) -> None:
-    options = git.options("-o|--output-directory=")
+    options = git.options("-o|--output-directory= --output=")
+    for word in options.values("--output"):
+        git.call.write(word)
     places.unseen_in(git.call, options.value("-o") or ".", "the names of the patches are not known until git runs")
 
 
