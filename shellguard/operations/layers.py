@@ -91,8 +91,8 @@ class Layers:
         changes = everything if scope.is_named or scope.resets else _pending(everything, checkpoint)
         changes = self._others.without_theirs(only(changes, scope.paths))
         asked = {entry_at(change.path, change.unit) for change in changes if change.author != "witness"}
-        chosen = {change.path for change in changes}
-        left_out = {entry_at(c.path, c.unit) for c in everything if c.path not in chosen and c.author != "witness"}
+        rest = set(everything).difference(changes) if len(changes) < len(everything) else ()
+        left_out = {entry_at(change.path, change.unit) for change in rest if change.author != "witness"}
         asked -= left_out
         asked.update(loss.path for loss in losses_within(checkpoint, scope.paths))
         is_whole = len(changes) == len(everything) and not scope.paths and not checkpoint.undone

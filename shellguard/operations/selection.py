@@ -14,7 +14,7 @@ from shellguard.store.journal import turns
 from shellguard.store.journal.query import ENDED, WORK, Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder
-from shellguard.system.paths import is_within, resolve
+from shellguard.system.paths import is_within, parents, resolve
 from shellguard.system.text import printable
 
 # A restore carries the labels of whoever asked for it, but is no work of that session or turn.
@@ -160,14 +160,21 @@ def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:
     if not paths:
         return changes
     exact = set(paths)
-    above = {path[:end] for path in paths for end, character in enumerate(path) if character == "/"}
-    folders = tuple(path.rstrip("/") + "/" for path in paths)
-    chosen = [change for change in changes if change.path in exact or change.path.startswith(folders)]
+    above = {folder for path in paths for folder in parents(path)}
+
+    def is_wanted(path: str) -> bool:
+        return not exact.isdisjoint((path, *parents(path), "/"))
+
+    chosen = [change for change in changes if is_wanted(change.path)]
     if units := {change.unit for change in chosen if kind_of(change.unit).is_indivisible}:
-        chosen = [c for c in changes if c.path in exact or c.path.startswith(folders) or c.unit in units]
-    return _ways_to(chosen, [c for c in changes if c.path in above and c.unit not in units]) + chosen
+        chosen = [change for change in changes if is_wanted(change.path) or change.unit in units]
+    return (
+        _ways_to(chosen, [c for c in changes if c.path in above and not is_wanted(c.path) and c.unit not in units])
+        + chosen
+    )
 
 
 def _ways_to(chosen: list[Change], above: list[Change]) -> list[Change]:
-    deleted = (c for c in above if is_folder(c.before) and not is_folder(c.after))
-    return [c for c in deleted if any(is_within(other.path, c.path) for other in chosen)]
+    deleted = [c for c in above if is_folder(c.before) and not is_folder(c.after)]
+    needed = {folder for change in chosen for folder in parents(change.path)} if deleted else set()
+    return [change for change in deleted if change.path in needed]

@@ -14,6 +14,7 @@ from shellguard.errors import NothingToDo
 from shellguard.operations import history, maintenance, undo
 from shellguard.operations.selection import Selection
 from shellguard.resources.files.verdicts import Options
+from shellguard.store.content.objects import blob_key
 from shellguard.store.journal.references import references
 from shellguard.system.paths import is_within
 from tests.support import bash
@@ -164,7 +165,7 @@ class Player:
             assert remaining[checkpoint.id].issuperset(attempt.kept)
 
     def prune(self):
-        """Past its limit, history loses old versions of files, but not the last copy of one that is gone."""
+        """Past its limit, history loses old versions and what git holds, but not the last copy of a deleted file."""
         limit = self.random.choice([3, 1000])
         self.told.append(f"prune to {limit}")
         with self.monkeypatch.context() as settings:
@@ -174,6 +175,8 @@ class Player:
         if limit < len(self.changed):
             disk = self.disk()
             self.owed &= {*disk.values(), *(content for path, content in self.deleted.items() if path not in disk)}
+            in_git = bash("git rev-list --objects --all")
+            self.owed = {content for content in self.owed if blob_key(content) not in in_git}
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
