@@ -5,17 +5,21 @@
 _shellguard_look_up() {
 	children='' flags='' valued='' arguments=''
 	case $1 in
-	'') children='run explain undo rollback redo snapshot log show diff inbox ui edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
+	'') children='run explain undo rollback redo snapshot summary find cat restore log inbox show diff ui edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
 	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
 	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
 	'undo') flags='--agent --session --turn --all --inferred --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
 	'rollback') flags='--agent --session --turn --all --inferred --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
 	'redo') flags='--all --no-merge --dry-run --json -h --help' ;;
 	'snapshot') flags='-m --message -h --help' valued='-m=nothing --message=nothing' ;;
-	'log') flags='--agent --session --turn --everywhere -n --limit --json -h --help' valued='--agent=agent --session=session --turn=turn -n=nothing --limit=nothing' arguments='file' ;;
-	'show') flags='--stat -h --help' arguments='checkpoint file+' ;;
-	'diff') flags='--stat -h --help' arguments='checkpoint file+' ;;
+	'summary') flags='--agent --session --turn --since --everywhere --full --json -h --help' valued='--agent=agent --session=session --turn=turn --since=nothing' ;;
+	'find') flags='--deleted --grep --everywhere -n --limit --json -h --help' valued='--grep=nothing -n=nothing --limit=nothing' arguments='nothing+' ;;
+	'cat') flags='--at -h --help' valued='--at=checkpoint' arguments='file' ;;
+	'restore') flags='--at --to --all --dry-run --json -h --help' valued='--at=checkpoint --to=nothing' arguments='file+' ;;
+	'log') flags='--agent --session --turn --since --grep --deleted --everywhere -n --limit --json -h --help' valued='--agent=agent --session=session --turn=turn --since=nothing --grep=nothing -n=nothing --limit=nothing' arguments='file' ;;
 	'inbox') flags='--session --json -h --help' valued='--session=session' ;;
+	'show') flags='--agent --session --turn --stat -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
+	'diff') flags='--agent --session --turn --stat -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
 	'ui') flags='--port --no-browser -h --help' valued='--port=nothing' ;;
 	'edit') flags='--verify -h --help' valued='--verify=nothing' arguments='file' ;;
 	'write') flags='--allow-empty --verify -h --help' valued='--verify=nothing' arguments='file' ;;

@@ -15,7 +15,9 @@ __all__ = [
     "Events",
     "Explanation",
     "Guard",
+    "Loss",
     "NeedsApproval",
+    "NetChange",
     "NothingToDo",
     "Notice",
     "PathResult",
@@ -24,9 +26,11 @@ __all__ = [
     "Restore",
     "ShellguardError",
     "StoreError",
+    "Summary",
     "Target",
     "Unsaved",
     "UsageError",
+    "Version",
     "Work",
 ]
 
@@ -44,7 +48,9 @@ if TYPE_CHECKING:
         Events,
         Explanation,
         Guard,
+        Loss,
         NeedsApproval,
+        NetChange,
         NothingToDo,
         Notice,
         PathResult,
@@ -53,9 +59,11 @@ if TYPE_CHECKING:
         Restore,
         ShellguardError,
         StoreError,
+        Summary,
         Target,
         Unsaved,
         UsageError,
+        Version,
         Work,
     )
 else:

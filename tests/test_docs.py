@@ -16,7 +16,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize(("name", "shown"), [("undoing", "merged"), ("protection", "cannot be undone")])
+@pytest.mark.parametrize(
+    ("name", "shown"), [("undoing", "merged"), ("finding", "Brought back"), ("protection", "cannot be undone")]
+)
 def test_the_shell_examples_run(project, name, shown):
     assert shown in bash("".join(blocks(ROOT / f"docs/{name}.md", "sh")))
 

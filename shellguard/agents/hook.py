@@ -5,12 +5,13 @@ import os
 from shellguard.agents import replies
 from shellguard.agents.following_cd import folders_after
 from shellguard.agents.payload import absolute
+from shellguard.agents.quick_json import dump, parse
 from shellguard.agents.saving import save
 from shellguard.agents.session_notes import SessionNotes, digest, drop_old_sessions
 from shellguard.agents.vendor import HookEvent
 from shellguard.errors import NeedsApproval, Refused, StoreError
 from shellguard.model.reply import Answer, Finished, Worded
-from shellguard.model.request import Caller, Ended, ReadInbox
+from shellguard.model.request import Caller, Ended, Operation, ReadInbox
 from shellguard.runner.audience import Audience
 from shellguard.runner.client import Client
 from shellguard.runner.guarded_run import GuardedRun
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from shellguard.model.request import Tracing
 
     Env = Mapping[str, str]
+
+# Far more than is kept of it, so that no secret is cut in two before it is masked.
+_MAX_PROMPT = 20_000
 
 
 def handle(event: HookEvent, env: "Env", seconds: float) -> str:
@@ -43,7 +47,12 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
         warnings = _after(event, env)
     elif event.moment in ("prompt", "pause"):
         warnings = _close_leftovers(event, env)
-    return replies.with_news(event, env, warnings, _inbox(event, env))
+    if event.prompt.strip() and not event.actor:
+        _about_turn(event, env, "name_turn", prompt=event.prompt[:_MAX_PROMPT])
+    reply = replies.with_news(event, env, warnings, _inbox(event, env))
+    if event.name == event.vendor.turn_end and not event.actor and not reply:
+        return replies.tell_person(event, _about_turn(event, env, "turn_losses"), env)
+    return reply
 
 
 def _introduce(event: HookEvent, env: "Env") -> int | None:
@@ -172,6 +181,15 @@ def _inbox(event: HookEvent, env: "Env") -> str:
         return Client(caller).ask(ReadInbox(caller), Answer).text
     except StoreError as error:
         return f"shellguard: {error.message}"
+
+
+def _about_turn(event: HookEvent, env: "Env", operation: str, **arguments: str) -> str:
+    """A store that cannot be used is reported where it matters, at the next call that needs saving."""
+    caller = _caller(event, env)
+    try:
+        return str(parse(Client(caller).ask(Operation(caller, operation, dump({**arguments})), Answer).text) or "")
+    except StoreError:
+        return ""
 
 
 def _objection(event: HookEvent, refusal: Refused) -> str:

@@ -19,6 +19,16 @@ _MAX_CHARACTERS = 9000
 _UNGUARDED = ("hook-failed", "without-undo", "too-slow", "store-gone")
 
 
+def tell_person(event: HookEvent, message: str, env: "Mapping[str, str]") -> str:
+    """Once, because a turn may end several times."""
+    if not message:
+        return ""
+    with SessionNotes(event.session, env) as notes:
+        is_news = digest(message) not in notes.told
+        notes.told += [digest(message)] * is_news
+    return dump({event.vendor.person_field: message}) if is_news else ""
+
+
 def object_to(event: HookEvent, reason: str, *, ask: bool = False) -> str:
     return dump(event.vendor.objection(event, shorten(reason, _MAX_CHARACTERS), ask))
 

@@ -30,6 +30,8 @@ class HookEvent:
     def __init__(self, vendor: "Vendor", name: str, moment: "Moment | None", session: str, cwd: str) -> None:
         self.vendor, self.name, self.moment, self.session, self.cwd = vendor, name, moment, session, cwd
         self.turn = ""
+        # What the person asked for, at the moment "prompt".
+        self.prompt = ""
         # The subagent, if it is one that acts.
         self.actor = ""
         self.call = ""
@@ -86,6 +88,8 @@ class Vendor:
     heard: tuple[str, ...] = ()
     # The field of a reply that is shown to the person.
     person_field = ""
+    # The event that ends a turn, if its reply can have that field.
+    turn_end = ""
     # The others take "ask" as no objection.
     can_ask = False
 
@@ -132,6 +136,7 @@ class Vendor:
         event.tool = text(payload, "tool_name", "toolName")
         event.call, event.actor = text(payload, "tool_use_id"), text(payload, "agent_id")
         event.turn = text(payload, "prompt_id", "turn_id", "generation_id")
+        event.prompt = text(payload, "prompt") if event.moment == "prompt" else ""
         given = table(payload, "tool_input") or table(payload, "toolArgs")
         if event.tool in self.shell_tools + lender.shell_tools:
             event.command = text(given, "command")

@@ -8,11 +8,15 @@ from shellguard.api.results import (
     Effect,
     Event,
     Explanation,
+    Loss,
+    NetChange,
     Notice,
     PathResult,
     Restore,
+    Summary,
     Target,
     Unsaved,
+    Version,
 )
 from shellguard.api.running import CommandFailed, CommandTimedOut, Completed
 from shellguard.api.work import Work
@@ -39,7 +43,9 @@ __all__ = [
     "Events",
     "Explanation",
     "Guard",
+    "Loss",
     "NeedsApproval",
+    "NetChange",
     "NothingToDo",
     "Notice",
     "PathResult",
@@ -48,8 +54,10 @@ __all__ = [
     "Restore",
     "ShellguardError",
     "StoreError",
+    "Summary",
     "Target",
     "Unsaved",
     "UsageError",
+    "Version",
     "Work",
 ]

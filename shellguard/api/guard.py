@@ -1,14 +1,16 @@
 """`Guard`: everything that the command line does, for a program."""
 
+import base64
 import errno
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import date
 from typing import Any, Literal, Self, Unpack, overload
 
 from shellguard.api.editing import Warn, change, encoded
 from shellguard.api.events import Events
-from shellguard.api.results import Checkpoint, Explanation, Notice, Restore, from_json
+from shellguard.api.results import Checkpoint, Explanation, Notice, Restore, Summary, Version, from_json
 from shellguard.api.running import Command, Completed, Job, Path, RunOptions, plain
 from shellguard.api.threads import in_thread
 from shellguard.api.work import Work
@@ -20,6 +22,8 @@ from shellguard.runner.guarded_run import GuardedRun
 from shellguard.system.paths import config_file, current_folder, store_home
 
 Paths = Path | Iterable[Path]
+# Text is read as on the command line.
+Time = date | str
 
 
 @dataclass(frozen=True)
@@ -131,23 +135,95 @@ class Guard:
         turn: str | None = None,
         everywhere: bool = False,
         limit: int | None = None,
+        since: Time | None = None,
+        grep: str = "",
+        deleted: bool = False,
     ) -> tuple[Checkpoint, ...]:
         """The workspace's checkpoints, newest first."""
-        selection = self._selection(None, paths, agent, session, turn)
-        found = self._history().operate("log", selection=selection, everywhere=everywhere, limit=limit)
+        selection = self._selection("newest", paths, agent, session, turn)
+        filters: dict[str, Any] = {"since": _time(since), "grep": grep, "deleted": deleted}
+        found = self._history().operate("log", selection=selection, everywhere=everywhere, limit=limit, **filters)
         return tuple(from_json(Checkpoint, checkpoint) for checkpoint in found)
 
-    def show(self, checkpoint: int, paths: Paths = ()) -> str:
-        """What one checkpoint changed, as a patch."""
-        return str(
-            self._history().operate("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=False)
-        )
+    def show(
+        self,
+        checkpoint: int | Literal["newest"] | None = "newest",
+        paths: Paths = (),
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+    ) -> str:
+        """What one checkpoint changed, or all that carry some labels together, as a patch."""
+        selection = self._selection(checkpoint, paths, agent, session, turn)
+        return str(self._history().operate("patch", selection=selection, to_now=False))
 
-    def diff(self, checkpoint: int, paths: Paths = ()) -> str:
-        """What has changed from before a checkpoint to now, as a patch."""
-        return str(
-            self._history().operate("patch", checkpoint=_id(checkpoint), paths=self._absolute(paths), to_now=True)
-        )
+    def diff(
+        self,
+        checkpoint: int | Literal["newest"] | None = "newest",
+        paths: Paths = (),
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+    ) -> str:
+        """What has changed from before a checkpoint, a turn or a session to now, as a patch."""
+        selection = self._selection(checkpoint, paths, agent, session, turn)
+        return str(self._history().operate("patch", selection=selection, to_now=True))
+
+    def summary(
+        self,
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        since: Time | None = None,
+        everywhere: bool = False,
+    ) -> Summary:
+        """What happened, and what is lost. With no arguments, in the workspace's latest stretch of work."""
+        selection = self._selection("newest", (), agent, session, turn)
+        found = self._history().operate("summary", selection=selection, since=_time(since), everywhere=everywhere)
+        return from_json(Summary, found)
+
+    def find(
+        self,
+        glob: str | None = None,
+        *,
+        deleted: bool = False,
+        grep: str | None = None,
+        everywhere: bool = False,
+        limit: int | None = None,
+    ) -> tuple[Version, ...]:
+        """Saved versions of files, newest first."""
+        search: dict[str, Any] = {
+            "glob": glob,
+            "deleted": deleted,
+            "grep": grep,
+            "everywhere": everywhere,
+            "limit": limit,
+        }
+        return tuple(from_json(Version, version) for version in self._history().operate("find", **search))
+
+    def cat(self, path: Path, *, at: int | Time | None = None) -> bytes:
+        """A file just before a checkpoint, or at a time, or else its newest saved version."""
+        return base64.b64decode(self._history().operate("cat", path=self._absolute(path)[0], at=_time(at)))
+
+    def restore(
+        self,
+        paths: Paths,
+        *,
+        at: int | Time | None = None,
+        to: Path | None = None,
+        all: bool = False,
+        dry_run: bool = False,
+    ) -> Restore:
+        """Bring back the version that `cat` gives, of files or folders. What it replaces is saved first."""
+        wanted = {"paths": self._absolute(paths), "at": _time(at), "to": None if to is None else self._absolute(to)[0]}
+        return self._restore("restore", all, False, False, dry_run, **wanted)
+
+    def snapshot(self, message: str = "") -> Checkpoint:
+        """Save the whole workspace, as a point to roll back to."""
+        return from_json(Checkpoint, self._history().operate("snapshot", once=True, message=message))
 
     def undo(
         self,
@@ -163,8 +239,7 @@ class Guard:
         dry_run: bool = False,
     ) -> Restore:
         """Take back a checkpoint, all that carry some labels, or else this session's newest command."""
-        chosen = None if checkpoint == "newest" else _id(checkpoint)
-        selection = self._selection(chosen, paths, agent, session, turn)
+        selection = self._selection(checkpoint, paths, agent, session, turn)
         return self._restore("undo", all, inferred, merge, dry_run, selection=selection)
 
     def rollback(
@@ -183,6 +258,22 @@ class Guard:
         """Take back a checkpoint and every later command in its workspace."""
         selection = self._selection(_id(checkpoint), paths, agent, session, turn)
         return self._restore("rollback", all, inferred, merge, dry_run, selection=selection)
+
+    def rewind(
+        self,
+        turn: str,
+        *,
+        session: str | None = None,
+        all: bool = False,
+        inferred: bool = False,
+        merge: bool = True,
+        dry_run: bool = False,
+    ) -> Restore:
+        """Go back to just before a turn: a rollback to its first checkpoint."""
+        if not turn:
+            raise UsageError("rewind needs the name of a turn", 'rewind("last")')
+        selection = self._selection("newest", (), None, session, turn)
+        return self._restore("rewind", all, inferred, merge, dry_run, selection=selection)
 
     def redo(self, *, all: bool = False, merge: bool = True, dry_run: bool = False) -> Restore:
         """Take back the latest undo or rollback."""
@@ -228,11 +319,12 @@ class Guard:
         return [os.path.join(cwd, name) for name in _names(paths)]
 
     def _selection(
-        self, checkpoint: int | None, paths: Paths, agent: str | None, session: str | None, turn: str | None
+        self, checkpoint: object, paths: Paths, agent: str | None, session: str | None, turn: str | None
     ) -> dict[str, object]:
         # Two sessions may each have a turn "1".
         session = session or (self.session if turn else None)
-        return {"id": checkpoint, "paths": self._absolute(paths), "agent": agent, "session": session, "turn": turn}
+        chosen = None if checkpoint == "newest" else _id(checkpoint)
+        return {"id": chosen, "paths": self._absolute(paths), "agent": agent, "session": session, "turn": turn}
 
     def _restore(
         self, name: str, all: bool, inferred: bool, merge: bool, dry_run: bool, **arguments: object
@@ -246,6 +338,10 @@ def _names(paths: Paths) -> list[str]:
     if any(not name or "\0" in name for name in names):
         raise UsageError("a path is empty, or holds a NUL")
     return names
+
+
+def _time(given: int | Time | None) -> str | None:
+    return given.isoformat() if isinstance(given, date) else None if given is None else str(given)
 
 
 def _id(checkpoint: object) -> int:

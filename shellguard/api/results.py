@@ -94,7 +94,7 @@ class PathResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Restore:
-    """What an undo, a rollback or a redo did."""
+    """What an undo, a rollback, a redo or a restore did."""
 
     # Its own checkpoint. None for a dry run, and where nothing could be taken back.
     id: int | None
@@ -143,6 +143,60 @@ class Event:
         return "restore" if self.checkpoint.kind in ("undo", "redo") else "checkpoint"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    """One saved content of a file."""
+
+    path: str
+    # The last checkpoint that saw it. None if only a snapshot between checkpoints did.
+    checkpoint: int | None
+    time: datetime
+    size: int
+    # Something is at the path now.
+    exists: bool
+    # What `cat` and `restore` take for this version.
+    at: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetChange:
+    path: str
+    change: Literal["added", "modified", "deleted"]
+    type: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loss:
+    """What one command lost in one way."""
+
+    kind: Literal["unsaved", "effect", "discarded", "deleted", "emptied"]
+    checkpoint: int
+    command: str
+    # A folder that went whole stands for its contents, and ends in a slash.
+    paths: tuple[str, ...]
+    files: int
+    reason: str | None
+    # The command line that takes it back. None if nothing can.
+    undo: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """The net result of some commands, less what has been undone."""
+
+    commands: int
+    # Their ids, newest first.
+    checkpoints: tuple[int, ...]
+    # That of the newest turn, where an agent's hooks told it.
+    prompt: str | None
+    changes: tuple[NetChange, ...]
+    losses: tuple[Loss, ...]
+    unsaved: tuple[Unsaved, ...]
+    effects: tuple[Effect, ...]
+    # The same in words, for a person or a model.
+    text: str
+
+
 def from_json(kind: type[T], data: Mapping[str, Any]) -> T:
     """Keys that `kind` lacks are passed over, because the JSON may grow."""
     data = {**data, "path": _path(data)} if "path" in data else data
@@ -177,5 +231,8 @@ _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
     Checkpoint: {**_COMMON, "changes": _each(Change), "unsaved": _each(Unsaved)},
     Restore: {**_COMMON, "paths": _each(PathResult)},
     Notice: {**_COMMON, "paths": lambda items: tuple(map(_path, items))},
+    Version: _COMMON,
+    Loss: {"paths": lambda items: tuple(map(_path, items))},
+    Summary: {**_COMMON, "changes": _each(NetChange), "losses": _each(Loss), "unsaved": _each(Unsaved)},
     Event: {"checkpoint": lambda item: from_json(Checkpoint, item), "commands": _each(Checkpoint)},
 }

@@ -13,7 +13,7 @@ from shellguard.settings import MEGABYTE
 from shellguard.store import disk
 from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import is_folder, same_content
+from shellguard.store.state import is_emptied, is_folder, same_content
 from shellguard.system.text import count, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
@@ -38,10 +38,21 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remar
     return [
         *(say.CHANGED_UNSAVED(path=entry.path, reason=entry.reason) for entry in lost[:3]),
         *(say.EFFECT(effect=describe_effect(effect)) for effect in checkpoint.effects if effect not in begun.effects),
-        *([way_back] if what or checkpoint.kind == "edit" else []),
+        *(_emptied(own, checkpoint) or ([way_back] if what or checkpoint.kind == "edit" else [])),
         *_rebuildable_losses(own, warned, checkpoint.cwd),
         *_space_still_held(context, own, checkpoint.id),
     ]
+
+
+def _emptied(own: list[Change], checkpoint: Checkpoint) -> list[Remark]:
+    """`sort f > f` succeeds, so nothing else would tell."""
+    paths = [c.path for c in own if is_emptied(c.before, c.after) and not c.unit and c.before and not c.before.gap]
+    if not paths or checkpoint.kind == "edit":
+        return []
+    what = relative(min(paths), checkpoint.cwd) + (
+        f" and {count(len(paths) - 1, 'more file')} are" if paths[1:] else " is"
+    )
+    return [say.EMPTIED(what=what, id=checkpoint.id)]
 
 
 def _rebuildable_losses(own: list[Change], warned: set[str], cwd: str) -> list[Remark]:

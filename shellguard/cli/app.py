@@ -14,9 +14,11 @@ from shellguard.cli import (
     exchange,
     log,
     mcp,
+    recovering,
     running,
     shells,
     shims,
+    showing,
     store,
     ui,
     undoing,
@@ -36,7 +38,9 @@ app = typer.Typer(
 # In the order of the help. Each module imports what it needs inside its commands, so that all of them start quickly.
 app.add_typer(running.app)
 app.add_typer(undoing.app)
+app.add_typer(recovering.app)
 app.add_typer(log.app)
+app.add_typer(showing.app)
 app.add_typer(ui.app)
 app.add_typer(editing.app)
 app.add_typer(shells.app)
@@ -67,6 +71,8 @@ def _options(
     shellguard run -- rm -rf src    save what the command may destroy, then run it
     shellguard undo                 take it back, and keep your later edits
     shellguard log                  list what can be taken back
+    shellguard summary              say what happened, and what is lost
+    shellguard find NAME            look for a file that is gone
     """
 
 

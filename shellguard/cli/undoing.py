@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, AsJson, Session, Turn, opened, print_json
+from shellguard.cli.common import Agent, AsJson, Session, Turn, opened, print_json, selection_of
 from shellguard.cli.screen import is_interactive, paint
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.system.paths import current_folder
@@ -47,12 +47,9 @@ def undo(
     With no arguments, that is the newest one in this workspace. Run it again to go further back.
     """
     from shellguard.operations import undo as operations
-    from shellguard.operations.selection import Selection
     from shellguard.resources.files.verdicts import Options
 
-    words, cwd = what or [], current_folder()
-    has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
-    selection = Selection(int(words[0]) if has_id else None, tuple(words[has_id:]), agent, session, turn)
+    selection, cwd = selection_of(what, agent, session, turn), current_folder()
     if interactive and not is_interactive():
         raise UsageError("-i needs a terminal", "shellguard log, then shellguard undo ID [PATH]")
     with opened() as context:
@@ -64,12 +61,12 @@ def undo(
         report = _carry_out(
             context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
         )
-    _conclude(report, as_json, _by_id(report, selection))
+    conclude(report, as_json, _by_id(report, selection))
 
 
 @app.command()
 def rollback(
-    checkpoint: Annotated[int, typer.Argument(metavar="ID", help="The first checkpoint to take back.")],
+    checkpoint: Annotated[int | None, typer.Argument(metavar="ID", help="The first checkpoint to take back.")] = None,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Only these paths.")] = None,
     agent: Agent = None,
     session: Session = None,
@@ -80,18 +77,22 @@ def rollback(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take back a checkpoint and every later command in its workspace."""
+    """Take back a checkpoint and every later command in its workspace.
+
+    With --turn or --session and no id, it goes back to just before that turn or session.
+    """
     from shellguard.operations import undo as operations
     from shellguard.operations.selection import Selection
     from shellguard.resources.files.verdicts import Options
 
     selection, cwd = Selection(checkpoint, tuple(paths or ()), agent, session, turn), current_folder()
     options = Options(everything, inferred, not no_merge, dry_run)
+    go_back = operations.rewind if checkpoint is None and (turn or session) else operations.rollback
     with opened() as context:
         report = _carry_out(
-            context, lambda chosen: operations.rollback(context, selection, cwd, chosen), options, as_json, selection
+            context, lambda chosen: go_back(context, selection, cwd, chosen), options, as_json, selection
         )
-    _conclude(report, as_json, None)
+    conclude(report, as_json, None)
 
 
 @app.command()
@@ -102,7 +103,7 @@ def redo(everything: All = False, no_merge: NoMerge = False, dry_run: DryRun = F
 
     with opened() as context:
         report = operations.redo(context, current_folder(), Options(everything, False, not no_merge, dry_run))
-    _conclude(report, as_json, ["redo"])
+    conclude(report, as_json, ["redo"])
 
 
 @app.command()
@@ -163,7 +164,7 @@ def _print(report: "Report", *, brief: bool = False) -> None:
         print(f"  {paint(label.ljust(width), _COLOURS.get(label, 'yellow'))}  {text}")
 
 
-def _conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
+def conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
     """`again` is the command that repeats this restore, if that is not the one that was typed."""
     from shellguard.model.phrases.restoring import OPEN_FOR_WRITING
 

@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from shellguard.api import Checkpoint, CommandTimedOut, Completed, Guard
+from shellguard.api import Checkpoint, CommandTimedOut, Completed, Guard, Restore
 from shellguard.api.editing import Warn
 from shellguard.api.threads import in_thread
 from shellguard.errors import EditFailed, Refused, ShellguardError
@@ -33,6 +33,11 @@ _ASK_THE_USER = "nothing was run; tell the user, who can decide to run it"
 Call = Context[Any, Any]
 File = Annotated[str, Field(description="Absolute, or relative to the server's folder.")]
 Paths = Annotated[tuple[str, ...], Field(description="Only these paths.")]
+Turn = Annotated[str | None, Field(description="A turn of this session, or `last`.")]
+Since = Annotated[str | None, Field(description="Only from this time on, such as 2h or 2026-03-01T14:30:00Z.")]
+At = Annotated[int | str | None, Field(description="Just before this checkpoint, or at this time. Else the newest.")]
+Limit = Annotated[int, Field(ge=1, le=200)]
+DryRun = Annotated[bool, Field(description="Say what would happen, and change nothing.")]
 Verify = Annotated[str | None, Field(description="A bash line to run next. If it fails, the change is rolled back.")]
 Timeout = Annotated[float, Field(gt=0, le=3600, description="Seconds until the command or check is killed.")]
 
@@ -90,19 +95,78 @@ class _Tools:
         )
 
     async def log(
-        self, call: Call, paths: Paths = (), limit: Annotated[int, Field(ge=1, le=200)] = 20
+        self,
+        call: Call,
+        paths: Paths = (),
+        limit: Limit = 20,
+        since: Since = None,
+        grep: Annotated[str, Field(description="Only with this in the command or a changed path.")] = "",
+        deleted: Annotated[bool, Field(description="Only checkpoints that deleted something.")] = False,
     ) -> CallToolResult:
         """List the workspace's checkpoints, newest first, whoever made them."""
 
         def listing(guard: Guard) -> str:
-            lines = (line for checkpoint in guard.log(paths, limit=limit) for line in _log_lines(checkpoint, guard))
+            found = guard.log(paths, limit=limit, since=since, grep=grep, deleted=deleted)
+            lines = (line for checkpoint in found for line in _log_lines(checkpoint, guard))
             return "\n".join(lines) or "There are no checkpoints here."
 
         return await self._do(call, listing)
 
-    async def diff(self, call: Call, checkpoint: int, paths: Paths = ()) -> CallToolResult:
-        """Show what has changed from before a checkpoint to now, as a patch."""
-        return await self._do(call, lambda guard: guard.diff(checkpoint, paths) or "Nothing differs.")
+    async def diff(
+        self, call: Call, checkpoint: int | None = None, paths: Paths = (), turn: Turn = None
+    ) -> CallToolResult:
+        """Show what has changed from before a checkpoint or a turn to now, as a patch."""
+        chosen: Any = "newest" if checkpoint is None else checkpoint
+        return await self._do(call, lambda guard: guard.diff(chosen, paths, turn=turn) or "Nothing differs.")
+
+    async def summary(self, call: Call, turn: Turn = None, since: Since = None) -> CallToolResult:
+        """Say what recent work in the workspace changed and lost, whoever did it, and how to get each loss back."""
+        return await self._do(call, lambda guard: guard.summary(turn=turn, since=since).text)
+
+    async def find(
+        self,
+        call: Call,
+        glob: Annotated[str | None, Field(description="A name, a path or a pattern such as *.jpg.")] = None,
+        deleted: Annotated[bool, Field(description="Only files that are gone now.")] = False,
+        grep: Annotated[str | None, Field(description="Only versions that hold this text.")] = None,
+        limit: Limit = 20,
+    ) -> CallToolResult:
+        """List saved versions of the workspace's files, newest first."""
+
+        def listing(guard: Guard) -> str:
+            found = guard.find(glob, deleted=deleted, grep=grep, limit=limit)
+            lines = (f"{printable(v.path)}  {v.size} bytes  at {v.at}{'' if v.exists else '  [gone]'}" for v in found)
+            return "\n".join(lines) or "No saved version matches."
+
+        return await self._do(call, listing)
+
+    async def cat(self, call: Call, path: File, at: At = None) -> CallToolResult:
+        """Read a saved version of a file, without changing anything."""
+        return await self._do(call, lambda guard: guard.cat(path, at=at).decode(errors="replace") or "It is empty.")
+
+    async def restore(
+        self,
+        call: Call,
+        paths: Annotated[tuple[str, ...], Field(min_length=1, description="Files or folders.")],
+        at: At = None,
+        to: Annotated[str | None, Field(description="Put it here instead.")] = None,
+        dry_run: DryRun = False,
+    ) -> CallToolResult:
+        """Bring back a saved version. What it replaces is saved first, and it can be undone."""
+        return await self._do(call, lambda guard: _told(guard.restore(paths, at=at, to=to, dry_run=dry_run), "restore"))
+
+    async def snapshot(self, call: Call, message: str = "") -> CallToolResult:
+        """Save the whole workspace now, so that any file can later be restored as it is."""
+        return await self._do(call, lambda guard: f"Saved; checkpoint {guard.snapshot(message).id}.")
+
+    async def rewind(
+        self,
+        call: Call,
+        turn: Annotated[str, Field(description="A turn of this session, or `last`.")],
+        dry_run: DryRun = False,
+    ) -> CallToolResult:
+        """Take back a turn and all later work of agents in the workspace. The user's own edits are kept."""
+        return await self._do(call, lambda guard: _told(guard.rewind(turn, dry_run=dry_run), "rewind"))
 
     async def undo(
         self,
@@ -110,13 +174,13 @@ class _Tools:
         checkpoint: Annotated[int | None, Field(description="The default is this session's newest change.")] = None,
         paths: Paths = (),
         inferred: Annotated[bool, Field(description="Also take back changes whose author is unsure.")] = False,
-        dry_run: Annotated[bool, Field(description="Say what would happen, and change nothing.")] = False,
+        dry_run: DryRun = False,
     ) -> CallToolResult:
         """Take back one checkpoint. Later edits are merged or kept, never overwritten. An undo can be undone too."""
 
         def restore(guard: Guard) -> str:
             done = guard.undo("newest" if checkpoint is None else checkpoint, paths, inferred=inferred, dry_run=dry_run)
-            return done.text + (f"\nThis undo is checkpoint {done.id}." if done.id else "")
+            return _told(done, "undo")
 
         return await self._do(call, restore)
 
@@ -193,6 +257,10 @@ async def _run(guard: Guard, command: str, cwd: str | None, timeout: float) -> s
     return text
 
 
+def _told(done: Restore, name: str) -> str:
+    return done.text + (f"\nThis {name} is checkpoint {done.id}." if done.id else "")
+
+
 def _error_text(error: ShellguardError) -> str:
     return "\n".join([f"error: {error.message}", *(f"hint: {hint}" for hint in error.hints)])
 
@@ -220,9 +288,8 @@ def serve(labels: Labels) -> None:
         "shellguard", instructions=_INSTRUCTIONS, version=version("shellguard"), log_level="WARNING"
     )
     tools = _Tools(labels)
-    for name in ("run", "edit", "write", "log", "diff", "undo"):
-        hints = ToolAnnotations(
-            read_only_hint=name in ("log", "diff"), open_world_hint=name in ("run", "edit", "write")
-        )
+    running, reading = ("run", "edit", "write"), ("log", "diff", "summary", "find", "cat")
+    for name in (*running, *reading, "undo", "restore", "rewind", "snapshot"):
+        hints = ToolAnnotations(read_only_hint=name in reading, open_world_hint=name in running)
         server.add_tool(getattr(tools, name), annotations=hints, structured_output=False)
     server.run()

@@ -1,10 +1,13 @@
 """The log: checkpoints, with what each of them changed."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from shellguard.errors import MissingCopy
+from shellguard.errors import MissingCopy, NothingToDo, UsageError
 from shellguard.operations import selection as select
+from shellguard.operations.finding.past import Past, Phase
+from shellguard.operations.finding.recall import vanished
 from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
@@ -12,9 +15,12 @@ from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.table import entry_of
 from shellguard.restore.standing import remaining
+from shellguard.store.journal import Journal
 from shellguard.store.journal.browsing import counted_changes, remember_counts
+from shellguard.store.journal.query import WORK
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import NOT_COUNTED, State, same_content
+from shellguard.system.text import printable
 
 ChangeKind = Literal["added", "modified", "deleted"]
 
@@ -34,13 +40,47 @@ class FileChange(NamedTuple):
 
 
 def log(
-    context: Context, selection: Selection, cwd: str, *, everywhere: bool = False, limit: int | None = None
+    context: Context,
+    selection: Selection,
+    cwd: str,
+    *,
+    everywhere: bool = False,
+    limit: int | None = None,
+    since: float | None = None,
+    grep: str = "",
+    deleted: bool = False,
 ) -> list[Checkpoint]:
-    """Newest first. A path is looked for in every workspace."""
-    paths = select.absolute(selection.paths, cwd)
-    query = select.visible(context)._replace(paths=paths, limit=limit)
+    """Newest first. A path is looked for in every workspace. If it went unseen, its last snapshot counts."""
+    journal, paths = context.store.journal, select.absolute(selection.paths, cwd)
+    query = select.visible(context)._replace(paths=paths, limit=limit, since=since, text=grep, deleted=deleted)
     query = query if everywhere or paths else select.here(workspace_of(cwd, context.env), query)
-    return context.store.journal.find(select.labelled(context, selection, query))
+    found = journal.find(query := select.labelled(context, selection, query))
+    if holders := [] if deleted else _last_holders(journal, paths):
+        found += journal.find(query._replace(ids=holders, paths=()))
+    return sorted({c.id: c for c in found}.values(), reverse=True)[:limit] if holders else found
+
+
+def _last_holders(journal: Journal, paths: Sequence[str]) -> list[int]:
+    gone = [path for path in paths if not os.path.lexists(path)]
+    return [last.checkpoint for path in gone if (last := vanished(Past(journal), path)) and last.phase != Phase.BETWEEN]
+
+
+def chosen(context: Context, selection: Selection, cwd: str) -> list[Checkpoint]:
+    """What `show` and `diff` are about, newest first: an id, the work with some labels, or the newest checkpoint."""
+    if selection.id is not None:
+        if selection.has_labels:
+            raise UsageError("give either an id, or --agent, --session and --turn", "shellguard log")
+        return [select.by_id(context, selection.id)]
+    if selection.has_labels:
+        found = [c for c in log(context, selection._replace(paths=()), cwd) if c.kind in WORK]
+    else:
+        found = log(context, selection, cwd, limit=1)
+    if found:
+        return found
+    if selection.has_labels:
+        raise NothingToDo("no command with those labels has changed anything", "shellguard log --everywhere")
+    what = f"no checkpoint has changed {printable(selection.paths[0])}" if selection.paths else ""
+    raise NothingToDo(what or "there are no checkpoints here", "shellguard log --everywhere")
 
 
 def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
@@ -50,7 +90,7 @@ def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
     counted = {}
     for change, counts in counted_changes(journal, checkpoint.id):
         path, old, new, author = change[:4]
-        kind: ChangeKind = "added" if old is None else "deleted" if new is None else "modified"
+        kind = change_kind(old, new)
         if unit := entry_of(change.unit):
             whole = FileChange(unit.address, kind if path == unit.address else "modified", 0, 0, unit.kind, author)
             entries.setdefault(unit.address, whole)
@@ -64,6 +104,10 @@ def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
     if counted:
         remember_counts(journal, checkpoint.id, counted)
     return list(entries.values())
+
+
+def change_kind(old: State | None, new: State | None) -> ChangeKind:
+    return "added" if old is None else "deleted" if new is None else "modified"
 
 
 def line_counts(context: Context, change: Change) -> tuple[int, int] | None:

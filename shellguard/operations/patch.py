@@ -15,8 +15,9 @@ from shellguard.resources.files.reader import count_lines
 from shellguard.resources.files.verdicts import Options
 from shellguard.resources.table import entry_of, kind_of
 from shellguard.restore.planner import Planner
+from shellguard.store.journal.searching import ends_of_changes
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import GAP_REASONS, State, same_content
+from shellguard.store.state import GAP_REASONS, State, same, same_content
 
 Reader = Callable[[str, State], bytes]
 
@@ -37,6 +38,17 @@ def show(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) ->
     """What one checkpoint changed."""
     changes = select.only(context.store.journal.changes(checkpoint.id), paths)
     return patches(changes, checkpoint.workspace, stored(context))
+
+
+def show_together(
+    context: Context, checkpoints: Sequence[Checkpoint], paths: Sequence[str] = ()
+) -> Iterator[FilePatch]:
+    """What some checkpoints changed between them. They are given newest first."""
+    if not checkpoints[1:]:
+        return show(context, checkpoints[0], paths)
+    ends = ends_of_changes(context.store.journal, [checkpoint.id for checkpoint in checkpoints])
+    changes = [last._replace(before=first.before) for first, last, _ in ends if not same(first.before, last.after)]
+    return patches(select.only(changes, paths), checkpoints[-1].workspace, stored(context))
 
 
 def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:

@@ -50,6 +50,8 @@ class Report(NamedTuple):
     # What stays done.
     effects: tuple[Effect, ...]
     notes: tuple[str, ...]
+    # It brought back saved versions, and took back no checkpoint.
+    is_of_versions: bool = False
 
     @property
     def undid(self) -> tuple[Checkpoint, ...]:

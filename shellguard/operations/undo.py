@@ -1,4 +1,4 @@
-"""undo, rollback, redo and snapshot."""
+"""undo, rollback, redo, restore and snapshot."""
 
 import os
 import time
@@ -9,7 +9,11 @@ from shellguard.capture.before import save_before
 from shellguard.errors import NothingToDo, StoreError, UsageError
 from shellguard.model.labels import Labels, find_labels
 from shellguard.model.plan import Effect, Plan
+from shellguard.operations import history
 from shellguard.operations import selection as select
+from shellguard.operations.finding.bringing import Wanted, bring_back
+from shellguard.operations.finding.past import Past
+from shellguard.operations.finding.recall import vanished
 from shellguard.operations.layers import Layers, Scope
 from shellguard.operations.meant import Lineup, destroying, label
 from shellguard.operations.report import Report, Tried, concerns, path_results
@@ -40,6 +44,8 @@ def undo(context: Context, selection: Selection, cwd: str, options: Options = _D
             return _take_back(context, Scope(checkpoints, paths, is_named=True), cwd, options)
         query = select.for_undo(context, selection, cwd)
         if not selection.has_labels:
+            if paths and _only_snapshots_hold(context, query):
+                return _bring_back(context, Wanted(selection.paths), cwd, options)
             return _take_next(Lineup(context, query, cwd), options, _nothing_to_undo(selection, query))
         if not (checkpoints := select.not_undone(context, query)):
             raise NothingToDo(_nothing_to_undo(selection, query), *_ways_to_earlier_work(context, query, cwd))
@@ -61,10 +67,34 @@ def rollback(context: Context, selection: Selection, cwd: str, options: Options 
         return _take_back(context, scope, cwd, options, _still_running(context, later, cwd))
 
 
+def rewind(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
+    """Roll back to just before a turn or a session."""
+    first = history.chosen(context, selection, cwd)[-1]
+    return rollback(context, Selection(first.id, selection.paths), cwd, options)
+
+
 def redo(context: Context, cwd: str, options: Options = _DEFAULTS) -> Report:
     with _one_at_a_time(context, _PATIENCE_SECONDS):
         lineup = Lineup(context, select.for_redo(context, cwd), cwd)
         return _take_next(lineup, options, "there is no undo to take back here")
+
+
+def restore_saved(context: Context, wanted: Wanted, cwd: str, options: Options = _DEFAULTS) -> Report:
+    with _one_at_a_time(context, _PATIENCE_SECONDS):
+        return _bring_back(context, wanted, cwd, options)
+
+
+def _bring_back(context: Context, wanted: Wanted, cwd: str, options: Options) -> Report:
+    record = new_record(context, "undo", wanted.title, cwd, workspace_of(cwd, context.env), None)
+    return bring_back(context, wanted, record, options)
+
+
+def _only_snapshots_hold(context: Context, query: Query) -> bool:
+    """Whether the paths went outside the guard. To undo an older change to them would not bring them back."""
+    if any(map(os.path.lexists, query.paths)) or next(destroying(context, query, "/"), None):
+        return False
+    past = Past(context.store.journal)
+    return all(vanished(past, path) for path in query.paths)
 
 
 @contextmanager

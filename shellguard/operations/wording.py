@@ -13,6 +13,10 @@ _ACTIONS = ("restored", "merged", "removed")
 
 
 def headline(report: Report) -> list[str]:
+    if report.is_of_versions:
+        if report.has_acted:
+            return ["Would restore:" if report.is_preview else "Brought back:"]
+        return [f"{_verb(report, 'restore', has_taken=False)}:" if report.shortfalls else "Nothing to restore:"]
     if not report.tried:
         verb = _verb(report, "undo", has_taken=report.has_acted or not report.exit_status)
         return [f"{verb} the edits since the snapshot"]

@@ -4,16 +4,21 @@ import base64
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.guard import open_context
 from shellguard.model.labels import Labels, labels_of
 from shellguard.model.reply import Answer
-from shellguard.model.request import Caller, Observed, Operation
-from shellguard.operations import edit, history, inbox, open_history, patch, replacing, undo, wording
+from shellguard.model.request import MAX_EDIT_BYTES, Caller, Observed, Operation
+from shellguard.operations import edit, history, inbox, open_history, patch, prompts, recap, replacing, undo, wording
 from shellguard.operations import selection as select
 from shellguard.operations.explain import explain, plan_json
+from shellguard.operations.finding.bringing import Wanted
+from shellguard.operations.finding.recall import cat
+from shellguard.operations.finding.search import Search, find
+from shellguard.operations.recap_text import recap_lines
 from shellguard.operations.report import Report
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
@@ -21,11 +26,14 @@ from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.files.verdicts import Options
 from shellguard.restore.standing import originals
 from shellguard.settings import load_settings
+from shellguard.store import store_exists
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Checkpoint
+from shellguard.system.paths import store_home
 from shellguard.system.processes import identify
 from shellguard.system.progress import Progress
-from shellguard.system.text import printable
+from shellguard.system.text import printable, size
+from shellguard.system.times import read_time
 
 Json = dict[str, Any]
 
@@ -66,20 +74,70 @@ def _described(context: Context, checkpoint: Checkpoint) -> Json:
     return history.checkpoint_json(checkpoint, history.file_changes(context, checkpoint))
 
 
-def _log(call: _Call, selection: Json, everywhere: bool, limit: int | None) -> list[Json]:
+def _log(call: _Call, selection: Json, since: str | None = None, **filters: Any) -> list[Json]:
+    start = None if since is None else read_time(since)
     with call.history() as context:
         try:
-            found = history.log(context, _selection(context, selection), call.cwd, everywhere=everywhere, limit=limit)
+            found = history.log(context, _selection(context, selection), call.cwd, since=start, **filters)
         except NothingToDo:
             return []
         return [_described(context, checkpoint) for checkpoint in found]
 
 
-def _patch(call: _Call, checkpoint: int, paths: list[str], to_now: bool) -> str:
+def _patch(call: _Call, selection: Json, to_now: bool) -> str:
     with call.history() as context:
-        compare = patch.diff if to_now else patch.show
-        files = list(compare(context, select.by_id(context, checkpoint), select.absolute(paths, call.cwd)))
+        found = history.chosen(context, _selection(context, selection), call.cwd)
+        paths = select.absolute(selection["paths"], call.cwd)
+        files = list(patch.diff(context, found[-1], paths) if to_now else patch.show_together(context, found, paths))
     return patch.patch_text(files).decode(errors="surrogateescape")
+
+
+def _summary(call: _Call, selection: Json, since: str | None, everywhere: bool) -> Json:
+    start = None if since is None else read_time(since)
+    with call.history() as context:
+        try:
+            found = recap.summary(context, _selection(context, selection), call.cwd, start, everywhere=everywhere)
+        except NothingToDo:
+            found = recap.recap(context.store.journal, [])
+    return {**found.json(call.cwd), "text": "\n".join(text for _, text in recap_lines(found, call.cwd))}
+
+
+def _find(call: _Call, limit: int | None, **search: Any) -> list[Json]:
+    with call.history() as context:
+        return [version.json() for version in islice(find(context, Search(**search), call.cwd), limit)]
+
+
+def _cat(call: _Call, path: str, at: int | str | None) -> str:
+    content = bytearray()
+    with call.history() as context:
+        for chunk in cat(context, path, call.cwd, at):
+            content += chunk
+            if len(content) > MAX_EDIT_BYTES:
+                raise UsageError(f"that version is over {size(MAX_EDIT_BYTES)}", "restore it to another place instead")
+    return base64.b64encode(content).decode()
+
+
+def _restore(call: _Call, options: Json, **wanted: Any) -> Json:
+    with call.history() as context:
+        return _reported(call, undo.restore_saved(context, Wanted(**wanted), call.cwd, Options(**options)))
+
+
+def _snapshot(call: _Call, message: str) -> Json:
+    with call.history() as context:
+        return _described(context, undo.snapshot(context, call.cwd, message, call.labels))
+
+
+def _name_turn(call: _Call, prompt: str) -> None:
+    if (settings := load_settings(call.env)).enabled:
+        with open_context(call.env, call.cwd, settings=settings) as context:
+            prompts.name_turn(context, call.labels, prompt)
+
+
+def _turn_losses(call: _Call) -> str:
+    if not store_exists(store_home(call.env)):
+        return ""
+    with open_context(call.env, call.cwd) as context:
+        return prompts.turn_losses(context, call.labels, call.cwd)
 
 
 def _reported(call: _Call, report: Report) -> Json:
@@ -96,6 +154,11 @@ def _undo(call: _Call, selection: Json, options: Json) -> Json:
 def _rollback(call: _Call, selection: Json, options: Json) -> Json:
     with call.history() as context:
         return _reported(call, undo.rollback(context, _selection(context, selection), call.cwd, Options(**options)))
+
+
+def _rewind(call: _Call, selection: Json, options: Json) -> Json:
+    with call.history() as context:
+        return _reported(call, undo.rewind(context, _selection(context, selection), call.cwd, Options(**options)))
 
 
 def _redo(call: _Call, options: Json) -> Json:
@@ -171,15 +234,23 @@ def _observe(call: _Call, process: str) -> list[Json]:
 
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
+    "cat": _cat,
     "edit": _edit,
     "events": _events,
     "explain": _explain,
+    "find": _find,
     "inbox": _inbox,
     "log": _log,
+    "name_turn": _name_turn,
     "observe": _observe,
     "patch": _patch,
     "redo": _redo,
+    "restore": _restore,
+    "rewind": _rewind,
     "rollback": _rollback,
+    "snapshot": _snapshot,
+    "summary": _summary,
+    "turn_losses": _turn_losses,
     "undo": _undo,
     "workspace": _workspace,
     "write": _write,

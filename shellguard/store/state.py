@@ -150,5 +150,9 @@ def relinked(one: State | None, other: State | None) -> bool:
     return max(one.links, other.links) > 1 and not same_inode(one, other)
 
 
+def is_emptied(before: State | None, after: State | None) -> bool:
+    return bool(before and after and before.kind == after.kind == "file" and before.size and not after.size)
+
+
 def is_folder(state: State | None) -> bool:
     return state is not None and state.kind == "folder"

@@ -19,7 +19,7 @@ def test_a_client_changes_files_and_takes_it_all_back(project, either_way):
 
     async def conversation(call, client):
         tools = {tool.name: set(tool.input_schema["properties"]) for tool in (await client.list_tools()).tools}
-        assert set(tools) == {"run", "edit", "write", "log", "diff", "undo"}
+        assert set(tools) >= {"run", "edit", "write", "log", "diff", "undo"}
         assert set().union(*tools.values()).isdisjoint({"unprotected", "approved", "env", "all", "call"})
         assert await call("run", command="rm -r lib; cat; echo out; echo err >&2") == (
             "out\nerr\n[exit status 0; checkpoint 1]"
@@ -85,3 +85,22 @@ def test_without_the_extra_the_error_installs_from_the_checkout():
     done = subprocess.run([sys.executable, "-c", script, "mcp"], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (1, "") and "Traceback" not in done.stderr
     assert f"pip install -e '{Path(__file__).parents[2]}[mcp]'" in done.stderr
+
+
+def test_a_client_finds_what_was_lost(project, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_TURN", "t")
+    before = fingerprint(project)
+
+    async def conversation(call, _):
+        assert "checkpoint 1" in await call("snapshot")
+        await call("run", command="rm draft.txt; echo x > settings.conf")
+        assert "shellguard undo 2 draft.txt" in await call("summary", turn="last")
+        assert "draft.txt  6 bytes  at 2  [gone]" in await call("find", deleted=True)
+        assert await call("cat", path="draft.txt", at=2) == "draft\n"
+        assert "cannot read" in await call("cat", path="draft.txt", at="soon", fails=True)
+        assert "-draft" in await call("diff", turn="last")
+        assert "checkpoint 3" in await call("restore", paths=["draft.txt"])
+        assert "Undid 2" in await call("rewind", turn="t")
+
+    converse(conversation)
+    assert fingerprint(project) == before

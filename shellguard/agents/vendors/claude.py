@@ -29,7 +29,7 @@ class Claude(Vendor):
     edit_tools = ("Write", "Edit", "MultiEdit", "NotebookEdit")
     other_tools = ("ExitWorktree",)
     heard = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
-    person_field = "systemMessage"
+    person_field, turn_end = "systemMessage", "Stop"
     can_ask = uses_own_shell = announces_ends = takes_shell = True
     variable, folder, file, project_file = "CLAUDE_CONFIG_DIR", ".claude", "settings.json", ".claude/settings.json"
     next_step = "start a new session; it runs no hook until you have trusted the folder"
@@ -51,6 +51,7 @@ class Claude(Vendor):
             event.exit = 0
         if (prompt := text(payload, "prompt")).startswith("<task-notification>"):
             event.ended = [part.partition("<")[0] for part in prompt.split("<tool-use-id>")[1:]]
+            event.prompt = ""
         if event.tool == "ExitWorktree" and given.get("action") == "remove":
             event.command, event.workdir = _worktree_removal(event.cwd)
 

@@ -22,7 +22,7 @@ class Codex(Vendor):
     }
     shell_tools, edit_tools = ("Bash",), ("apply_patch", "Edit", "Write")
     heard = ("UserPromptSubmit", "PreToolUse", "PostToolUse")
-    person_field = "systemMessage"
+    person_field, turn_end = "systemMessage", "Stop"
     uses_own_shell = edits_alone = True
     variable, folder, file, project_file = "CODEX_HOME", ".codex", "hooks.json", ".codex/hooks.json"
     next_step = "approve the hooks with /hooks in Codex; until then it skips them without a word"

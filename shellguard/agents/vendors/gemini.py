@@ -20,7 +20,7 @@ class Gemini(Vendor):
     moments = {"BeforeAgent": "prompt", "BeforeTool": "before", "AfterTool": "after", "AfterAgent": "pause"}
     shell_tools, edit_tools = ("run_shell_command",), ("write_file", "replace")
     heard = ("BeforeAgent", "AfterTool")
-    person_field = "systemMessage"
+    person_field, turn_end = "systemMessage", "AfterAgent"
     variable, file, project_file = "GEMINI_CLI_HOME", ".gemini/settings.json", ".gemini/settings.json"
     next_step = "start a new session; a project's hooks run only once you have trusted the folder"
 

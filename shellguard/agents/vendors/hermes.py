@@ -38,6 +38,7 @@ class Hermes(Vendor):
         event.call, event.goes_on = text(extra, "tool_call_id"), given.get("background") is True
         # The id starts with the session's, which would make every turn look alike in a list.
         event.turn = text(extra, "turn_id").rpartition(":")[2]
+        event.prompt = text(extra, "user_message") if event.moment == "prompt" else ""
         event.session = event.session or env.get("HERMES_SESSION_ID", "")
         result = table(extra, "result")
         event.was_denied = "blocked" in (extra.get("status"), result.get("status"))

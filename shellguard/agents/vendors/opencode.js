@@ -19,7 +19,7 @@ function hook(payload) {
   }).catch(() => ({}))
 }
 
-export const Shellguard = async ({ directory }) => {
+export const Shellguard = async ({ client, directory }) => {
   const parents = new Map()
   const open = new Set()
   // A subagent has a session of its own, but its work belongs to the user's.
@@ -31,6 +31,10 @@ export const Shellguard = async ({ directory }) => {
       session_id: root(session),
       agent_id: parents.has(session) ? session : "",
       ...fields,
+    }).then((reply) => {
+      const body = { message: reply.toast, variant: "warning", duration: 20000 }
+      if (reply.toast) client?.tui?.showToast({ body }).catch(() => {})
+      return reply
     })
   const call = (input, args) => ({ tool_name: input.tool, tool_use_id: input.callID, tool_input: args })
 
@@ -45,7 +49,8 @@ export const Shellguard = async ({ directory }) => {
       if (setup.shims && existsSync(setup.shims)) output.env.PATH = `${setup.shims}:${output.env.PATH ?? process.env.PATH}`
     },
     "chat.message": async (input, output) => {
-      const { context } = await send("chat.message", input.sessionID)
+      const prompt = output.parts.find((part) => part.type === "text" && !part.synthetic)?.text
+      const { context } = await send("chat.message", input.sessionID, { prompt })
       if (!context) return
       const id = `${output.parts.at(-1)?.id ?? "prt_"}shellguard`
       const part = { id, sessionID: input.sessionID, messageID: output.message.id, type: "text", synthetic: true }

@@ -20,7 +20,7 @@ class VSCode(Vendor):
     )
     borrows_from = claude.VENDOR
     heard = ("PreToolUse", "PostToolUse")
-    person_field = "systemMessage"
+    person_field, turn_end = "systemMessage", "Stop"
     can_ask = uses_own_shell = True
 
     def read_details(self, event: "HookEvent", payload: "Payload", given: "Payload", env: "Env") -> None:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,6 +20,7 @@ Stamped = tuple[State | None, bytes | None]
 
 # Seconds to wait for a writer that is seen to be at work, and for one that cannot be seen.
 _PATIENCE, _BLIND_PATIENCE = 60, 10
+_FEW_CHANGES = 4
 
 
 class Journal:
@@ -119,12 +120,15 @@ class Journal:
         query = f"SELECT {codec.CHANGE_COLUMNS} FROM changes WHERE checkpoint = ? ORDER BY path"
         return list(map(codec.read_change, self._db.execute(query, [checkpoint_id])))
 
-    def set_changes(self, checkpoint_id: int, changes: Iterable[Change]) -> None:
+    def set_changes(self, checkpoint_id: int, changes: Collection[Change]) -> None:
         self._db.execute("DELETE FROM changes WHERE checkpoint = ?", [checkpoint_id])
         insert = (
             f"INSERT INTO changes (checkpoint, {codec.CHANGE_COLUMNS}) VALUES ({checkpoint_id:d}, ?, ?, ?, ?, ?, ?)"
         )
         self._db.executemany(insert, map(codec.change_row, changes))
+        self._db.execute("DELETE FROM names WHERE checkpoint = ?", [checkpoint_id])
+        if len(changes) > _FEW_CHANGES:
+            self._db.execute("INSERT INTO names VALUES (?, ?)", [checkpoint_id, codec.names_of(changes)])
 
     def targets(self, checkpoint_id: int) -> list[Target]:
         query = f"SELECT {codec.TARGET_COLUMNS} FROM targets WHERE checkpoint = ?"

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -69,6 +69,11 @@ def read_checkpoint(row: Sequence[Any]) -> Checkpoint:
 def change_row(change: Change) -> tuple[Any, ...]:
     path, unit = os.fsencode(change.path), change.unit and os.fsencode(" ".join(change.unit))
     return path, encode(change.before), encode(change.after), change.author, unit, _CHANGE_REST.write(change)
+
+
+def names_of(changes: Iterable[Change]) -> bytes:
+    halves = {half for change in changes for half in change.path.rpartition("/")}
+    return os.fsencode("/".join(set("/".join(halves).split("/")))).lower()
 
 
 def read_change(row: Sequence[Any]) -> Change:

@@ -13,6 +13,10 @@ RESTORES: tuple[CheckpointKind, ...] = ("undo", "redo")
 ENDED: tuple[CheckpointState, ...] = ("done", "interrupted", "rolled-back")
 
 NOT_WITNESS = "author != 'witness'"
+# A repository's own files come and go with its daily work, and what was moved is not deleted.
+_DELETED = (
+    """before NOT NULL AND after IS NULL AND before NOT LIKE '%"moved"%' AND NOT instr(path, CAST('/.git/' AS BLOB))"""
+)
 
 Sql = tuple[str, Sequence[object]]
 
@@ -41,11 +45,15 @@ class Query(NamedTuple):
     siblings: Sequence[str] = ()
     # It changed something at or below any of these.
     paths: Sequence[str] = ()
-    # Part of its command or of a path that it changed. The case of ASCII letters does not matter.
+    # It deleted something: at or below `paths`, if there are any.
+    deleted: bool = False
+    # Part of its command, its turn's prompt or a path that it changed. The case of ASCII letters does not matter.
     text: str = ""
     # It ended after the checkpoint with this id had begun.
     ended_since_id: int | None = None
     ended_since: float | None = None
+    # The same, or it is still running.
+    since: float | None = None
     # Leaves out the running command that has this token: the one that the caller is inside is not history yet.
     outside: str | None = None
     limit: int | None = None
@@ -82,6 +90,8 @@ def _on_columns(query: Query) -> Iterator[Sql]:
         yield f"id IN ({later} UNION SELECT id FROM checkpoints WHERE ended_after >= {first:d})", ()
     if query.ended_since is not None:
         yield "id IN (SELECT id FROM checkpoints WHERE ended >= ?)", [query.ended_since]
+    if query.since is not None:
+        yield "ended >= ? OR ended IS NULL", [query.since]
     if query.outside:
         yield "token IS NOT ? OR state != 'running'", [query.outside]
 
@@ -90,10 +100,13 @@ def _on_changes(query: Query) -> Iterator[Sql]:
     if query.place is not None:
         ran_there = within("cwd", query.place), ("workspace = ?", [os.fsencode(query.place)])
         yield _any(*ran_there, _changed(_in_place(query.place, query.siblings)))
-    if query.paths:
-        yield _any(*(_changed(within("path", path)) for path in query.paths))
+    if query.paths or query.deleted:
+        tests = [within("path", path) for path in query.paths or ["/"]]
+        yield _any(*(_changed((f"{test} AND {_DELETED}" if query.deleted else test, values)) for test, values in tests))
     if query.text:
-        yield _any(_contains("command", query.text), _changed(path_contains(query.text)))
+        test, values = _contains("prompt", query.text)
+        prompted = f"(session, turn) IN (SELECT session, turn FROM prompts WHERE {test})", values
+        yield _any(_contains("command", query.text), prompted, _changed(path_contains(query.text)))
 
 
 def _in_place(place: str, siblings: Sequence[str]) -> Sql:

@@ -30,7 +30,7 @@ def remove_checkpoints(journal: Journal, ids: Iterable[int], *, even_pinned: boo
             while pending and journal._db.total_changes < limit:
                 query = f"DELETE FROM checkpoints WHERE id = ? AND {condition}"
                 removed += journal._db.execute(query, [pending.pop()]).rowcount
-    turns.drop_unneeded(journal)
+    turns.drop_unneeded(journal, is_purge=even_pinned)
     return removed
 
 

@@ -88,6 +88,15 @@ CREATE TABLE turns (
     agent TEXT NOT NULL, session TEXT NOT NULL, turn TEXT NOT NULL, cwd BLOB NOT NULL, after INTEGER NOT NULL,
     UNIQUE (session, turn, agent, cwd)
 );
+-- How each turn's prompt began, with secrets masked.
+CREATE TABLE prompts (
+    session TEXT NOT NULL, turn TEXT NOT NULL, prompt TEXT NOT NULL, time REAL NOT NULL,
+    PRIMARY KEY (session, turn)
+) WITHOUT ROWID;
+
+-- The distinct parts of a checkpoint's changed paths, in lower case and joined by slashes, so that a search by name
+-- can pass over it. An index on the paths would slow every save. A checkpoint with few changes has no row.
+CREATE TABLE names (checkpoint INTEGER PRIMARY KEY REFERENCES checkpoints ON DELETE CASCADE, names BLOB NOT NULL);
 """
 
 STEPS = {1: _FORMAT_1, 2: _FORMAT_2}

@@ -1,10 +1,13 @@
 """The turns and sessions that have been seen. One that changed nothing has no checkpoint, yet it can be the last."""
 
 import os
+import time
 from typing import NamedTuple
 
 from shellguard.model.labels import Labels
 from shellguard.store.journal import Journal
+
+_PROMPT_SECONDS = 24 * 3600
 
 
 class Sighting(NamedTuple):
@@ -35,6 +38,22 @@ def sightings(journal: Journal, agent: str | None, session: str | None) -> list[
     ]
 
 
-def drop_unneeded(journal: Journal) -> None:
+def name(journal: Journal, labels: Labels, prompt: str) -> None:
+    """The first prompt counts, where an agent sends more within a turn."""
+    row = [labels.session or "", labels.turn or "", prompt, time.time()]
+    with journal.transaction():
+        journal._db.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?, ?, ?)", row)
+
+
+def prompt_of(journal: Journal, session: str | None, turn: str | None) -> str | None:
+    row = journal._db.execute("SELECT prompt FROM prompts WHERE session = ? AND turn = ?", [session, turn]).fetchone()
+    return str(row[0]) if row else None
+
+
+def drop_unneeded(journal: Journal, *, is_purge: bool = False) -> None:
     """A sighting from before the oldest checkpoint has no earlier work to stand in front of."""
     journal._db.execute("DELETE FROM turns WHERE NOT EXISTS (SELECT 1 FROM checkpoints WHERE id <= after)")
+    # A recent prompt may still get its first checkpoint.
+    own = "SELECT 1 FROM checkpoints WHERE session = prompts.session AND turn = prompts.turn"
+    cutoff = float("inf") if is_purge else time.time() - _PROMPT_SECONDS
+    journal._db.execute(f"DELETE FROM prompts WHERE time < ? AND NOT EXISTS ({own})", [cutoff])

@@ -1,0 +1,1 @@
+"""Finds saved versions by name, content or time, and brings them back."""

@@ -1,0 +1,110 @@
+"""A summary in words: one screen for who asks, and a line or two when an agent's turn ends."""
+
+from collections.abc import Iterator, Sequence
+
+from shellguard.analysis.policy import describe_effect
+from shellguard.operations.losses import Loss
+from shellguard.operations.recap import Recap
+from shellguard.resources.table import RESOURCES
+from shellguard.system.paths import parents
+from shellguard.system.text import count, printable, quoted, relative, shorten
+from shellguard.system.times import short_time
+
+_SHOWN_LOSSES, _SHOWN_PROMPTS, _SHOWN_EFFECTS = 6, 3, 3
+_WIDTH = 80
+_LABELS = {"unsaved": "not saved", "effect": "data lost"}
+
+# What a line is, for colouring, and its text.
+Line = tuple[str, str]
+
+
+def recap_lines(recap: Recap, cwd: str, *, in_full: bool = False) -> list[Line]:
+    lines = [("heading", line) for line in _heading(recap)]
+    if not recap.commands:
+        return lines
+    shown = recap.losses if in_full else recap.losses[:_SHOWN_LOSSES]
+    lines += [("", ""), ("heading", "Lost:" if shown else "Nothing was lost.")]
+    for loss in shown:
+        way_back = loss.way_back(cwd) or f"it cannot be taken back; see shellguard show {loss.checkpoint.id}"
+        cause = shorten(printable(loss.checkpoint.command), 50)
+        lines.append(("loss", f"  {_LABELS.get(loss.kind, loss.kind):<9}  {_what(loss, cwd)}, by `{cause}`"))
+        lines.append(("way back", f"{'':13}{way_back}"))
+    if rest := recap.losses[len(shown) :]:
+        lines.append(("loss", f"  and {len(rest):,} more; to list them, add --full"))
+    if changed := [*_changed(recap, cwd, in_full), *_effects(recap)]:
+        lines += [("", ""), ("heading", "Also changed:" if shown else "Changed:"), *(("", line) for line in changed)]
+    return lines
+
+
+def _heading(recap: Recap) -> Iterator[str]:
+    commands = recap.commands
+    if not commands:
+        yield "No command changed anything."
+    else:
+        span = dict.fromkeys(short_time(command.started) for command in (commands[-1], commands[0]))
+        who = dict.fromkeys(command.agent or "you" for command in commands)
+        marks = {
+            "undone": sum(c.undone for c in commands),
+            "still running": sum(c.state == "running" for c in commands),
+        }
+        extra = "".join(f", {number:,} {mark}" for mark, number in marks.items() if number)
+        yield printable(f"{count(len(commands), 'command')} by {' and '.join(who)}, {' to '.join(span)}{extra}")
+    if earlier := recap.prompts[:-_SHOWN_PROMPTS]:
+        yield f"  after {count(len(earlier), 'earlier prompt')}:"
+    yield from (f'  "{shorten(printable(prompt), _WIDTH)}"' for prompt in recap.prompts[-_SHOWN_PROMPTS:])
+
+
+def _what(loss: Loss, cwd: str) -> str:
+    if loss.kind == "effect":
+        return shorten(printable(loss.reason), 2 * _WIDTH)
+    names = _names(loss.paths, cwd, _WIDTH // 2)
+    if loss.kind == "discarded":
+        return f"{loss.reason} in {names}"
+    has_folder = any(path.endswith("/") for path in loss.paths)
+    detail = loss.reason or (count(loss.files, "file") if has_folder and loss.files else "")
+    return f"{names} ({detail})" if detail else names
+
+
+def _names(paths: Sequence[str], cwd: str, width: int) -> str:
+    names: list[str] = []
+    for path in paths:
+        names.append(printable(relative(path, cwd) or "./"))
+        if names[1:] and len(", ".join(names)) > width:
+            return f"{', '.join(names[:-1])} and {len(paths) - len(names) + 1:,} more"
+    return ", ".join(names)
+
+
+def _changed(recap: Recap, cwd: str, in_full: bool) -> Iterator[str]:
+    lost = {path.rstrip("/") for loss in recap.losses for path in loss.paths}
+    filled = {change.path.rpartition("/")[0] for change in recap.changes}
+    rest = [c for c in recap.changes if c.path not in lost and not (c.type == "folder" and c.path in filled)]
+    rest = [c for c in rest if c.change != "deleted" or lost.isdisjoint(parents(c.path))]
+    for kind, label in (("modified", "modified"), ("added", "added"), ("deleted", "removed")):
+        paths = [c.path + "/" * (c.type == "folder") + _title(c.type) for c in rest if c.change == kind]
+        for group in [[path] for path in paths] if in_full else [paths] * bool(paths):
+            yield f"  {label:<9}  {_names(group, cwd, _WIDTH)}"
+
+
+def _title(kind: str) -> str:
+    return f" ({RESOURCES[kind].title})" if kind in RESOURCES else ""
+
+
+def _effects(recap: Recap) -> Iterator[str]:
+    effects = [effect for effect in recap.effects if not effect.destructive]
+    for effect in effects[:_SHOWN_EFFECTS]:
+        yield f"  {'effect':<9}  {shorten(printable(describe_effect(effect)), _WIDTH)}"
+    if rest := effects[_SHOWN_EFFECTS:]:
+        yield f"  {'effect':<9}  and {len(rest):,} more"
+
+
+def turn_notice(recap: Recap, cwd: str) -> str:
+    """Empty if the turn lost nothing."""
+    if not recap.losses:
+        return ""
+    verbs = {"unsaved": "changed, with no copy,", "effect": "may have lost data:"}
+    deeds = [f"{verbs.get(loss.kind, loss.kind)} {_what(loss, cwd)}" for loss in recap.losses[:2]]
+    deeds += [f"and {len(recap.losses) - 2:,} more"] * bool(recap.losses[2:])
+    session, turn = (quoted(label or "") for label in (recap.commands[0].session, recap.commands[0].turn))
+    way_back = len(recap.losses) == 1 and recap.losses[0].way_back(cwd)
+    way_on = f"To see it all: shellguard summary --session {session} --turn {turn}"
+    return f"shellguard: this turn {'; '.join(deeds)}.\n{f'To get it back: {way_back}' if way_back else way_on}"
