@@ -83,14 +83,21 @@ class Call(NamedTuple):
     # What the command may do
 
     def delete(self, word: str, *, recursive: bool = False, unlinks: bool = False) -> None:
-        self._target(word, "delete", recursive, False, unlinks)
+        self.target(Target(word, "delete", recursive, unlinks))
 
     def write(self, word: str, *, recursive: bool = False, follow: bool = True) -> None:
         """Open for writing, through a symlink; with `follow=False`, replace the name itself."""
-        self._target(word, "write", recursive, follow)
+        self.target(Target(word, "write", recursive), follow=follow)
 
     def metadata(self, word: str, *, recursive: bool = False, follow: bool = True) -> None:
-        self._target(word, "metadata", recursive, follow)
+        self.target(Target(word, "metadata", recursive), follow=follow)
+
+    def move(self, source: str, landing: str, *, replaces: bool = True) -> None:
+        if (start := self.path(source)) and (end := self.path(landing)):
+            self.findings.move(start, end, replaces=replaces)
+        else:
+            self.delete(source, recursive=True)
+            self.write(landing, recursive=True, follow=False)
 
     def guess(self, word: str, action: Action = "write", *, recursive: bool = False) -> None:
         """A path that a doubtful command will probably change. It is saved only if that is cheap."""
@@ -118,12 +125,12 @@ class Call(NamedTuple):
     def warn(self, remark: Remark) -> None:
         self.findings.warn(remark)
 
-    def _target(self, word: str, action: Action, recursive: bool, follow: bool, unlinks: bool = False) -> None:
-        if path := self._named(word):
-            self.findings.target(path, action, recursive=recursive, unlinks=unlinks, follow=follow)
-        elif word and self.findings.remote:
+    def target(self, typed: Target, *, follow: bool = False) -> None:
+        if path := self._named(typed.path):
+            self.findings.target(typed._replace(path=path), follow=follow)
+        elif typed.path and self.findings.remote:
             # Nothing can be saved there anyway, but it matters whether something is destroyed.
-            self.findings.target(_SOME_PATH, action, recursive=recursive)
+            self.findings.target(typed._replace(path=_SOME_PATH))
 
     def _named(self, word: str) -> str | None:
         if isinstance(word, Unknown):

@@ -4,10 +4,12 @@ import errno
 import os
 import time
 
+from shellguard.analysis.moving import Movements, merged
 from shellguard.model.phrases.reading import CANNOT_SEE
-from shellguard.model.plan import Action, Declared, Effect, Plan, Target
+from shellguard.model.plan import Declared, Effect, Plan, Target, Threat
 from shellguard.model.remark import Remark
 from shellguard.system.paths import from_folder, is_within, parents
+from shellguard.system.volumes import same_mount
 
 MAX_TARGETS = 100_000
 MAX_REMARKS = 100
@@ -22,7 +24,6 @@ MAX_NAME_LENGTH = 255
 TOO_DEEP = OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
 
 _MAX_UNSEEN = 3
-_SEVERITY = {"metadata": 0, "write": 1, "delete": 2}
 _STREAMS = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/console")
 _STREAM_PREFIXES = ("/dev/std", "/dev/tty", "/dev/pts/", "/dev/fd/", "/proc/self/fd/")
 _DISKS = tuple(f"/dev/{name}" for name in "sd hd vd xvd nvme mmcblk md dm- mapper/ disk rdisk loop nbd st nst".split())  # noqa: SIM905
@@ -104,27 +105,41 @@ class Findings:
         self.warnings: dict[Remark, None] = {}
         self._unseen: dict[Remark, None] = {}
         self._links: dict[str, str] = {}
+        self._moved = Movements()
         self._written: set[str] = set()
         self._above_written: set[str] = set()
 
-    def target(
-        self, path: str, action: Action, *, recursive: bool = False, unlinks: bool = False, follow: bool = False
-    ) -> None:
+    def target(self, target: Target, *, follow: bool = False, repeated: tuple[str, str] | None = None) -> None:
         """Record an absolute path, in any spelling. Streams are dropped, and a device becomes an effect."""
+        path = target.path
         if "\0" in path:
             self.doubt("a path holds a NUL")
         elif len(path) > MAX_JOINED_LENGTH:
             self.doubt("a path is too long")
             self.missed(path, TOO_DEEP)
         elif self.remote:
-            self._add(Target(path, action, recursive))
+            self._add(Target(path, target.action, target.recursive))
         else:
             real = canonical(path, follow)
             # A folder may take a removed symlink's place, and what goes into it is resolved here through the link.
-            recursive = recursive or (action == "delete" and os.path.islink(real))
-            self._add(Target(real, action, recursive, unlinks))
-            if self._links:
-                self._add(Target(canonical(path, follow, self._links), action, recursive, unlinks))
+            if target.action == "delete" and os.path.islink(real):
+                target = target._replace(recursive=True)
+            for name in dict.fromkeys((real, canonical(path, follow, self._links))) if self._links else (real,):
+                named = target._replace(path=name)
+                self._add(named)
+                for earlier in self._moved.earlier_names(named, repeated):
+                    self._add(earlier._replace(path=canonical(earlier.path, follow)))
+
+    def move(self, source: str, landing: str, *, replaces: bool) -> None:
+        """Record a rename between absolute paths. It needs no copy, unless it may become one or race with others."""
+        ends = canonical(source), canonical(landing)
+        is_safe = not self.background and same_mount(*map(os.path.dirname, ends))
+        threats: tuple[Threat, Threat] = ("none", "replace" if replaces else "none") if is_safe else ("any", "any")
+        self.target(Target(source, "delete", True, threat=threats[0], moves_to=ends[1:]))
+        self.target(Target(landing, "write", True, threat=threats[1]), repeated=ends)
+        for name in {ends[0], canonical(source, False, self._links)}:
+            for place in {ends[1], canonical(landing, False, self._links)}:
+                self._moved.add(name, place)
 
     def _add(self, target: Target) -> None:
         path = target.path
@@ -134,8 +149,7 @@ class Findings:
         if self.vetted:
             self.vetted = {kept for kept in self.vetted if not is_within(kept, path)}
         if known := self.targets.get(path):
-            action = max(known.action, target.action, key=_SEVERITY.__getitem__)
-            target = Target(path, action, known.recursive or target.recursive, known.unlinks and target.unlinks)
+            target = merged(known, target)
         elif len(self.targets) >= MAX_TARGETS:
             self.doubt(f"it names more than {MAX_TARGETS:,} paths")
             return
@@ -160,6 +174,10 @@ class Findings:
         """Note that `path` may lead to `destination` from here on (`ln`, `mv`), so later targets count in both."""
         self._links[canonical(path)] = destination
 
+    def has_moved(self, path: str) -> bool:
+        """Whether the line may have moved something to this absolute path."""
+        return any(self._moved.earlier_names(Target(canonical(path), "metadata")))
+
     def leads_to(self, path: str) -> str:
         """Where an absolute path leads if the links made so far on the line are in place."""
         return canonical(path, True, self._links)
@@ -179,7 +197,11 @@ class Findings:
         return any(parent in self._written and self.targets[parent].recursive for parent in parents(path))
 
     def tree(self, path: str) -> None:
-        self.trees[path if self.remote else canonical(path, follow=True)] = None
+        real = path if self.remote else canonical(path, follow=True)
+        self.trees[real] = None
+        # What the line has moved into it may be in no snapshot.
+        for earlier in self._moved.earlier_names(Target(real, "write", recursive=True)):
+            self._add(earlier)
 
     def doubt(self, reason: str, folder: str | None = None) -> None:
         """Make the line opaque. `folder` is where the doubtful command runs."""
@@ -226,6 +248,8 @@ class Findings:
         shared: set[str] = set()
         for path, target in self.targets.items():
             above = [found for parent in parents(path) if (found := self.targets.get(parent)) and found.recursive]
+            # A folder that only moves is not copied, so it stands for nothing in it.
+            above = [folder for folder in above if folder.threat == "any" or not os.path.isdir(folder.path)]
             for folder in above:
                 if folder.unlinks != target.unlinks:
                     shared.update((folder.path, path))

@@ -68,4 +68,4 @@ def add_guesses(line: Inquiry, findings: Findings) -> None:
         guesses += [target for target in second.plan().targets if target.path not in findings.targets]
         guesses += second.guesses
     for guess in worth_saving(dict.fromkeys(guesses), line.folder, line.env):
-        findings.target(guess.path, guess.action, recursive=guess.recursive)
+        findings.target(guess._replace(unlinks=False, background=False))

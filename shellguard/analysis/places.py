@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, TOO_DEEP, canonical
+from shellguard.model.plan import Target, Threat
 from shellguard.system.paths import parents
 
 TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
@@ -82,7 +83,7 @@ def entries(call: Call, folder: str) -> list[os.DirEntry[str]]:
     return found
 
 
-def make_folder(call: Call, word: str) -> bool:
+def make_folder(call: Call, word: str, threat: Threat = "any") -> bool:
     """Name what `mkdir -p` creates: the topmost missing folder, with all below. False if there is none."""
     path = call.path(word)
     if path is None:
@@ -95,10 +96,10 @@ def make_folder(call: Call, word: str) -> bool:
         real = canonical(step, follow=True)
         missing = [folder for folder in (real, *parents(real)) if not is_folder(call, folder)]
         if missing:
-            call.write(missing[-1], recursive=True)
+            call.target(Target(missing[-1], "write", True, threat=threat), follow=True)
             made = True
     if call.findings.leads_to(path) != real:
-        call.write(path, recursive=True)
+        call.target(Target(path, "write", True, threat=threat), follow=True)
     return made
 
 

@@ -1,7 +1,7 @@
 """Finds what an open checkpoint's command changed."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,16 +10,19 @@ from shellguard.capture.before import listed
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
+from shellguard.resources.files.aftermath import observe_targets
 from shellguard.resources.files.masked import behind_locks, looked_at_directly
+from shellguard.resources.files.moves.finding import Moved, find_moves
+from shellguard.resources.files.moves.whereabouts import ends_of
 from shellguard.resources.files.other_names import through_lost_names
 from shellguard.resources.files.scope import is_cache
-from shellguard.resources.files.targets import Names, observe_targets
+from shellguard.resources.files.targets import Names
 from shellguard.resources.scene import Scene
 from shellguard.resources.units import by_meaning, with_units
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Change, Checkpoint, Snapshot, Unsaved
-from shellguard.store.state import State, is_folder, relinked, same, same_content
+from shellguard.store.state import RENAMED, State, differs, is_folder, same_content
 from shellguard.system.paths import is_within, parents
 
 
@@ -66,24 +69,26 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     # Together, because a background child may be adding to them.
     with journal.transaction():
         targets, saved = journal.targets(checkpoint.id), journal.saved(checkpoint.id)
-    names = Names(targets)
+    names, dated = Names(targets), {target.path for target in targets if target.is_dated}
     snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []
     seconds = max(context.settings.snapshot_seconds, 1)
     with Batch(context.store.objects) as batch:
         compared = (old for old in snapshots if old.root in checkpoint.compares)
         comparisons = [_Comparison(context, batch, old, targets, seconds) for old in compared]
         observed = observe_targets(context, batch, targets, saved) if targets else []
-        scene = Scene(batch, _combine(observed, comparisons, names, checkpoint.joined_roots))
+        moved = _moved(batch, _combine(observed, comparisons, names, checkpoint.joined_roots), targets)
+        scene = Scene(batch, moved.seen)
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}
-        changes = _without_moved_gaps(dict(_real(scene.seen.values(), skipped)), skipped)
+        changes = moved.with_roots(dict(_real(scene.seen.values(), skipped, dated)))
         changes |= through_lost_names(batch, changes, {target.path for target in targets})
         batch.commit()
         changes = by_meaning(scene, attribute(context, checkpoint, with_units(scene, changes)))
         batch.commit()
     for path, before, after, *_ in changes.values():
         if before and before.gap not in ("", "rebuildable") and not same_content(before, after):
-            skipped[path] = Unsaved(path, before.gap, changed=True)
+            skipped[moved.name(path)] = Unsaved(moved.name(path), before.gap, changed=True)
     skipped |= _gone_with_their_folders(checkpoint.unsaved, changes)
+    changes = moved.by_path(changes)
     states = {path: state for path, (state, _) in saved.items()}
     for comparison in comparisons:
         states.update(comparison.masked)
@@ -114,9 +119,10 @@ def since_snapshot(context: Context, checkpoint: Checkpoint) -> tuple[list[Chang
         snapshots = context.store.journal.snapshots(checkpoint.id)
         comparisons = [_Comparison(context, batch, old, [], float("inf")) for old in snapshots]
         batch.commit()
-        scene = Scene(batch, {change.path: change for comparison in comparisons for change in comparison.changes})
-        changes = _without_moved_gaps(dict(_real(scene.seen.values(), {})), {})
-        changes = by_meaning(scene, with_units(scene, changes))
+        moved = _moved(batch, {change.path: change for each in comparisons for change in each.changes}, [])
+        scene = Scene(batch, moved.seen)
+        changes = moved.with_roots(dict(_real(scene.seen.values(), {})))
+        changes = moved.by_path(by_meaning(scene, with_units(scene, changes)))
         for comparison in comparisons:
             changes |= behind_locks(changes, comparison.masked)
         batch.commit()
@@ -137,26 +143,37 @@ def _combine(
             changes[change.path] = change
         elif compared := changes.get(change.path):
             before = change.before if compared.before and compared.before.gap else compared.before
-            after = compared.after if change.after and change.after.gap == "metadata" else change.after
+            after = compared.after if change.after and change.after.gap in ("metadata", RENAMED) else change.after
             changes[change.path] = Change(change.path, before, after)
         elif not any(comparison.sees(change.path) for comparison in comparisons):
             changes[change.path] = change
     return changes
 
 
-def _real(changes: Iterable[Change], skipped: dict[str, Unsaved]) -> Iterator[tuple[str, Change]]:
+def _real(
+    changes: Iterable[Change], skipped: dict[str, Unsaved], dated: Container[str] = ()
+) -> Iterator[tuple[str, Change]]:
     """Drop what is no change, and note skipped folders that were touched."""
     for change in changes:
         path, before, after = change[:3]
         gap = next((state.gap for state in (before, after) if state and is_folder(state) and state.gap), "")
-        if gap and not _note_skipped(change, gap, skipped):
+        if gap and gap != RENAMED and not _note_skipped(change, gap, skipped):
             continue
-        if before and after and before.kind == "file" and before.gap == after.gap == "metadata":
-            # Its bytes were not looked at, and a new time alone (`touch`) is no change.
-            before = before._replace(mtime_ns=after.mtime_ns) if before.size == after.size else before
-            change = change._replace(before=before)
-        if _differ(before, after):
+        if before and after and before.mtime_ns != after.mtime_ns:
+            change = _with_new_time(change, before, after, path in dated)
+        if _differ(change.before, change.after):
             yield path, change
+
+
+def _with_new_time(change: Change, before: State, after: State, is_on_purpose: bool) -> Change:
+    """A new time alone (`touch`) is no change, unless it was chosen."""
+    old_time = before.mtime_ns
+    if before.kind == "file" and before.gap == after.gap == "metadata" and before.size == after.size:
+        # Its bytes were not looked at.
+        before = before._replace(mtime_ns=after.mtime_ns)
+    if is_on_purpose and same_content(before, after):
+        before, after = before._replace(date_ns=old_time), after._replace(date_ns=after.mtime_ns)
+    return change._replace(before=before, after=after)
 
 
 def _note_skipped(change: Change, gap: str, skipped: dict[str, Unsaved]) -> bool:
@@ -171,19 +188,17 @@ def _note_skipped(change: Change, gap: str, skipped: dict[str, Unsaved]) -> bool
 
 def _differ(before: State | None, after: State | None) -> bool:
     is_socket = (before is None or before.kind == "socket") and (after is None or after.kind == "socket")
-    return not is_socket and (not same(before, after) or relinked(before, after))
+    return not is_socket and differs(before, after)
 
 
-def _without_moved_gaps(changes: dict[str, Change], skipped: dict[str, Unsaved]) -> dict[str, Change]:
-    """What was not saved cannot come back, so undo must not remove it from the place to which it was moved."""
-
-    def identity(state: State) -> tuple[int, int, int]:
-        return state.device, state.inode, state.mtime_ns
-
-    lost = {identity(c.before) for c in changes.values() if c.before and c.before.gap and c.after is None}
-    moved = {path for path, c in changes.items() if lost and c.before is None and c.after and identity(c.after) in lost}
-    if not moved:
-        return changes
-    files = (path for path in moved if not is_folder(changes[path].after))
-    skipped.update({path: Unsaved(path, "moved", changed=True) for path in files})
-    return {path: change for path, change in changes.items() if path not in moved and moved.isdisjoint(parents(path))}
+def _moved(batch: Batch, seen: dict[str, Change], targets: list[Target]) -> Moved:
+    """A rename inside a unit is for its kind to read, unless there is no copy to go by."""
+    moves = find_moves(seen, targets)
+    if moves:
+        batch.commit()
+        ends = with_units(Scene(batch, seen), {end: seen[end] for end in ends_of(moves)})
+        inner = {path for path, change in ends.items() if change.unit and change.unit.address in parents(path)}
+        saved = (source for source in list(moves) if (state := seen[source].before) and not state.gap)
+        for source in (source for source in saved if source in inner or moves[source] in inner):
+            del moves[source]
+    return Moved(seen, moves, targets)

@@ -11,17 +11,20 @@ from shellguard.model.phrases import guarding as say
 from shellguard.model.plan import Effect, Plan, Target
 from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
+from shellguard.resources.files.moves.spared import size_within
 from shellguard.resources.files.scope import can_snapshot, is_cache, is_rebuildable, workspace_of
+from shellguard.resources.files.survey import MOST_LISTED
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.sqlite import companions, is_database
 from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Coverage, Snapshot, Unsaved
-from shellguard.store.state import State
+from shellguard.store.state import RENAMED, State
 from shellguard.system.paths import common_path, is_within, parents
 from shellguard.system.processes import open_writers
 from shellguard.system.text import count, printable
 
 MAX_LISTED = 100
+_LITTLE_BYTES = 256 << 10
 
 
 class Before(NamedTuple):
@@ -39,6 +42,8 @@ def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, ta
     """`taken` holds the snapshots that the checkpoint has already, when a command joins one."""
     is_opaque = plan.verdict == "opaque"
     targets = _with_sqlite_companions(plan.targets)
+    if is_opaque or taken:
+        targets = list(map(_with_precaution, targets))
     saved = save_targets(context, targets, may_link=not is_opaque, force=force) if targets else {}
     unsaved = [*_named_gaps(saved), *(Unsaved(target.path, "foreign", changed=True) for target in plan.foreign)]
     remarks = [say.NOT_SAVED(path=entry.path, reason=entry.reason) for entry in unsaved[:3]]
@@ -124,7 +129,7 @@ def _named_gaps(saved: dict[str, Stamped]) -> list[Unsaved]:
                 folder = next(filter(is_rebuildable, reversed(list(parents(path)))), path)
                 rebuildable.add(folder)
                 unsaved[folder] = Unsaved(folder, state.gap)
-        elif state and state.gap not in ("", "metadata", "special"):
+        elif state and state.gap not in ("", "metadata", "special", RENAMED):
             unsaved[path] = Unsaved(path, state.gap, changed=state.gap == "store")
     return list(unsaved.values())
 
@@ -137,6 +142,12 @@ def _roots(context: Context, plan: Plan, workspace: str) -> list[str]:
         # The git state of a linked worktree or a submodule lies outside its work tree.
         roots |= {found.common_dir for root in roots if (found := open_git_dir(root + "/.git"))}
     return sorted(roots, key=lambda root: (not is_within(workspace, root), len(root)))
+
+
+def _with_precaution(target: Target) -> Target:
+    """A program that cannot be watched may go on to change what has moved, so a little is copied after all."""
+    size = size_within(target.path, MOST_LISTED) if target.threat != "any" else None
+    return target._replace(threat="any") if size is not None and size <= _LITTLE_BYTES else target
 
 
 def _with_sqlite_companions(targets: tuple[Target, ...]) -> list[Target]:
@@ -163,7 +174,7 @@ def _sqlite_effects(plan: Plan, saved: dict[str, Stamped]) -> list[Effect]:
     effects = []
     for target in plan.targets:
         state, name = saved.get(target.path, (None, None))[0], printable(os.path.basename(target.path))
-        if state is None or target.action != "write":
+        if state is None or target.action != "write" or state.gap == RENAMED:
             continue
         if state.gap and target.path.endswith((".db", ".sqlite", ".sqlite3")):
             effects.append(Effect("database", f"the SQLite file {name} was not saved", destructive=True))

@@ -18,6 +18,7 @@ from shellguard.model.plan import Effect, Plan
 from shellguard.model.remark import Remark
 from shellguard.model.request import Begin, Paths
 from shellguard.resources.context import Context
+from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
 from shellguard.store.journal.parts import set_parts
@@ -52,9 +53,10 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
             else:
                 new = _new_checkpoint(request, labels, workspace, before, effects)
                 checkpoint = journal.add(new._replace(exclude=context.settings.exclude))
-            journal.add_targets(checkpoint.id, before.targets, before.saved)
             earlier = host.services if host else ()
             set_parts(journal, checkpoint.id, {ref: own for ref, own in services.parts.items() if ref not in earlier})
+            spared = Spared(journal.spared(checkpoint.id) if host else ())
+            journal.add_targets(checkpoint.id, *spared.by_first_names(before.targets, before.saved))
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
     if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:
         write_cover(context, checkpoint, caller.pid, before.snapshots)

@@ -7,6 +7,7 @@ from shellguard.capture.closing import Closed
 from shellguard.model.phrases import guarding as say
 from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
+from shellguard.resources.files.moves.whereabouts import Moves, moves_in, nearest
 from shellguard.resources.files.scope import rebuild_hint
 from shellguard.resources.table import entry_of, kind_of
 from shellguard.settings import MEGABYTE
@@ -34,19 +35,21 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remar
     lost = [e for e in checkpoint.unsaved if e.changed and e.gap != "rebuildable" and e.path not in warned]
     own = [change for change in changes if change.author not in ("shared", "witness")]
     what = " and ".join(_what_was_saved(own, checkpoint.cwd))
+    moves = moves_in(own)
     way_back = say.SAVED(what=what, id=checkpoint.id) if what else say.EDITED(id=checkpoint.id)
     return [
         *(say.CHANGED_UNSAVED(path=entry.path, reason=entry.reason) for entry in lost[:3]),
         *(say.EFFECT(effect=describe_effect(effect)) for effect in checkpoint.effects if effect not in begun.effects),
-        *(_emptied(own, checkpoint) or ([way_back] if what or checkpoint.kind == "edit" else [])),
-        *_rebuildable_losses(own, warned, checkpoint.cwd),
+        *(_emptied(own, checkpoint) or ([way_back] if what or moves or checkpoint.kind == "edit" else [])),
+        *_rebuildable_losses(own, warned, moves, checkpoint.cwd),
         *_space_still_held(context, own, checkpoint.id),
     ]
 
 
 def _emptied(own: list[Change], checkpoint: Checkpoint) -> list[Remark]:
     """`sort f > f` succeeds, so nothing else would tell."""
-    paths = [c.path for c in own if is_emptied(c.before, c.after) and not c.unit and c.before and not c.before.gap]
+    saved = (c for c in own if c.before and not c.before.gap and not c.before.moved and not c.unit)
+    paths = [c.path for c in saved if is_emptied(c.before, c.after)]
     if not paths or checkpoint.kind == "edit":
         return []
     what = relative(min(paths), checkpoint.cwd) + (
@@ -55,8 +58,9 @@ def _emptied(own: list[Change], checkpoint: Checkpoint) -> list[Remark]:
     return [say.EMPTIED(what=what, id=checkpoint.id)]
 
 
-def _rebuildable_losses(own: list[Change], warned: set[str], cwd: str) -> list[Remark]:
-    gone = [c.path for c in own if c.before and c.before.gap == "rebuildable" and not c.after and c.path not in warned]
+def _rebuildable_losses(own: list[Change], warned: set[str], moves: Moves, cwd: str) -> list[Remark]:
+    gone = [c.path for c in own if c.before and c.before.gap == "rebuildable" and not c.after]
+    gone = [path for path in gone if path not in warned and not nearest(path, moves)]
     return [say.GONE_REBUILDABLE(path=relative(path, cwd), hint=rebuild_hint(path)) for path in gone[:3]]
 
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from shellguard.model.remark import Remark
 
 Action = Literal["delete", "write", "metadata"]
+# What may become of the bytes: anything; a rename may replace a file at the path itself; or they only move.
+Threat = Literal["any", "replace", "none"]
 EffectKind = Literal["database", "network", "container", "cloud", "system"]
 Verdict = Literal["read-only", "targeted", "opaque"]
 
@@ -23,6 +25,11 @@ class Target(NamedTuple):
     unlinks: bool = False
     # A part of the line that may outlive it names the path.
     background: bool = False
+    threat: Threat = "any"
+    # Where a rename may take it.
+    moves_to: tuple[str, ...] = ()
+    # Its date is set on purpose, and so counts as a change.
+    is_dated: bool = False
 
 
 class Ref(NamedTuple):

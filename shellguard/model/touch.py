@@ -29,3 +29,5 @@ class Touch(NamedTuple):
     path: str
     # For a folder that is renamed, the place from which its contents arrive.
     source: str | None = None
+    # For a move, where it goes.
+    destination: str | None = None

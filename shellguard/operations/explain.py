@@ -11,7 +11,7 @@ from shellguard.analysis.secrets import mask
 from shellguard.model.plan import Plan
 from shellguard.operations.jsonform import effect_json, path_json
 from shellguard.resources.files.scope import can_snapshot, workspace_of
-from shellguard.resources.files.targets import endangers_store
+from shellguard.resources.files.survey import endangers_store
 from shellguard.settings import Settings
 from shellguard.system.paths import store_home
 from shellguard.system.text import count, printable, relative

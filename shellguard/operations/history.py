@@ -34,9 +34,14 @@ class FileChange(NamedTuple):
     # "file", "folder", "symlink", "fifo", or for a whole unit its kind, such as "git".
     type: str = "file"
     author: str = "named"
+    # Where what was at the path has gone, and where what is there now came from.
+    moved_to: str = ""
+    moved_from: str = ""
 
     def json(self) -> dict[str, Any]:
-        return {**self._asdict(), **path_json(self.path)}
+        fields = {name: value for name, value in self._asdict().items() if value != ""}
+        ends: dict[str, str] = {name: readable(fields[name]) for name in ("moved_to", "moved_from") if name in fields}
+        return {**fields, **ends, **path_json(self.path)}
 
 
 def log(
@@ -100,7 +105,8 @@ def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
             if old and new:
                 counted[path] = counts
         added, removed = (None, None) if counts[0] < 0 else counts
-        entries[path] = FileChange(path, kind, added, removed, (new or old or State("unknown")).kind, author)
+        ends = (state.moved if state else "" for state in (old, new))
+        entries[path] = FileChange(path, kind, added, removed, (new or old or State("unknown")).kind, author, *ends)
     if counted:
         remember_counts(journal, checkpoint.id, counted)
     return list(entries.values())

@@ -1,6 +1,6 @@
 """Turns the chosen checkpoints into the layers of changes that a restore takes back, and says how each one fares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from shellguard.operations.report import is_shortfall, losses_within
 from shellguard.operations.selection import only
 from shellguard.operations.sparing import OtherWorktrees
 from shellguard.resources.context import Context
+from shellguard.resources.files.moves.whereabouts import ends_of, moves_in, nearest, with_both_ends
 from shellguard.resources.files.verdicts import Verdict
 from shellguard.restore.planner import Planner
 from shellguard.restore.standing import entry_at, remaining
@@ -53,6 +54,9 @@ class Layers:
     def __init__(self, context: Context, scope: Scope) -> None:
         self._journal = context.store.journal
         self._others = OtherWorktrees(self._journal, scope.back_to, scope.checkpoints)
+        # A file is followed to the names that later commands gave it.
+        for checkpoint in reversed(scope.checkpoints) if scope.paths and scope.checkpoints[1:] else ():
+            scope = scope._replace(paths=with_both_ends(self._journal.changes(checkpoint.id), scope.paths))
         self._paths = scope.paths
         shares = [self._share(checkpoint, scope) for checkpoint in scope.checkpoints]
         self._shares = [share for share in shares if share.changes or share.asked or not scope.paths]
@@ -104,7 +108,7 @@ class Layers:
         differences, sees = since_snapshot(context, first)
         # A snapshot that joined a running command is younger than what that command had saved already.
         earlier = [changes for changes, number in self._layers if number == first.id and first.joined_roots]
-        self._layers = [([c for c in changes if not sees(c.path)], number) for changes, number in self._layers]
+        self._layers = [(_unseen(changes, sees), number) for changes, number in self._layers]
         differences = self._others.without_theirs(only(differences, self._paths), even_files_alone=True)
         self._layers += [(changes, first.id) for changes in (differences, *earlier)]
 
@@ -117,7 +121,9 @@ class Layers:
         checkpoint, changes, asked, is_whole, _ = share
         verdicts = {**{c.path: last[c.path] for c in changes if c.path in last}, **own}
         short = {
-            entry_at(p, last[p].unit) for p, v in verdicts.items() if is_shortfall(v) and is_shortfall(last.get(p))
+            entry_at(p, last.get(p, v).unit)
+            for p, v in verdicts.items()
+            if is_shortfall(v) and is_shortfall(last.get(p, v))
         }
         short.update(loss.path for loss in losses_within(checkpoint, self._paths) if loss.path not in last)
         kept = asked & short
@@ -125,6 +131,12 @@ class Layers:
         is_settled = not kept and bool(asked or (is_whole and checkpoint.kind in RESTORES))
         some = None if is_whole else tuple(sorted(asked))
         return Attempt(checkpoint.id, some, tuple(sorted(kept)), has_acted or is_settled)
+
+
+def _unseen(changes: list[Change], sees: Callable[[str], bool]) -> list[Change]:
+    """What a snapshot does not see, and all of a move of which it sees only one end."""
+    ends = set(with_both_ends(changes, [end for end in ends_of(moves_in(changes)) if not sees(end)]))
+    return [change for change in changes if not sees(change.path) or nearest(change.path, ends)]
 
 
 def _pending(changes: list[Change], checkpoint: Checkpoint) -> list[Change]:

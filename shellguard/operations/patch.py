@@ -11,13 +11,14 @@ from shellguard.operations.selection import Selection
 from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import CONTEXT, MAX_TEXT_BYTES, hunks, split
+from shellguard.resources.files.moves.whereabouts import Whereabouts, moves_in, regrouped, scratch_names
 from shellguard.resources.files.reader import count_lines
 from shellguard.resources.files.verdicts import Options
 from shellguard.resources.table import entry_of, kind_of
 from shellguard.restore.planner import Planner
 from shellguard.store.journal.searching import ends_of_changes
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import GAP_REASONS, State, same, same_content
+from shellguard.store.state import GAP_REASONS, State, differs, same, same_content
 
 Reader = Callable[[str, State], bytes]
 
@@ -56,8 +57,9 @@ def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) ->
     planner = Planner(context, Options(all=True), writes=False)
     since = select.for_rollback(context, checkpoint, Selection(), everything=True)
     Layers(context, Scope(since, paths, back_to=checkpoint, resets=True)).plan(planner)
-    changes = [s._replace(before=s.after, after=s.before) for s in planner.in_units(planner.draft.steps())]
-    for path, verdict in planner.verdicts.items():
+    steps = planner.moves.by_path(planner.in_units(planner.draft.steps()), with_contents=True)
+    changes = [step._replace(before=step.after, after=step.before) for step in steps]
+    for path, verdict in planner.outcome.items():
         if verdict.result == "unsaved":
             yield FilePatch(
                 path, name := _name(path, checkpoint.workspace), f"{name} cannot be shown: {verdict.reason}"
@@ -75,9 +77,35 @@ def stored(context: Context) -> Reader:
 
 
 def patches(changes: Sequence[Change], workspace: str, read: Reader) -> Iterator[FilePatch]:
-    for change in changes:
-        if change.author != "witness" and (patch := file_patch(change, workspace, read)):
+    where = Whereabouts().before(moves := moves_in(changes), scratch_names("replaced"))
+    if moves:
+        # What is replaced has to go before something else can have its name.
+        changes = sorted(regrouped(changes, where.place, str).values(), key=lambda c: (bool(c.after), c.path))
+    for change in (change for change in changes if change.author != "witness"):
+        name = where.name_or_place(change.path) if change.before else change.path
+        if name == change.path or not change.after:
+            patch = file_patch(change._replace(path=name), workspace, read)
+        else:
+            patch = _move_patch(change, name, workspace, read, is_own=name in moves)
+        if patch:
             yield patch
+
+
+def _move_patch(change: Change, source: str, workspace: str, read: Reader, *, is_own: bool) -> FilePatch | None:
+    """A file gets git's rename header, and what else was done to it."""
+    path, old, new = change.path, _name(source, workspace), _name(change.path, workspace)
+    edit = file_patch(change, workspace, read) if differs(change.before, change.after) else None
+    if entry_of(change.unit) or not all(state and state.kind in ("file", "symlink") for state in change[1:3]):
+        return FilePatch(path, new, f"Moved {old} to {new}") if is_own else edit
+    if edit and edit.remark:
+        return edit._replace(remark=f"{edit.remark} (moved from {old})")
+    edit = edit or FilePatch(path, new)
+    if change.before and change.after and change.before.kind != change.after.kind:
+        return edit
+    modes = [line for line in edit.lines[1:3] if line.startswith((b"old mode ", b"new mode "))]
+    header = (_title(old, new), *modes, b"rename from %b\n" % _quoted(old), b"rename to %b\n" % _quoted(new))
+    body = edit.lines[len(modes) + 2 :]
+    return edit._replace(lines=(*header, *((_side(b"---", "a/" + old), *body) if body else ())))
 
 
 def patch_text(files: Sequence[FilePatch]) -> bytes:
@@ -92,6 +120,10 @@ def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None
     if unit := entry_of(change.unit):
         what = kind_of(unit).describe(change, name_in(unit.address, path), read)
         return FilePatch(path, name, f"{kind_of(unit).title}: {name}: {what}") if what else None
+    if change.before and change.before.moved:
+        return FilePatch(path, name, f"Moved {name} to {_name(change.before.moved, workspace)}")
+    if change.after and change.after.moved and not change.before:
+        return FilePatch(path, name, f"Moved {_name(change.after.moved, workspace)} to {name}")
     old, new = (state if state and state.kind in ("file", "symlink") else None for state in change[1:3])
     if same_content(old, new):
         return _mode_patch(change, name)
@@ -154,12 +186,16 @@ def _quoted(name: str) -> bytes:
     )
 
 
-def _title(name: str) -> bytes:
-    return b"diff --git %b %b\n" % (_quoted("a/" + name), _quoted("b/" + name))
+def _title(old: str, new: str) -> bytes:
+    return b"diff --git %b %b\n" % (_quoted("a/" + old), _quoted("b/" + new))
+
+
+def _side(mark: bytes, name: str | None) -> bytes:
+    return b"%b %b%b\n" % (mark, _quoted(name or "/dev/null"), b"\t" if name and " " in name else b"")
 
 
 def _header(name: str, old: State | None, new: State | None, *, has_body: bool) -> Iterator[bytes]:
-    yield _title(name)
+    yield _title(name, name)
     if old and new and _mode(old) != _mode(new):
         yield from (b"old mode %b\n" % _mode(old), b"new mode %b\n" % _mode(new))
     elif old and not new:
@@ -167,9 +203,7 @@ def _header(name: str, old: State | None, new: State | None, *, has_body: bool) 
     elif new and not old:
         yield b"new file mode %b\n" % _mode(new)
     if has_body:
-        end = b"\t\n" if " " in name else b"\n"
-        yield b"--- " + (_quoted("a/" + name) + end if old else b"/dev/null\n")
-        yield b"+++ " + (_quoted("b/" + name) + end if new else b"/dev/null\n")
+        yield from (_side(b"---", "a/" + name if old else None), _side(b"+++", "b/" + name if new else None))
 
 
 def _body(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:

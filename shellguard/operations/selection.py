@@ -8,6 +8,7 @@ from shellguard.errors import NothingToDo, UsageError
 from shellguard.gitrepo.worktrees import siblings
 from shellguard.model.labels import Labels, find_labels
 from shellguard.resources.context import Context
+from shellguard.resources.files.moves.whereabouts import with_both_ends
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.table import kind_of
 from shellguard.store.journal import turns
@@ -156,10 +157,10 @@ def not_undone(context: Context, query: Query) -> list[Checkpoint]:
 
 
 def only(changes: list[Change], paths: Sequence[str]) -> list[Change]:
-    """The changes at or below the paths, with the deleted folders above them and the rest of their units."""
+    """The changes at or below the paths, with the deleted folders above them and the rest of their units and moves."""
     if not paths:
         return changes
-    exact = set(paths)
+    exact = set(paths := with_both_ends(changes, paths))
     above = {folder for path in paths for folder in parents(path)}
 
     def is_wanted(path: str) -> bool:

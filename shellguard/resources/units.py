@@ -45,6 +45,17 @@ def _owner(scene: Scene, folder: str, owners: dict[str, Ref | None]) -> Ref | No
     return owner
 
 
+class UnitFinder:
+    """Finds units on the disk as it is now."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._scene = Scene(Batch(objects), {})
+        self._owners: dict[str, Ref | None] = {"": None, "/": None}
+
+    def around(self, folder: str) -> Ref | None:
+        return self._owners[folder] if folder in self._owners else _owner(self._scene, folder, self._owners)
+
+
 def by_unit(changes: Iterable[Change]) -> dict[Ref | None, dict[str, Change]]:
     groups: dict[Ref | None, dict[str, Change]] = defaultdict(dict)
     for change in changes:

@@ -12,6 +12,7 @@ from shellguard.resources.base import UnitCase
 from shellguard.resources.context import Context
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths, revealed
+from shellguard.resources.files.moves.planning import MovePlan
 from shellguard.resources.files.other_names import NameSearch
 from shellguard.resources.files.relinking import SEARCH_SECONDS
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
@@ -45,12 +46,15 @@ class Planner:
         self._writers = open_writers() if writes else {}
         self._occupancy = Occupancy(context.store.objects) if writes else None
         self._units: set[Ref] = set()
+        self.moves = MovePlan(self.draft, options, self._writers, self._obstacle)
         self._tick = Ticker(context.progress, "comparing")
 
     def take_back(
         self, changes: Sequence[Change], snapshot: Callable[[], dict[str, State]] = dict, forced: Collection[str] = ()
     ) -> dict[str, Verdict]:
         """`snapshot` gives what the checkpoint saved beside its changes. `forced` paths are treated as by `--all`."""
+        rows = changes
+        changes, unmoved = self.moves.take_back(rows)
         changes = self._reveal(changes)
         groups = by_unit(change for change in changes if change.path not in forced)
         loose = groups.pop(None, {})
@@ -66,9 +70,11 @@ class Planner:
         verdicts |= {path: verdict for judged in wholes.values() for path, verdict in judged.items()}
         self._remove(verdicts, {u.address for u in wholes if verdicts.get(u.address, UNCHANGED).result == "removed"})
         self._place(verdicts)
+        for place in filter(self.draft.state, self.moves.where.places.values()):
+            self._make_way(self.draft.folder_of(place))
         self._excuse_filled_folders(loose.values(), verdicts)
-        self._record(changes, verdicts, units)
-        return verdicts
+        self._record(changes, unmoved | verdicts, units)
+        return self.moves.by_row(rows, verdicts)
 
     def _obstacle(self, path: str) -> Remark | None:
         """Why a path may not be written, whatever the options."""
@@ -106,6 +112,11 @@ class Planner:
                 self.verdicts[path] = UNCHANGED._replace(unit=self.verdicts[path].unit)
         return steps
 
+    @property
+    def outcome(self) -> dict[str, Verdict]:
+        """The last word on each path, by the name that it is to have."""
+        return self.moves.by_name(self.verdicts)
+
     def in_units(self, steps: list[Change]) -> list[Change]:
         """Each step with its unit. One that follows from others, and has no verdict, goes by where it lies."""
         return [step._replace(unit=self._unit_of(step.path)) for step in steps] if self._units else steps
@@ -134,7 +145,7 @@ class Planner:
 
     def _remove(self, verdicts: dict[str, Verdict], going: set[str]) -> None:
         """Plan, from the inside out, whatever takes a path away or puts something else in a folder's place."""
-        for path in sorted(verdicts, reverse=True):
+        for path in sorted(verdicts, key=self.moves.order, reverse=True):
             verdict = verdicts[path]
             if not verdict.acts:
                 continue
@@ -163,10 +174,10 @@ class Planner:
 
     def _place(self, verdicts: dict[str, Verdict]) -> None:
         """Plan the rest from the outside in, and never through a parent that is no longer a folder."""
-        for path in sorted(verdicts):
+        for path in sorted(verdicts, key=self.moves.order):
             verdict = verdicts[path]
             if verdict.acts and verdict.goal:
-                if obstacle := self._make_way(path.rpartition("/")[0]):
+                if obstacle := self._make_way(self.draft.folder_of(path)):
                     verdicts[path] = kept(obstacle, "")
                 else:
                     self.draft.plan(path, verdict.goal)
@@ -175,7 +186,7 @@ class Planner:
         state = self.draft.state(folder)
         if state:
             return None if is_folder(state) else restoring.NO_LONGER_A_FOLDER(path=folder, kind=state.kind)
-        parent = folder.rpartition("/")[0]
+        parent = self.draft.folder_of(folder)
         if obstacle := self._make_way(parent):
             return obstacle
         mode = (self.draft.state(parent) or State("folder")).mode & 0o755 | 0o700

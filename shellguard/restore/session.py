@@ -14,6 +14,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths
+from shellguard.resources.files.moves.mover import Mover
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner
@@ -56,17 +57,20 @@ def restore(
         services.take_back(attempt.checkpoint for attempt in attempts if options.effects)
         record = _with_attempts(record, services.counted(on_files))
         if options.dry_run:
-            return Restored(None, planner.verdicts | services.verdicts, record.attempts)
+            return Restored(None, planner.outcome | services.verdicts, record.attempts)
+        steps = planner.moves.by_path(steps)
         with journal.transaction():
             if not steps and not record.undid:
                 settle(journal, record.attempts)
-                return Restored(None, planner.verdicts | services.verdicts, record.attempts)
+                return Restored(None, planner.outcome | services.verdicts, record.attempts)
             record = journal.add(record._replace(token=os.urandom(12).hex(), claims=len(steps)))
             journal.set_changes(record.id, steps)
             set_parts(journal, record.id, services.steps)
-        applier = Applier(context.store, record, steps, context.progress)
+        mover = Mover(record.id, steps)
+        applier = Applier(context.store, record, mover.run(), context.progress)
         applier.run()
-        done = applier.carried_out()
+        done = mover.recorded(applier.carried_out())
+        failures = mover.failures | {mover.name(path): reason for path, reason in applier.failures.items()}
         locked.close(settled=(step.path for step in done))
         unwritten = services.write()
         with journal.transaction():
@@ -75,12 +79,12 @@ def restore(
             set_parts(journal, record.id, dict.fromkeys(unwritten, ()))
             is_in_vain = bool(steps or unwritten) and not done and not services.steps
             record = _with_attempts(record, services.counted(on_files))
-            record = _complete(journal, record, _entries(planner, applier.failures), is_in_vain=is_in_vain)
+            record = _complete(journal, record, _entries(planner, failures), is_in_vain=is_in_vain)
         add_to_listing(context.store, record, done)
-    verdicts = planner.verdicts | services.verdicts
+    verdicts = planner.outcome | services.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
-    verdicts.update({path: kept(reason, "") for path, reason in (unsaved | applier.failures).items()})
+    verdicts.update({path: kept(reason, "") for path, reason in (unsaved | failures).items()})
     return Restored(record if record.listed else None, verdicts, record.attempts)
 
 
@@ -170,7 +174,9 @@ def finish_cut_off(context: Context) -> list[str]:
 
 
 def _resume(context: Context, record: Checkpoint) -> str:
-    intended = context.store.journal.changes(record.id)
+    recorded = context.store.journal.changes(record.id)
+    mover = Mover(record.id, recorded)
+    intended = mover.run()
     for folder in {step.path.rpartition("/")[0] for step in intended}:
         with suppress(OSError):
             if os.path.realpath(folder) == folder:
@@ -191,12 +197,12 @@ def _resume(context: Context, record: Checkpoint) -> str:
     services.carry_on(record)
     services.write()
     verdicts = planner.verdicts | services.verdicts
-    left = {*applier.failures, *(path for path, verdict in verdicts.items() if verdict.falls_short)}
+    left = {*mover.failures, *applier.failures, *(path for path, verdict in verdicts.items() if verdict.falls_short)}
     short = {verdict.unit for verdict in services.verdicts.values() if verdict.falls_short}
     attempts = (each._replace(services=tuple(set(each.services) - short)) for each in record.attempts)
     record = record._replace(attempts=tuple(attempts))
     _complete(context.store.journal, record, _entries(planner, left))
-    add_to_listing(context.store, record, intended)
+    add_to_listing(context.store, record, recorded)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"
 

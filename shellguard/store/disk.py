@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from shellguard.store.stalls import give_up_on_suspended, holders
 
 CHUNK = 1 << 20
+_ZERO_BLOCK, _ZERO_RUN = bytes(4096), bytes(1 << 16)
 _LOOK_SECONDS = 2
 _FICLONE = 0x40049409
 
@@ -42,12 +43,19 @@ def overwrite(data: bytes, path: str) -> None:
         os.close(descriptor)
 
 
-def write_sparse(descriptor: int, data: bytes) -> None:
-    """Like `write`, but a run of zeros stays a hole."""
-    if data[:1] == b"\0" and data == bytes(len(data)):
-        os.ftruncate(descriptor, os.lseek(descriptor, len(data), os.SEEK_CUR))
-    else:
-        write(descriptor, data)
+def write_sparse(descriptor: int, data: bytes | bytearray) -> None:
+    """Like `write`, at the end of a file, but a run of zeros as long as a block stays a hole."""
+    done = 0
+    while (start := data.find(_ZERO_BLOCK, done)) >= 0:
+        write(descriptor, data[done:start])
+        done = start
+        for run in (_ZERO_RUN, _ZERO_BLOCK):
+            while data.startswith(run, done):
+                done += len(run)
+        rest = data[done : done + len(_ZERO_BLOCK)]
+        done += len(rest) - len(rest.lstrip(b"\0"))
+        os.ftruncate(descriptor, os.lseek(descriptor, done - start, os.SEEK_CUR))
+    write(descriptor, data[done:] if done else data)
 
 
 def clone(source: int, destination: int) -> bool:

@@ -26,12 +26,15 @@ GAP_REASONS = {
     "outside": "some paths outside it stayed behind at export",
     "pruned": "later commands here were dropped from history, so rollback cannot take those back",
     "rebuildable": "a rebuildable folder",
+    "renamed": "it was moved, and a move saves no copy",
+    "returned": "an undo put the file itself back, and the store kept no copy",
     "space": "there was no room for it in the store",
     "special": "devices and kernel files are never read",
     "store": "it is / or holds the store",
     "unexported": "its copy was missing or damaged when it was exported",
     "unreadable": "it could not be read",
 }
+RENAMED = "renamed"
 # With these gaps, the extended attributes are unknown too.
 WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreadable"])
 # Values of `State.lines` for content that is not text.
@@ -56,6 +59,10 @@ class State(NamedTuple):
     gap: str = ""
     target: str = ""
     xattrs: tuple[tuple[str, bytes], ...] = ()
+    # The other end of a move: where a before-state went, or where an after-state came from.
+    moved: str = ""
+    # The mtime, where it was set on purpose and so is part of the change.
+    date_ns: int | None = None
 
 
 # The fields up to `xattrs` have their places in the line. Later ones follow as a JSON object with no space in it.
@@ -136,6 +143,15 @@ def same_attributes(one: State, other: State) -> bool:
 
 def same(one: State | None, other: State | None) -> bool:
     return same_content(one, other) and (one is None or other is None or same_attributes(one, other))
+
+
+def differs(one: State | None, other: State | None) -> bool:
+    """Whether going from one to the other is a change."""
+    return not same(one, other) or relinked(one, other) or bool(one and other and one.date_ns != other.date_ns)
+
+
+def file_id(state: State) -> tuple[int, int]:
+    return state.device, state.inode
 
 
 def same_inode(one: State | None, other: State | None) -> bool:

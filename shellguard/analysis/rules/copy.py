@@ -22,8 +22,11 @@ _INSTALL = f"""{_SHARED} -c -C|--compare -d|--directory -D -g|--group= -m|--mode
     -s|--strip --preserve-context -Z --context=?"""
 
 
-def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
-    """Each source with where it lands: both places, if the line may change whether the destination is a folder."""
+def placements(call: Call, options: Options, *, is_followed: bool = False) -> Iterator[tuple[str, str]]:
+    """Each source with where it lands: both places, if the line may change whether the destination is a folder.
+
+    A folder that the line makes is a target with all in it, so the place in it counts only for what `is_followed`.
+    """
     folder = options.value("-t")
     if folder is not None:
         yield from ((source, _inside(call, options, folder, source)) for source in options.operands)
@@ -35,10 +38,12 @@ def placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
     as_name = options.has("-T") or (options.has("-h") and places.is_link(call, last))
     is_now = is_folder(call, last)
     may_be = is_now or (path is not None and is_folder(call, call.findings.leads_to(path)))
+    may_be |= is_followed and path is not None and places.may_have_changed(call, last)
     for source in sources:
         if may_be and not as_name:
             yield source, _inside(call, options, last, source)
-        if as_name or not is_now or _was_removed(call, last):
+        # On a disk that ignores case, `mv docs Docs` finds its own source.
+        if as_name or not is_now or _was_removed(call, last) or (source != last and source.lower() == last.lower()):
             yield source, last
 
 
@@ -55,11 +60,17 @@ def _was_removed(call: Call, word: str) -> bool:
 
 
 def _back_up(call: Call, options: Options, word: str) -> None:
+    for backup in _backups(call, options, word):
+        call.write(backup, recursive=True, follow=False)
+
+
+def _backups(call: Call, options: Options, word: str) -> Iterator[str]:
+    """The names that a file may be given when something takes its place."""
     control = options.value("--backup") or call.env.get("VERSION_CONTROL") or "existing"
     if not options.has("-b", "--backup", "-S") or control in ("none", "off"):
         return
     suffix = options.value("-S") or call.env.get("SIMPLE_BACKUP_SUFFIX") or "~"
-    call.write(with_suffix(word, suffix), recursive=True, follow=False)
+    yield with_suffix(word, suffix)
     path = call.path(word)
     if path is None or control in ("simple", "never"):
         return
@@ -70,7 +81,7 @@ def _back_up(call: Call, options: Options, word: str) -> None:
     while places.is_target(call, f"{path}.~{number}~") and places.look(call, 100):
         number += 1
     if number > 1 or not "existing".startswith(control):
-        call.write(f"{path}.~{number}~", recursive=True, follow=False)
+        yield f"{path}.~{number}~"
 
 
 def _note_link(call: Call, word: str, source: str) -> None:
@@ -157,12 +168,18 @@ def move(call: Call) -> None:
 
 
 def move_operands(call: Call, options: Options) -> None:
-    for source, landing in list(placements(call, options)):
-        call.delete(source, recursive=True)
+    keeps = options.has("-n") and not options.has("-f", "-i", "-u", "--update")
+    for source, landing in list(placements(call, options, is_followed=True)):
+        backups = list(_backups(call, options, landing))
+        for backup in backups:
+            call.move(landing, backup)
+        must_be_folder = landing == options.operands[-1] and (landing.endswith("/") or len(options.operands) > 2)
+        replaces = not (keeps or backups or (must_be_folder and not options.has("-t")))
+        call.move(source, landing, replaces=replaces)
         if options.has("--strip-trailing-slashes") and call.path(source):
-            call.delete(source.rstrip("/"), recursive=True)
-        call.write(landing, recursive=True, follow=False)
-        _back_up(call, options, landing)
+            call.move(source.rstrip("/"), landing, replaces=replaces)
+        if options.has("--exchange"):
+            call.move(landing, source)
         _note_link(call, landing, source)
 
 

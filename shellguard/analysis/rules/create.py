@@ -4,6 +4,7 @@ from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, could_be_flag, part_of
 from shellguard.analysis.options import read_options
 from shellguard.analysis.rules.rule import rule
+from shellguard.model.plan import Action, Target
 
 _TOUCH = "-a -c|--no-create -d|--date= -f -h|--no-dereference -m -r|--reference= -t= --time= -A="
 _WRITERS = {
@@ -34,7 +35,7 @@ _WRITERS = {
 )
 def make_folders(call: Call) -> None:
     for word in read_options(call, "-p|--parents -m|--mode= -v|--verbose -Z --context=?").operands:
-        places.make_folder(call, word)
+        places.make_folder(call, word, "none")
 
 
 @rule(
@@ -47,10 +48,10 @@ def touch(call: Call) -> None:
     follow = not options.has("-h")
     for word in options.operands:
         path = call.path(word)
-        if path and places.exists(call, call.findings.leads_to(path) if follow else path):
-            call.metadata(word, follow=follow)
-        else:
-            call.write(word, follow=follow)
+        is_old = path and places.exists(call, call.findings.leads_to(path) if follow else path)
+        # Without a copy, only its time tells whether a file that the line moved has been written to.
+        action: Action = "metadata" if is_old and path and not call.findings.has_moved(path) else "write"
+        call.target(Target(word, action, is_dated=options.has("-d", "-t", "-r", "-A")), follow=follow)
 
 
 @rule(

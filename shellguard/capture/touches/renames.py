@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 
 from shellguard.model.touch import Touch
+from shellguard.system.volumes import is_spelt_so
 
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
 
@@ -17,7 +18,10 @@ def renaming(old: str, new: str, flags: int) -> list[Touch]:
     arrival = Touch("replace", new, old if stat.S_ISDIR(old_mode) else None)
     if flags & _RENAME_EXCHANGE:
         return [arrival, Touch("replace", old, new if stat.S_ISDIR(new_mode) else None)]
-    return [Touch("move", old), arrival]
+    if new_mode and os.path.samestat(os.lstat(old), os.lstat(new)) and not is_spelt_so(new):
+        # The disk ignores case, and only finds the old name again.
+        arrival = arrival._replace(verb="made")
+    return [Touch("move", old, destination=new), arrival]
 
 
 def with_contents(touch: Touch, unreadable: list[str]) -> Iterator[Touch]:
@@ -32,8 +36,8 @@ def with_contents(touch: Touch, unreadable: list[str]) -> Iterator[Touch]:
             unreadable += [] if isinstance(error, FileNotFoundError) else [f"{source}{folder}"]
             continue
         for entry in entries:
-            yield Touch("move", entry.path)
-            yield Touch("replace", f"{touch.path}{folder}/{entry.name}")
+            yield Touch("move", entry.path, destination=(new := f"{touch.path}{folder}/{entry.name}"))
+            yield Touch(touch.verb, new)
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{folder}/{entry.name}")
 

@@ -69,7 +69,9 @@ class Saver:
         if not (touches := [touch for touch in touches if not self._was_guessed(touch)]):
             return
         with self.opened() as context:
-            targets = [_target(touch) for touch in touches if not self._is_in_snapshot(context.store.journal, touch)]
+            targets = [
+                self._target(touch) for touch in touches if not self._is_in_snapshot(context.store.journal, touch)
+            ]
             if targets:
                 with context.store.in_use():
                     self._save_now(context, targets, force)
@@ -93,11 +95,21 @@ class Saver:
             with self.opened() as context, self._recording(context, []) as checkpoint:
                 context.store.journal.forget_targets(checkpoint.id, paths)
 
+    def _target(self, touch: Touch) -> Target:
+        # A hard link is enough only if the name really goes. A rename that fails is often followed by a copy in place.
+        unlinks = touch.verb == "unlink" and os.access(os.path.dirname(touch.path), os.W_OK)
+        target = Target(touch.path, "delete" if touch.verb in ("unlink", "move") else "write", unlinks=unlinks)
+        if not touch.destination:
+            return target
+        return target._replace(
+            threat="none" if self.seen.carried.spares(touch) else "any", moves_to=(touch.destination,)
+        )
+
     def _was_guessed(self, touch: Touch) -> bool:
         if (entry := self._guessed.get(touch.path)) is None or entry[1] != _stamp(touch.path):
             return False
         del self._guessed[touch.path]
-        self.seen.add(_target(touch))
+        self.seen.add(self._target(touch))
         self._ahead.hits += 1
         self._guessed_at = time.monotonic()
         self._room -= _cost(entry[0])
@@ -115,7 +127,7 @@ class Saver:
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
             is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
             if is_link or old_stamp == stamp:
-                self.seen.add(_target(touch), self.seen.links.as_first_seen(path, (state, stamp)))
+                self.seen.add(self._target(touch), self.seen.links.as_first_seen(path, (state, stamp)))
                 return True
         return False
 
@@ -124,12 +136,13 @@ class Saver:
         context = context._replace(settings=self.settings._replace(max_total_size_mb=max(self._room, 0) / MEGABYTE))
         before = save_before(context, Plan(targets=tuple(targets)), "/", force=force, taken=[])
         saved = {path: self.seen.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
+        named, saved = self.seen.carried.recorded(before.targets, saved)
         room = self._room - sum(_cost(state) for state, _ in saved.values())
         guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
         with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
             guesses = [Target(path, "write") for path in guessed]
             # Marked at once, since an undo may come before the next batch does.
-            named = [target._replace(background=self.seen.is_background) for target in before.targets]
+            named = [target._replace(background=self.seen.is_background) for target in named]
             context.store.journal.add_targets(checkpoint.id, [*named, *guesses], saved | guessed)
         for target in before.targets:
             self.seen.add(target)
@@ -174,7 +187,8 @@ class Saver:
             del self._guessed[path]
 
     def _is_unseen(self, path: str) -> bool:
-        return path not in self._guessed and path not in self.seen.attributes and not self.seen.knows(path)
+        is_noted = path in self._guessed or path in self.seen.attributes or path in self.seen.carried.paths
+        return not is_noted and not self.seen.knows(path)
 
 
 def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stamped | None]]) -> None:
@@ -185,12 +199,6 @@ def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stam
             saved.setdefault(target.path, entry)
     if targets:
         journal.add_targets(checkpoint_id, targets, saved)
-
-
-def _target(touch: Touch) -> Target:
-    # A hard link is enough only if the name really goes. A rename that fails is often followed by a copy in place.
-    unlinks = touch.verb == "unlink" and os.access(os.path.dirname(touch.path), os.W_OK)
-    return Target(touch.path, "delete" if touch.verb in ("unlink", "move") else "write", unlinks=unlinks)
 
 
 def _stamp(path: str) -> bytes | None:

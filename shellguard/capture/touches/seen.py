@@ -5,6 +5,7 @@ import stat
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
+from shellguard.capture.touches.carried import Carried
 from shellguard.capture.touches.hard_links import HardLinks
 from shellguard.capture.touches.zones import Zone, Zones
 from shellguard.model.plan import Action, Target
@@ -43,7 +44,11 @@ class SeenPaths:
         self.is_background = checkpoint.state != "running"
         self.has_overflowed = False
         # Folders that were saved with all that is in them.
-        self.trees = {t.path for t in journal.targets(checkpoint.id) if t.recursive and t.action != "metadata"}
+        targets = journal.targets(checkpoint.id)
+        self.trees = {t.path for t in targets if t.recursive and t.action != "metadata" and t.threat == "any"}
+        self.carried = Carried(context.store.objects, saved)
+        # Where the line's own moves will land, each arrival has to be seen.
+        self.carried.paths.update(end for t in targets if t.threat != "any" for end in (t.path, *t.moves_to))
         self._store, self._home, self._excluded = context.store.home, user_home(context.env), context.excluded
         self._started = checkpoint.started
         self._zones = Zones(context.env, (checkpoint.workspace, *checkpoint.compares))
@@ -61,7 +66,8 @@ class SeenPaths:
         self._since_sweep = 0
 
     def knows(self, path: str) -> bool:
-        return path in self._known or self.tree_around(path) is not None
+        is_settled = path in self._known and path not in self.carried.paths
+        return is_settled or self.tree_around(path) is not None
 
     def tree_around(self, path: str) -> str | None:
         """A folder at or above the path, within which nothing needs to be reported any more."""
@@ -79,6 +85,8 @@ class SeenPaths:
             self._absent.discard(touch.path)
             if touch.source and is_within(self._store, touch.source):
                 raise StoreTouched(touch.source)
+            if touch.destination and self._will_be_seen(touch.destination) and not self.knows(touch.path):
+                self.carried.follow(touch.path, touch.destination)
             if not is_kernel_path(touch.path) and (self._needs_saving(touch) or touch.source):
                 needed.append(touch)
             else:
@@ -149,8 +157,16 @@ class SeenPaths:
                 yield Touch("metadata" if touch.verb == "metadata" else "write", old_name)
             yield touch
 
+    def _will_be_seen(self, path: str) -> bool:
+        """Whether a change to the path would still be reported, and saved."""
+        is_routine = self._zones.of(path) != "work" or self._in_cache(path) or self._is_cache(path)
+        is_left_out = self.has_overflowed or bool(self._excluded and self._excluded(path))
+        return not (self.knows(path) or is_routine or is_left_out)
+
     def _needs_saving(self, touch: Touch) -> bool:
-        verb, path, _ = touch
+        verb, path = touch[:2]
+        if path in self._known and path in self.carried.paths and not self.carried.lacks_copy(_look(path)):
+            return False
         if self.knows(path) or (verb == "metadata" and path in self.attributes):
             return False
         info = None if verb == "made" else _look(path)
@@ -182,7 +198,7 @@ class SeenPaths:
 
     def _is_routine(self, touch: Touch, info: os.stat_result, zone: Zone) -> bool:
         """Whether a change to a path that exists goes unrecorded."""
-        verb, path, _ = touch
+        verb, path = touch[:2]
         if zone == "churn" or (verb not in ("unlink", "move") and self._in_cache(path)):
             return True
         is_new = info.st_mtime > self._started and not stat.S_ISDIR(info.st_mode) and path not in self._appended_to
@@ -204,7 +220,8 @@ class SeenPaths:
         elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
             return True
         else:
-            self.add(Target(path, "delete"), (describe(path, stamp), settled(stamp)))
+            target = Target(path, "delete", moves_to=(touch.destination,) if touch.destination else ())
+            self.add(target, (describe(path, stamp), settled(stamp)))
         return False
 
     def _in_cache(self, path: str) -> bool:

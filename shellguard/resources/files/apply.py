@@ -221,7 +221,7 @@ class Applier:
 
     def _fill(self, descriptor: int, path: str, goal: State, is_new: bool) -> None:
         if is_blob(goal.content):
-            disk.write(descriptor, self._objects.read(goal.content))
+            disk.write_sparse(descriptor, self._objects.read(goal.content))
         elif not self._clone(goal, descriptor):
             for chunk in self._objects.chunks(goal.content):
                 disk.write_sparse(descriptor, chunk)
@@ -297,6 +297,8 @@ def set_attributes(file: str | int, goal: State) -> Remark | None:
             remark = restoring.XATTRS_NOT_SET()
     if goal.kind != "symlink" and (info.st_mode & 0o7777 != goal.mode or present != goal.xattrs or goal.mode & 0o6000):
         os.chmod(file, goal.mode)
+    if goal.date_ns is not None:
+        os.utime(file, ns=(info.st_atime_ns, goal.date_ns), follow_symlinks=follow)
     return remark
 
 

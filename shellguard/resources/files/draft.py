@@ -11,7 +11,7 @@ from shellguard.resources.files.lines import MAX_TEXT_BYTES
 from shellguard.resources.files.reader import count_lines, describe, look, read_file, recognise, stamp_of
 from shellguard.store.content.objects import LARGE_BYTES, Objects, blob_key, is_held
 from shellguard.store.records import Change
-from shellguard.store.state import State, is_folder, relinked, same, same_inode
+from shellguard.store.state import State, differs, is_folder, same, same_inode
 
 
 class Draft:
@@ -26,6 +26,9 @@ class Draft:
         # What is to be written into files with several names, which all of them will show, and through which names.
         self._shared: dict[tuple[int, int], State] = {}
         self._names: dict[tuple[int, int], set[str]] = defaultdict(set)
+        # The folder that each moving thing is to be in, and the reverse.
+        self._homes: dict[str, str] = {}
+        self._arrivals: dict[str, set[str]] = defaultdict(set)
 
     def state(self, path: str, *like: State | None) -> State | None:
         """A file's bytes are looked at only if there are states to compare it with."""
@@ -65,13 +68,32 @@ class Draft:
     def steps(self) -> list[Change]:
         """From what is there to what should be, in path order."""
         steps = (Change(path, self._on_disk[path], self.goals[path]) for path in sorted(self.goals))
-        return [step for step in steps if not same(step.before, step.after) or relinked(step.before, step.after)]
+        return [step for step in map(_with_dates, steps) if differs(step.before, step.after)]
+
+    def on_disk(self, path: str) -> State | None:
+        self.state(path)
+        return self._on_disk[path]
+
+    def survives(self, path: str) -> bool:
+        """Whether what is at a path now will still be there, if only with other content."""
+        found, goal = self.on_disk(path), self.state(path)
+        return bool(found and goal and found.kind == goal.kind)
+
+    def rehome(self, homes: dict[str, str]) -> None:
+        """Count some paths as lying in other folders than their own, because they are to move there."""
+        self._homes, self._arrivals = homes, defaultdict(set)
+        for path, folder in homes.items():
+            self._arrivals[folder].add(path)
+
+    def folder_of(self, path: str) -> str:
+        return self._homes[path] if path in self._homes else path.rpartition("/")[0]
 
     def children(self, folder: str) -> Iterator[str]:
         """Raises OSError for a folder that cannot be listed."""
         self.state(folder)
         names = os.listdir(folder) if is_folder(self._on_disk[folder]) else []
         paths = {f"{folder}/{name}" for name in names} | self._planned_children.get(folder, set())
+        paths = {path for path in paths if path not in self._homes} | self._arrivals.get(folder, set())
         return (path for path in sorted(paths) if self.state(path))
 
     def make(self, like: State, data: bytes) -> State:
@@ -143,3 +165,10 @@ class Draft:
         if found.size >= LARGE_BYTES and not any(s and s.content and s.size == found.size for s in like):
             return found
         return read_file(path, stamp, None)[0]
+
+
+def _with_dates(step: Change) -> Change:
+    before, after = step.before, step.after
+    if before and after and after.date_ns is not None:
+        return step._replace(before=before._replace(date_ns=before.mtime_ns))
+    return step

@@ -1,41 +1,27 @@
-"""Saves the paths that a command names, and finds what became of them."""
+"""Saves the paths that a command names."""
 
-import errno
 import hashlib
 import os
-import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from shellguard.errors import Refused
 from shellguard.gitrepo.layout import is_object
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
-from shellguard.resources.files.reader import describe, look, read_file, recognise, settled, stamp_of, unpack
-from shellguard.resources.files.scope import is_kernel_path, is_rebuildable
+from shellguard.resources.files.reader import describe, read_file, settled, unpack
+from shellguard.resources.files.scope import is_rebuildable
+from shellguard.resources.files.survey import Sighting, survey
 from shellguard.settings import MEGABYTE
-from shellguard.store.content.objects import LARGE_BYTES, Batch, is_held
+from shellguard.store.content.objects import LARGE_BYTES, Batch
 from shellguard.store.journal import Stamped
-from shellguard.store.records import Change
-from shellguard.store.state import GAP_REASONS, State, same_inode
-from shellguard.system.paths import is_within, parents
+from shellguard.store.state import GAP_REASONS, State
+from shellguard.system.paths import parents
 from shellguard.system.processes import open_writers
 from shellguard.system.progress import Ticker
 from shellguard.system.text import printable, size
 
 # Past this many bytes in all, medium files are worth a hard link too.
 _BULK_BYTES, _MEDIUM_BYTES = 64 * MEGABYTE, MEGABYTE // 4
-# An after-state only serves diffs and merges, so a command that writes a lot is not made to wait for all of it.
-_AFTER_STATE_BYTES = 256 * MEGABYTE
-
-
-class Found(NamedTuple):
-    # None for an absent path, and for one that stat refused.
-    stamp: bytes | None = None
-    gap: str = ""
-    # What a copy would cost. None for anything but a regular file whose bytes are wanted.
-    cost: int | None = None
-    unlinks: bool = False
 
 
 class Names:
@@ -53,10 +39,6 @@ class Names:
         return path in self._exact or (bool(self._trees) and not self._trees.isdisjoint(parents(path)))
 
 
-def endangers_store(target: Target, home: str) -> bool:
-    return is_within(target.path, home) or (target.recursive and is_within(home, target.path))
-
-
 def object_key(path: bytes, stamp: bytes) -> str:
     """The lasting key of a git object's file, so that every checkpoint shares one hard link to it."""
     info = unpack(stamp)
@@ -65,7 +47,7 @@ def object_key(path: bytes, stamp: bytes) -> str:
 
 def save_targets(context: Context, targets: Sequence[Target], *, may_link: bool, force: bool) -> dict[str, Stamped]:
     """Durably save everything at and below the targets. Raises Refused for what cannot be saved, unless forced."""
-    found = _survey(context, targets)
+    found = survey(context, targets)
     if not force:
         _refuse_gaps(
             (path, entry.gap) for path, entry in found.items() if entry.cost is not None or entry.gap == "store"
@@ -94,79 +76,13 @@ def save_targets(context: Context, targets: Sequence[Target], *, may_link: bool,
     return saved
 
 
-def _survey(context: Context, targets: Sequence[Target]) -> dict[str, Found]:
-    found: dict[str, Found] = {}
-    tick, excluded, home = Ticker(context.progress, "looking at"), context.excluded, context.store.home
-    is_real = _RealFolders()
-    for target in targets:
-        if endangers_store(target, home):
-            found[target.path] = Found(gap="store")
-        elif is_kernel_path(target.path):
-            continue
-        elif not is_real(target.path.rpartition("/")[0]):
-            found.setdefault(target.path, Found())
-        else:
-            for path, entry in _walk(target, excluded):
-                tick()
-                if earlier := found.get(path):
-                    # The target that wants more decides, and a link is safe only if both merely unlink.
-                    wants_more = earlier.gap != "metadata" and (earlier.gap or earlier.cost is not None)
-                    entry = (earlier if wants_more else entry)._replace(unlinks=entry.unlinks and earlier.unlinks)
-                found[path] = entry
-    return found
-
-
-class _RealFolders:
-    """Whether no symlink leads to a folder. A path behind a new symlink is some other file."""
-
-    def __init__(self) -> None:
-        self._known = {"": True}
-
-    def __call__(self, folder: str) -> bool:
-        for path in reversed([folder, *parents(folder)] if folder not in self._known else []):
-            if path not in self._known:
-                self._known[path] = self._known[path.rpartition("/")[0]] and not os.path.islink(path)
-        return self._known[folder]
-
-
-def _walk(target: Target, excluded: Callable[[str], object] | None) -> Iterator[tuple[str, Found]]:
-    wanted = None if target.action == "metadata" else 0
-    pending = [target.path]
-    while pending:
-        path = pending.pop()
-        try:
-            info = look(path)
-        except OSError as error:
-            cannot_exist = error.errno == errno.ENAMETOOLONG and len(os.fsencode(os.path.basename(path))) > 255
-            yield path, Found() if cannot_exist else Found(gap="unreadable", cost=wanted)
-            continue
-        if info is None:
-            yield path, Found()
-            continue
-        stamp = stamp_of(info)
-        if excluded and excluded(path):
-            yield path, Found(stamp, "excluded")
-        elif stat.S_ISREG(info.st_mode) and wanted is None:
-            yield path, Found(stamp, "metadata")
-        elif stat.S_ISREG(info.st_mode):
-            yield path, Found(stamp, "", min(info.st_size, info.st_blocks * 512 + 4096), target.unlinks)
-        else:
-            try:
-                if target.recursive and stat.S_ISDIR(info.st_mode):
-                    # The journal takes rows fastest in path order.
-                    pending += [f"{path}/{name}" for name in sorted(os.listdir(path), reverse=True)]
-                yield path, Found(stamp)
-            except OSError:
-                yield path, Found(stamp, "unreadable", wanted)
-
-
 def _refuse_gaps(gaps: Iterable[tuple[str, str]]) -> None:
     for path, gap in gaps:
         if gap == "store" or (gap == "unreadable" and not any(map(is_rebuildable, parents(path)))):
             raise Refused(f"{printable(path)} cannot be saved first: {GAP_REASONS[gap]}")
 
 
-def _hold(batch: Batch, found: dict[str, Found], room: float, may_link: bool) -> Iterator[tuple[str, Stamped]]:
+def _hold(batch: Batch, found: dict[str, Sighting], room: float, may_link: bool) -> Iterator[tuple[str, Stamped]]:
     """Keep files that are about to be unlinked by a hard link, where no other name or writer could change them."""
     total = sum(entry.cost or 0 for entry in found.values())
     worthwhile = 1 if total > room else _MEDIUM_BYTES if total > _BULK_BYTES else LARGE_BYTES
@@ -185,7 +101,7 @@ def _hold(batch: Batch, found: dict[str, Found], room: float, may_link: bool) ->
             yield path, (describe(path, stamp, "", key), None)
 
 
-def _make_fit(context: Context, found: dict[str, Found], held: dict[str, Stamped], room: float, force: bool) -> None:
+def _make_fit(context: Context, found: dict[str, Sighting], held: dict[str, Stamped], room: float, force: bool) -> None:
     """Give up rebuildable folders, and then, if forced, the biggest files, until the copies fit."""
 
     def costs() -> dict[str, int]:
@@ -212,59 +128,3 @@ def _make_fit(context: Context, found: dict[str, Found], held: dict[str, Stamped
         if total > room:
             total -= wanted[path]
             found[path] = found[path]._replace(gap="space")
-
-
-def observe_targets(context: Context, batch: Batch, targets: list[Target], saved: dict[str, Stamped]) -> list[Change]:
-    """The paths at and below the targets that may have changed. What either side could not see is left out."""
-    found = _survey(context, [target for target in targets if not _is_unknown(saved.get(target.path, (None,))[0])])
-    hidden = {path for path, (state, _) in saved.items() if state and state.gap and state.kind != "file"}
-    hidden.update(path for path, entry in found.items() if entry.gap and entry.gap != "metadata" and not entry.cost)
-    room = min(context.room_for_extras(), _AFTER_STATE_BYTES)
-    tick, changes = Ticker(context.progress, "checking"), []
-    for path in saved | found:
-        tick()
-        before, old_stamp = saved.get(path, (None, None))
-        stamp, gap, cost, _ = found.get(path, _ABSENT)
-        if (stamp and stamp == old_stamp) or _is_unknown(before) or (hidden and not hidden.isdisjoint(parents(path))):
-            continue
-        if stamp is None:
-            if before and not gap:
-                changes.append(Change(path, _checked(context, before), None))
-            continue
-        after: State | None
-        if cost is None or gap:
-            after = describe(path, stamp, gap)
-        elif not (after := recognise(path, stamp, context.store.objects, [before])):
-            after = _read_after(context, batch if cost <= room else None, path, stamp, before)
-            room -= cost
-        changes.append(Change(path, before and _checked(context, before, after), after))
-    return changes
-
-
-_ABSENT = Found()
-
-
-def _is_unknown(state: State | None) -> bool:
-    return state is not None and state.kind == "unknown"
-
-
-def _read_after(context: Context, batch: Batch | None, path: str, stamp: bytes, before: State | None) -> State | None:
-    length = unpack(stamp).size
-    if length > context.settings.max_file_size_mb * MEGABYTE and not (
-        before and before.content and before.size == length
-    ):
-        return describe(path, stamp, "large")
-    batch = batch if length < LARGE_BYTES else None
-    state = read_file(path, stamp, batch)[0]
-    return state._replace(gap="large") if state and not batch and not state.gap else state
-
-
-def _checked(context: Context, before: State, after: State | None = None) -> State:
-    """A hard link is no copy: notice if the file was written through another name after it was linked."""
-    if not is_held(before.content) or (after and after.content == before.content):
-        return before
-    info = look(context.store.objects.path(before.content))
-    held = info and describe("", stamp_of(info), "late")
-    if held and same_inode(held, before) and (held.size, held.mtime_ns) != (before.size, before.mtime_ns):
-        return before._replace(content="", gap="changed")
-    return before

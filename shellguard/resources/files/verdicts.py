@@ -13,6 +13,7 @@ from shellguard.resources.files.lines import merge
 from shellguard.store.records import Change
 from shellguard.store.state import (
     GAP_REASONS,
+    RENAMED,
     WITHOUT_XATTRS,
     State,
     is_folder,
@@ -82,6 +83,24 @@ def never_saved(gap: str) -> Verdict:
 
 
 def judge(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
+    verdict = _judge_state(draft, change, options, writers)
+    if change.before and change.before.date_ns is not None and not verdict.falls_short:
+        return _with_date(draft.state(change.path), change, verdict, options)
+    return verdict
+
+
+def _with_date(now: State | None, change: Change, verdict: Verdict, options: Options) -> Verdict:
+    """A date that was set on purpose goes back, unless something has given the path a newer one."""
+    before, after, goal = change.before, change.after, verdict.goal or now
+    if not (now and goal and before and after):
+        return verdict
+    date = now.mtime_ns if now.date_ns is None else now.date_ns
+    if date == before.date_ns or not (date == after.date_ns or options.all):
+        return verdict
+    return Verdict("restored", goal._replace(date_ns=before.date_ns))
+
+
+def _judge_state(draft: Draft, change: Change, options: Options, writers: Mapping[str, Writer]) -> Verdict:
     path, before, after, author = change[:4]
     needs_bytes = not same_content(before, after) or author == "witness" or options.all or _is_linked(change)
     now = draft.state(path, before, after) if needs_bytes else draft.state(path)
@@ -107,6 +126,9 @@ def _with_nothing_to_write(change: Change, now: State | None) -> Verdict | None:
         return kept(restoring.UNREADABLE(), "")
     if same(now, before) and not _awaits_relink(change, now):
         return UNCHANGED
+    if now and after and after.gap == RENAMED and now.kind == after.kind and not (before and before.gap == RENAMED):
+        # Its move is not known, as when only one end was exported, and nothing else has these bytes.
+        return None if same_inode(before, after) else never_saved("moved")
     if before is None:
         return None
     if before.gap and not same_content(now, before) and (before.gap != "metadata" or not same_content(before, after)):
@@ -130,9 +152,11 @@ def _is_linked(change: Change) -> bool:
 def _awaits_relink(change: Change, now: State | None) -> bool:
     """Whether the file is still in the hard-link group that the command put it in."""
     _, before, after = change[:3]
-    if not (now and after and relinked(before, after)) or same_inode(now, before):
+    if not (now and before and after and relinked(before, after)):
         return False
-    # A restore in between gives the group a new inode.
+    # A restore in between gives the group a new inode, which may be the number that this file once had alone.
+    if same_inode(now, before) and not before.links == 1 < now.links:
+        return False
     return same_inode(now, after) or now.links == after.links
 
 

@@ -160,7 +160,7 @@ class PackWriter:
             self._flush()
 
     def _flush(self) -> None:
-        disk.write(self._descriptor, self._buffer)
+        disk.write_sparse(self._descriptor, self._buffer)
         disk.start_writing_back(self._descriptor, self._length - len(self._buffer))
         self._buffer.clear()
 

@@ -69,6 +69,9 @@ def write_manifest(parcel: Parcel) -> bytes:
     def relative(path: str) -> str:
         return path[len(root.rstrip("/")) + 1 :] if is_within(path, root) else ""
 
+    def portable(state: State | None) -> str | None:
+        return encode(state._replace(moved=relative(state.moved)) if state and state.moved else state)
+
     plain = ("id", "kind", "state", "command", "started", "ended", "agent", "session", "turn", "exit", "coverage")
     units = [(change.path, change.unit) for change in parcel.changes if change.unit]
     manifest = {
@@ -89,7 +92,7 @@ def write_manifest(parcel: Parcel) -> bytes:
             for ref, own in parcel.parts.items()
         ],
         "unsaved": [(relative(u.path), u.gap, u.changed) for u in checkpoint.unsaved],
-        "changes": [(relative(c.path), encode(c.before), encode(c.after), c.author) for c in parcel.changes],
+        "changes": [(relative(c.path), portable(c.before), portable(c.after), c.author) for c in parcel.changes],
         # A unit that reaches above the root does not travel as one.
         "units": {
             relative(path): (unit.kind, relative(unit.address)) for path, unit in units if is_within(unit.address, root)
@@ -113,7 +116,12 @@ def read_manifest(data: bytes, root: str) -> tuple[str, Parcel]:
 def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
     owner = _owner(root)
     changes = [
-        Change(_below(root, path), _state(before, owner), _state(after, owner), _one_of(author, get_args(Author)))
+        Change(
+            _below(root, path),
+            _state(before, owner, root),
+            _state(after, owner, root),
+            _one_of(author, get_args(Author)),
+        )
         for path, before, after, author in manifest["changes"]
     ]
     if "units" in manifest:
@@ -121,7 +129,9 @@ def _parcel(manifest: dict[str, Any], root: str) -> Parcel:
         changes = [_in_unit(change, units.get(change.path), root) for change in changes]
     else:
         changes = [with_unit_by_name(change) for change in changes]
-    snapshot = {_below(root, path): state for path, text in manifest["snapshot"] if (state := _state(text, owner))}
+    snapshot = {
+        _below(root, path): state for path, text in manifest["snapshot"] if (state := _state(text, owner, root))
+    }
     _require(len({change.path for change in changes} - {root}) == len(changes), "it names a path twice, or the root")
     _require_a_whole_tree(snapshot, root)
     for side in ({c.path: c.before for c in changes}, {c.path: c.after for c in changes}):
@@ -216,7 +226,7 @@ def _owner(root: str) -> tuple[int, int]:
     return (info.st_uid, info.st_gid) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
 
 
-def _state(text: str | None, owner: tuple[int, int]) -> State | None:
+def _state(text: str | None, owner: tuple[int, int], root: str = "") -> State | None:
     if (state := decode(text)) is None:
         return None
     _one_of(state.kind, get_args(Kind))
@@ -226,7 +236,7 @@ def _state(text: str | None, owner: tuple[int, int]) -> State | None:
     is_link = state.kind == "symlink"
     _require("\0" not in state.target and (state.gap or is_link == bool(state.target)), "a symlink is malformed")
     _require(state.size >= 0 and state.links > 0, "a size is negative")
-    for number in (state.size, state.mtime_ns, state.links, state.lines):
+    for number in (state.size, state.mtime_ns, state.links, state.lines, state.date_ns or 0):
         _integer(number)
     # Hard links keep their groups, but under a device that no file here has.
     inode = int.from_bytes(hashlib.sha1(b"%d %d" % (state.device, state.inode)).digest()[:7])
@@ -235,6 +245,7 @@ def _state(text: str | None, owner: tuple[int, int]) -> State | None:
         uid=owner[0],
         gid=owner[1],
         device=0,
+        moved=_below(root, state.moved) if state.moved != "" else "",
         inode=inode,
         gap=state.gap or {"device": "special", "unknown": "unreadable"}.get(state.kind, ""),
         # The other namespaces hold capabilities, security labels and access for other users.

@@ -13,7 +13,7 @@ from shellguard.store.journal import codec
 from shellguard.store.journal.query import Query, where
 from shellguard.store.records import Change, Checkpoint, Snapshot
 from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
-from shellguard.store.state import State, decode, encode
+from shellguard.store.state import RENAMED, State, decode, encode, same_inode
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
 Stamped = tuple[State | None, bytes | None]
@@ -138,6 +138,11 @@ class Journal:
         rows = self._db.execute("SELECT path, state, stamp FROM saved WHERE checkpoint = ?", [checkpoint_id])
         return {os.fsdecode(path): (decode(state), stamp) for path, state, stamp in rows}
 
+    def spared(self, checkpoint_id: int) -> Iterator[tuple[str, State | None]]:
+        """What an open checkpoint did not copy, because it only moves."""
+        query = f"SELECT path, state FROM saved WHERE checkpoint = ? AND state GLOB '- * {RENAMED} *'"
+        return ((os.fsdecode(path), decode(state)) for path, state in self._db.execute(query, [checkpoint_id]))
+
     def held_links(self, checkpoint_id: int) -> list[tuple[bytes, str]]:
         """The path and key of each file that an open checkpoint saved by a hard link."""
         query = "SELECT path, substr(state, 1, 41) FROM saved WHERE checkpoint = ? AND state GLOB 'H*'"
@@ -156,21 +161,25 @@ class Journal:
             return saved
         walked: dict[str, bool] = {"": False}
 
+        def first_seen(path: str) -> Stamped | None:
+            query = "SELECT state, stamp FROM saved WHERE checkpoint = ? AND path = ?"
+            row = self._db.execute(query, [checkpoint_id, os.fsencode(path)]).fetchone()
+            return (decode(row[0]), row[1]) if row else None
+
         def was_walked(folder: str) -> bool:
             if folder not in walked:
                 query = "SELECT 1 FROM targets WHERE checkpoint = ? AND path = ? AND recursive"
                 is_target = self._db.execute(query, [checkpoint_id, os.fsencode(folder)]).fetchone()
-                walked[folder] = bool(is_target) or was_walked(folder.rpartition("/")[0])
+                is_spared = (row := first_seen(folder)) and row[0] and row[0].gap == RENAMED
+                walked[folder] = not is_spared and (bool(is_target) or was_walked(folder.rpartition("/")[0]))
             return walked[folder]
 
         fresh: dict[str, Stamped] = {}
         for path, (state, stamp) in saved.items():
-            query = "SELECT state FROM saved WHERE checkpoint = ? AND path = ?"
-            row = self._db.execute(query, [checkpoint_id, os.fsencode(path)]).fetchone()
-            if row is None:
+            if (row := first_seen(path)) is None:
                 if not was_walked(path.rpartition("/")[0]):
                     fresh[path] = state, stamp
-            elif (first := decode(row[0])) and first.gap == "metadata" and state and state.kind == "file":
+            elif (first := row[0]) and state and _completes(first, state):
                 fresh[path] = state._replace(mode=first.mode, uid=first.uid, gid=first.gid, xattrs=first.xattrs), None
         return fresh
 
@@ -201,3 +210,11 @@ class Journal:
     def add_snapshots(self, checkpoint_id: int, snapshots: Iterable[Snapshot]) -> None:
         rows = ((checkpoint_id, snapshot.root_id, snapshot.generation) for snapshot in snapshots)
         self._db.executemany("INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?)", rows)
+
+
+def _completes(first: State, later: State) -> bool:
+    """Whether a later look at a path supplies the content that the first one left out."""
+    if first.gap == RENAMED:
+        is_intact = first.kind == "folder" or (first.size, first.mtime_ns) == (later.size, later.mtime_ns)
+        return same_inode(first, later) and is_intact and later.gap not in (RENAMED, "metadata")
+    return first.gap == "metadata" and later.kind == "file"

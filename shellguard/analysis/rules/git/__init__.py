@@ -28,7 +28,7 @@ _OPTIONS = """-C= -c= --git-dir= --work-tree= --namespace= --bare -p|--paginate 
         "git reset --hard && git clean -fd": ".git . data empty notes.txt",
         "cd src && git stash -qu": ".git . empty notes.txt",
         "git rm -qrf src/pkg a.txt": ".git . src/pkg/mod.py a.txt",
-        "git mv a.txt docs": ".git . a.txt docs/a.txt",
+        "git mv a.txt docs": ".git a.txt docs/a.txt",
         "git apply fix.diff": ".git .",
         "cp -r src ~/outside; cd ~/outside; git apply ../project/fix.diff": "../outside/src ../outside/lib",
         "git worktree add -q ../trees/one other": ".git ../trees",

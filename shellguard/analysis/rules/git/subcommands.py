@@ -140,8 +140,13 @@ def _remove(git: Git) -> None:
 def _move(git: Git) -> None:
     from shellguard.analysis.rules.copy import move_operands
 
-    git.changes_files()
-    move_operands(git.call, git.options())
+    options, work_tree = git.options(), git.repository and git.repository.work_tree
+    # Moving a submodule rewrites files that are not named, and so does a sparse checkout.
+    if has_option(options, "--sparse") or not work_tree or places.exists(git.call, f"{work_tree}/.gitmodules"):
+        git.changes_files()
+    else:
+        git.changes_state()
+    move_operands(git.call, options)
 
 
 def _apply(git: Git) -> None:
