@@ -35,6 +35,9 @@ def take_snapshot(
                     path = os.fsencode(target.path[len(root) :])
                     dirty[path] = dirty.get(path, False) or target.recursive
             dirty = dict.fromkeys(watcher.always, False) | dirty
+            # On a disk that ignores case, only a listing tells which of two spellings a file has.
+            if len({os.fsdecode(path).casefold() for path in dirty}) < len(dirty):
+                dirty = _WHOLE_TREE
         scan.visit(dirty)
         if watcher and dirty is not _WHOLE_TREE:
             if scan.met_new_link:

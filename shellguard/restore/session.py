@@ -15,6 +15,7 @@ from shellguard.resources.files.apply import Applier, can_be_swapped, changes_co
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.moves.mover import Mover
+from shellguard.resources.files.returning import let_go, take_again
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner
@@ -26,6 +27,7 @@ from shellguard.store.journal.parts import set_parts
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Attempt, Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same, same_inode
+from shellguard.system.sockets import is_listened_on
 
 RESTORE_LOCK = "restore"
 _MAX_PLANS = 5
@@ -67,7 +69,7 @@ def restore(
             journal.set_changes(record.id, steps)
             set_parts(journal, record.id, services.steps)
         mover = Mover(record.id, steps)
-        applier = Applier(context.store, record, mover.run(), context.progress)
+        applier = Applier(context.store, record, mover.run(), context.progress, returns=_may_let_go(journal, record))
         applier.run()
         done = mover.recorded(applier.carried_out())
         failures = mover.failures | {mover.name(path): reason for path, reason in applier.failures.items()}
@@ -80,12 +82,21 @@ def restore(
             is_in_vain = bool(steps or unwritten) and not done and not services.steps
             record = _with_attempts(record, services.counted(on_files))
             record = _complete(journal, record, _entries(planner, failures), is_in_vain=is_in_vain)
+        let_go(context.store, applier.returned)
+        if record.kind == "redo":
+            take_again(context.store, done)
         add_to_listing(context.store, record, done)
     verdicts = planner.outcome | services.verdicts
     for path, remark in applier.remarks.items():
         verdicts[path] = verdicts.get(path, Verdict("restored"))._replace(reason=remark)
     verdicts.update({path: kept(reason, "") for path, reason in (unsaved | failures).items()})
     return Restored(record if record.listed else None, verdicts, record.attempts)
+
+
+def _may_let_go(journal: Journal, record: Checkpoint) -> bool:
+    """A pinned checkpoint keeps its copies, and so does one of which an old version is only fetched."""
+    taken = list(filter(None, map(journal.get, record.undid)))
+    return bool(taken) and not any(checkpoint.pinned for checkpoint in taken)
 
 
 def _entries(planner: Planner, paths: Iterable[str]) -> set[str]:
@@ -131,7 +142,7 @@ def _uncopied(step: Change) -> tuple[Change, Remark | None]:
     if before and after and before.kind == after.kind == "file" and before.inode:
         before, after = (state._replace(content="", gap="metadata") for state in (before, after))
         return step._replace(before=before, after=after._replace(mtime_ns=before.mtime_ns)), None
-    if before and before.kind in ("device", "socket"):
+    if before and (before.kind == "device" or (before.kind == "socket" and is_listened_on(step.path))):
         return step, restoring.SPECIAL_UNSAVED(kind=before.kind)
     return step, None
 

@@ -34,7 +34,7 @@ GAP_REASONS = {
     "unexported": "its copy was missing or damaged when it was exported",
     "unreadable": "it could not be read",
 }
-RENAMED = "renamed"
+RENAMED, RETURNED = "renamed", "returned"
 # With these gaps, the extended attributes are unknown too.
 WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreadable"])
 # Values of `State.lines` for content that is not text.

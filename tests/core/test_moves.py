@@ -268,3 +268,32 @@ def test_git_mv_of_more_than_the_store_may_hold(project, monkeypatch):
     assert not guarded("git mv lib source").stderr
     shellguard("undo")
     assert fingerprint(project) == before
+
+
+def test_a_copied_move_stays_until_it_has_been_written_back(work, guard, elsewhere):
+    bash("head -c 3M /dev/urandom > d/x")
+    guard.run(f"mv d {elsewhere}")
+    bash("ulimit -f 2048; shellguard undo || [ $? = 3 ]")
+    assert os.path.getsize(f"{elsewhere}/d/x") == 3 << 20
+
+
+@pytest.mark.parametrize("flags", [[], ["--deep"]])
+@pytest.mark.parametrize(
+    ("script", "is_copied"),
+    [
+        ("mv ../data ../moved", False),
+        ("python3 -c \"import os; os.rename('../data', '../moved'); os.rename('../moved/big', '../big')\"", False),
+        ("mv ../data ../moved; rm ../moved/big", True),
+        ("mv ../data ../moved; echo x > ../moved/big", True),
+        ("mv ../data/big ../t; mv ../t ../data/big; echo x > ../data/big", True),
+        ("touch ../t; mv ../data/big ../t; echo x > ../t", True),
+    ],
+)
+def test_what_a_program_renames_is_saved_only_if_it_is_then_destroyed(home, work, flags, script, is_copied):
+    bash("mkdir ../data; head -c 3M /dev/urandom > ../data/big; echo small > ../data/small")
+    Path("script").write_text(script)
+    before = fingerprint(home)
+    assert not guarded("sh script", *flags).stderr
+    assert bool(bash("find $SHELLGUARD_HOME -size +2M ! -name '*-wal'")) == is_copied
+    shellguard("undo")
+    assert fingerprint(home) == before

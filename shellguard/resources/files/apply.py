@@ -11,13 +11,15 @@ from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.phrases import restoring
 from shellguard.model.remark import Remark
+from shellguard.resources.files.attributes import set_attributes
 from shellguard.resources.files.durable import are_few, synced
-from shellguard.resources.files.reader import look, read_xattrs
+from shellguard.resources.files.reader import look
 from shellguard.resources.files.relinking import LinkFinder
 from shellguard.store import Store, disk
 from shellguard.store.content.objects import is_blob, is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, is_folder, relinked, same_content, same_inode
+from shellguard.system.paths import parents
 from shellguard.system.progress import Progress, Ticker
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -50,7 +52,11 @@ def changes_content(step: Change) -> bool:
 
 
 class Applier:
-    def __init__(self, store: Store, record: Checkpoint, steps: Sequence[Change], progress: Progress) -> None:
+    def __init__(
+        self, store: Store, record: Checkpoint, steps: Sequence[Change], progress: Progress, *, returns: bool = False
+    ) -> None:
+        """With `returns`, a held file goes back by its link, and the caller has to let go of what is `returned`."""
+        self._returns, self.returned = returns, set[str]()
         self._objects, self._steps, self._scratch = store.objects, steps, scratch_name(record.id)
         self._tick = Ticker(progress, "restoring", len(steps))
         self._syncs_each = are_few(steps)
@@ -79,14 +85,20 @@ class Applier:
 
     def _remove_and_put(self) -> None:
         try:
+            last = _removed_last(self._steps)
             for step in reversed(self._steps):
-                if step.before and (step.after is None or is_folder(step.before) != is_folder(step.after)):
+                is_removal = step.before and (step.after is None or is_folder(step.before) != is_folder(step.after))
+                if is_removal and step.path not in last:
                     self._attempt(self._remove, step)
             # Files that keep their inode come first, so that other names can be linked to them afterwards.
             placed = (step for step in self._steps if step.after)
             for step in sorted(placed, key=lambda step: changes_content(step) and not is_in_place(step)):
                 self._tick()
                 self._attempt(self._put, step)
+            for step in (step for step in reversed(self._steps) if last and step.path in last):
+                if last[step.path] in self.failures:
+                    self.failures[step.path] = self.failures[last[step.path]]
+                self._attempt(self._remove, step)
         finally:
             for folder, mode in self._opened.items():
                 with suppress(OSError):
@@ -176,6 +188,7 @@ class Applier:
             _expect(path, before)
             disk.rename(scratch, path)
         except BaseException:
+            self.returned.discard(goal.content)
             with suppress(OSError):
                 os.unlink(scratch)
             raise
@@ -185,6 +198,8 @@ class Applier:
             with suppress(OSError):
                 disk.link(source, scratch)
                 return
+        if is_new and self._returns and is_held(goal.content) and self._link_back(scratch, path, goal):
+            return
         if goal.kind == "file":
             descriptor = os.open(scratch, _NEW_FILE, 0o600)
             try:
@@ -198,6 +213,19 @@ class Applier:
             os.mkfifo(scratch, 0o600)
         self._set_attributes(scratch, path, goal)
         os.utime(scratch, ns=(time.time_ns(), goal.mtime_ns), follow_symlinks=False)
+
+    def _link_back(self, scratch: str, path: str, goal: State) -> bool:
+        held = self._objects.path(goal.content)
+        try:
+            info = os.lstat(held)
+            if (info.st_ino, info.st_nlink) != (goal.inode, 1):
+                return False
+            disk.link(held, scratch)
+        except OSError:
+            return False
+        self.returned.add(goal.content)
+        self._set_attributes(scratch, path, goal)
+        return True
 
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
         if is_held(goal.content) and has_object_name(os.fsencode(path)):
@@ -248,6 +276,18 @@ class Applier:
             self.remarks[path] = remark
 
 
+def _removed_last(steps: Sequence[Change]) -> dict[str, str]:
+    """What was moved by copying, with its folders, stays until it is back under its old name. Each with that name."""
+    going = {step.path: step.before for step in steps if step.before and not step.after}
+    coming = {(s.after.size, s.after.mtime_ns): s.path for s in steps if going and s.after and s.after.size}
+    retyped = {step.path for step in steps if coming and step.after and not is_folder(step.after)}
+    last = {}
+    for path, state in going.items() if coming else ():
+        if (old_name := coming.get((state.size, state.mtime_ns))) and retyped.isdisjoint(parents(path)):
+            last |= {each: old_name for each in (path, *parents(path)) if each in going}
+    return last
+
+
 def _as_linked(step: Change) -> Change:
     with suppress(OSError):
         info, after = os.lstat(step.path), step.after
@@ -272,34 +312,6 @@ def _can_only_be_rewritten(path: str, error: OSError) -> bool:
 def _may_rewrite(before: State | None, goal: State) -> bool:
     """Not if the saved copy is a hard link, which the writing would destroy."""
     return before is not None and before.kind == goal.kind == "file" and not is_held(before.content)
-
-
-def set_attributes(file: str | int, goal: State) -> Remark | None:
-    """Returns what could not be set. The owner comes first, since changing it clears setuid bits."""
-    follow, remark = isinstance(file, int), None
-    info = os.stat(file, follow_symlinks=follow)
-    if (info.st_uid, info.st_gid) != (goal.uid, goal.gid):
-        try:
-            os.chown(file, goal.uid, goal.gid, follow_symlinks=follow)
-        except OSError:
-            remark = restoring.OWNER_NOT_SET(uid=goal.uid, gid=goal.gid)
-            goal = goal._replace(mode=goal.mode & ~0o6000)
-    if (present := read_xattrs(file)) != goal.xattrs:
-        try:
-            if goal.kind != "symlink":
-                os.chmod(file, goal.mode | 0o600)
-            for name in dict(present).keys() - dict(goal.xattrs).keys():
-                if not name.startswith("security."):
-                    os.removexattr(file, name, follow_symlinks=follow)
-            for name, value in set(goal.xattrs) - set(present):
-                os.setxattr(file, name, value, follow_symlinks=follow)
-        except (OSError, AttributeError):
-            remark = restoring.XATTRS_NOT_SET()
-    if goal.kind != "symlink" and (info.st_mode & 0o7777 != goal.mode or present != goal.xattrs or goal.mode & 0o6000):
-        os.chmod(file, goal.mode)
-    if goal.date_ns is not None:
-        os.utime(file, ns=(info.st_atime_ns, goal.date_ns), follow_symlinks=follow)
-    return remark
 
 
 def _expect(path: str, state: State | None) -> bool:

@@ -23,6 +23,7 @@ from shellguard.store.state import (
     same_inode,
 )
 from shellguard.system.processes import Writer
+from shellguard.system.sockets import is_listened_on
 
 Result = Literal["restored", "merged", "removed", "unchanged", "kept", "unsaved"]
 # What would get a kept path back after all: `--all`, `--inferred`, or nothing.
@@ -114,6 +115,8 @@ def _judge_state(draft: Draft, change: Change, options: Options, writers: Mappin
         return doubtful
     if writer := writers.get(path):
         return in_use(writer)
+    if now and now.kind == "socket":
+        return kept(restoring.SPECIAL_UNSAVED(kind=now.kind), "" if is_listened_on(path) else "all")
     if before and after and now and before.kind == after.kind == now.kind:
         return _combine(draft, change, before, after, now, options)
     return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))

@@ -1,6 +1,7 @@
 """Carries out the moves of a restore, all or none, before its other steps. It only renames, so it destroys nothing."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from shellguard.resources.files.moves.whereabouts import (
 )
 from shellguard.resources.files.reader import look
 from shellguard.store import disk
+from shellguard.store.content.objects import is_blob
 from shellguard.store.records import Change
 from shellguard.store.state import State, is_folder
 from shellguard.system.paths import parents
@@ -68,7 +70,14 @@ class Mover:
         for path in self._made:
             if (step := steps.get(path)) and step.after:
                 steps[path] = step._replace(before=step.after._replace(mode=0o700))
-        return [step for _, step in sorted(steps.items()) if step.before != step.after]
+        return [self._freshened(step) for _, step in sorted(steps.items()) if step.before != step.after]
+
+    def _freshened(self, step: Change) -> Change:
+        """What a move had overwritten gets the present time like any overwritten file, so that `make` notices."""
+        goal = step.after
+        if step.before or step.path not in self._moves or not goal or not is_blob(goal.content):
+            return step
+        return step._replace(after=goal._replace(mtime_ns=time.time_ns()))
 
     def _renames(self) -> Iterator[_Rename]:
         """Moves that get in each other's way first go to scratch names, from the inside out."""
