@@ -233,7 +233,10 @@ def test_nothing_that_is_replaced_is_ever_unrecoverable(home, guard, monkeypatch
                 checkpoint = guard.redo().id
         after = contents()
         assert not any(b"<<<<" in data for data in after.values())
-        replaced += [(checkpoint, name, data) for name, data in before.items() if after.get(name) != data]
+        # What has only moved is still there, and needs no copy.
+        moved = {data for name, data in after.items() if before.get(name) != data}
+        gone = {name: data for name, data in before.items() if after.get(name) != data and data not in moved}
+        replaced += [(checkpoint, name, data) for name, data in gone.items()]
     assert replaced
     for checkpoint, name, data in replaced:
         guard.undo(Selection(checkpoint, (str(work / name),)), all=True)

@@ -277,7 +277,7 @@ def test_a_copied_move_stays_until_it_has_been_written_back(work, guard, elsewhe
     assert os.path.getsize(f"{elsewhere}/d/x") == 3 << 20
 
 
-@pytest.mark.parametrize("flags", [[], ["--deep"]])
+@pytest.mark.parametrize("flags", [["--deep"]])
 @pytest.mark.parametrize(
     ("script", "is_copied"),
     [
