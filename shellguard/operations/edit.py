@@ -10,7 +10,7 @@ from shellguard.model.labels import labels_of
 from shellguard.model.request import Caller
 from shellguard.operations.replacing import Replacement, is_blank, replaced
 from shellguard.operations.undo import new_record
-from shellguard.resources.files.apply import set_attributes
+from shellguard.resources.files.attributes import set_attributes
 from shellguard.resources.files.reader import describe, look, stamp_of
 from shellguard.resources.files.scope import workspace_of
 from shellguard.store import disk

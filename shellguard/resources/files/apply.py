@@ -281,7 +281,7 @@ def _removed_last(steps: Sequence[Change]) -> dict[str, str]:
     going = {step.path: step.before for step in steps if step.before and not step.after}
     coming = {(s.after.size, s.after.mtime_ns): s.path for s in steps if going and s.after and s.after.size}
     retyped = {step.path for step in steps if coming and step.after and not is_folder(step.after)}
-    last = {}
+    last: dict[str, str] = {}
     for path, state in going.items() if coming else ():
         if (old_name := coming.get((state.size, state.mtime_ns))) and retyped.isdisjoint(parents(path)):
             last |= {each: old_name for each in (path, *parents(path)) if each in going}
