@@ -35,22 +35,28 @@ def object_to(event: HookEvent, reason: str, *, ask: bool = False) -> str:
 
 def with_news(event: HookEvent, env: "Mapping[str, str]", remarks: list[Worded], inbox: str = "") -> str:
     """The model hears the warnings as soon as it can. The person hears, once, of each cause that leaves no guard."""
-    vendor, takes_untold = event.vendor, event.is_heard and not event.actor
+    takes_untold = event.is_heard and not event.actor
     warnings = [remark for remark in remarks if remark.level == "warning"]
     if not warnings and not takes_untold:
         return ""
     with SessionNotes(event.session or _stand_in_session(env), env) as notes:
-        news = [warning for warning in warnings if digest(warning.text) not in notes.told]
-        alarms = [warning for warning in news if warning.code in _UNGUARDED]
-        notes.told += [digest(warning.text) for warning in news if warning.once or warning in alarms]
-        lines = [f"shellguard: {warning.text}" for warning in warnings if warning in news or not warning.once]
-        if alarms and not vendor.person_field:
+        warnings, alarms = _sifted(warnings, notes)
+        lines = [f"shellguard: {warning.text}" for warning in warnings]
+        if alarms and not event.vendor.person_field:
             lines.append("shellguard: tell the user that this is not guarded, and to run `shellguard doctor`")
         if not event.is_heard:
             lines, notes.untold = [], [*notes.untold, *lines]
         elif takes_untold:
             lines, notes.untold = [*notes.untold, *lines], []
     return _reply(event, "\n".join(filter(None, dict.fromkeys([inbox, *lines]))), alarms)
+
+
+def _sifted(warnings: list[Worded], notes: SessionNotes) -> tuple[list[Worded], list[Worded]]:
+    """What is for the model, and what for the person, less what is said only once and has been."""
+    news = [warning for warning in warnings if digest(warning.text) not in notes.told]
+    alarms = [warning for warning in news if warning.code in _UNGUARDED]
+    notes.told += [digest(warning.text) for warning in news if warning.once or warning in alarms]
+    return [warning for warning in warnings if warning in news or not warning.once], alarms
 
 
 def _reply(event: HookEvent, message: str, alarms: list[Worded]) -> str:

@@ -16,7 +16,7 @@ class Generation:
     """A row is put at most once between two writes. Paths are bytes, relative to the root."""
 
     def __init__(self, context: Context, tree: Tree, batch: Batch) -> None:
-        self._tree, self._batch = tree, batch
+        self.tree, self.batch = tree, batch
         settings = context.settings
         self.limits = ascii((settings.max_file_size_mb, settings.max_total_size_mb, settings.exclude))
         self._quota = context.cap / 2
@@ -34,7 +34,7 @@ class Generation:
 
     @property
     def room(self) -> float:
-        return min(self._quota - self._tree.bytes, self._free)
+        return min(self._quota - self.tree.bytes, self._free)
 
     def put(self, folder: bytes, name: bytes, has_row: bool, state: State | None, stamp: bytes | None = None) -> None:
         """A row's stamp has its gap appended, so one comparison tells whether either has changed."""
@@ -42,7 +42,7 @@ class Generation:
         row = None
         if state and text:
             row = Row(folder, name, text, stamp + state.gap.encode() if stamp and state.gap else stamp, bool(state.gap))
-        old = self._tree.state(folder, name) if has_row else None
+        old = self.tree.state(folder, name) if has_row else None
         if row and old == text:
             self._restamped.append(row)
             return
@@ -50,22 +50,22 @@ class Generation:
             self._end(folder, name, old)
             # Rows below a late folder stay, masked by its gap, so that the next scan need not read them again.
             if " folder " in old and not (state and state.kind == "folder" and state.gap in ("", "late")):
-                for entry in self._tree.below(folder + b"/" + name if name else b""):
+                for entry in self.tree.below(folder + b"/" + name if name else b""):
                     self._end(*entry)
         if row:
             self._added.append(row)
-            self._tree.bytes += (size := _copied_bytes(state))
+            self.tree.bytes += (size := _copied_bytes(state))
             self._free -= size
 
     def _end(self, folder: bytes, name: bytes, text: str) -> None:
         self._ended.append((folder, name))
-        self._tree.bytes -= _copied_bytes(decode(text))
+        self.tree.bytes -= _copied_bytes(decode(text))
 
     def has_room(self, size: int, folder: bytes, name: bytes, has_row: bool) -> bool:
         """A new copy takes the place of the row's old one."""
-        if size <= self._quota - self._tree.bytes and size <= self._free:
+        if size <= self._quota - self.tree.bytes and size <= self._free:
             return True
-        return has_row and size <= self.room + _copied_bytes(decode(self._tree.state(folder, name)))
+        return has_row and size <= self.room + _copied_bytes(decode(self.tree.state(folder, name)))
 
     def make_room(self, size: int, rank: int, rank_of: Callable[[bytes, State], int | None], deadline: float) -> None:
         """Let the copies of less precious files go. `rank_of` gives None for a file that never makes way."""
@@ -84,7 +84,7 @@ class Generation:
             return
         self.write()
         for _, _, folder, name in leaving:
-            if (state := decode(self._tree.state(folder, name))) and _copied_bytes(state):
+            if (state := decode(self.tree.state(folder, name))) and _copied_bytes(state):
                 self.put(folder, name, True, state._replace(content="", lines=NOT_COUNTED, gap="space"))
         self.write()
 
@@ -92,7 +92,7 @@ class Generation:
         self, rank_of: Callable[[bytes, State], int | None], deadline: float
     ) -> list[tuple[int, int, bytes, bytes]]:
         spare = []
-        for number, (folder, name, text) in enumerate(self._tree.below(b"")):
+        for number, (folder, name, text) in enumerate(self.tree.below(b"")):
             if number > ROWS_PER_WRITE and time.monotonic() > deadline:
                 break
             state = decode(text)
@@ -101,8 +101,8 @@ class Generation:
         return spare
 
     def write(self) -> None:
-        self._batch.commit()
-        self._tree.write(self._ended, self._added, self._restamped, self.limits)
+        self.batch.commit()
+        self.tree.write(self._ended, self._added, self._restamped, self.limits)
         self._ended, self._added, self._restamped = [], [], []
 
 

@@ -7,19 +7,17 @@ import os
 import stat
 import time
 from collections.abc import Iterable
-from functools import cached_property
-from itertools import islice
 from typing import Literal
 
 from shellguard.capture.agenda import Agenda, Task
 from shellguard.capture.generation import ROWS_PER_WRITE, Generation
+from shellguard.capture.recorder import Recorder
 from shellguard.capture.watch import Watcher
 from shellguard.capture.worth import Rank, Worth
 from shellguard.gitrepo.layout import is_object
 from shellguard.resources.context import Context
-from shellguard.resources.files.reader import STAMP_SIZE, describe, read_file, settled, stamp_of, unpack, without_links
+from shellguard.resources.files.reader import STAMP_SIZE, settled, stamp_of, unpack, without_links
 from shellguard.resources.files.scope import is_cache, is_kernel_path, is_rebuildable
-from shellguard.resources.files.targets import object_key
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal.trees import Tree
@@ -33,15 +31,13 @@ _LATE = b"late"
 _ENTRIES_PER_STEP = 2000
 # A folder that holds uncommitted work is listed to its end, however late, unless it is longer than this.
 _LONGEST_FINISHED = 50_000
-# Past this many gaps, folders for which there is no room are left out whole, and no longer file by file.
-_MANY_GAPS = 5000
 
 
 class Scan:
     def __init__(
         self, context: Context, tree: Tree, batch: Batch, watcher: Watcher | None, deadline: float, occasion: Occasion
     ) -> None:
-        self._tree, self._batch, self._watcher, self._deadline = tree, batch, watcher, deadline
+        self._tree, self._watcher = tree, watcher
         self._root = os.fsencode(tree.snapshot.root)
         self._excluded, self._store = context.excluded, os.fsencode(context.store.home)
         self._max_size = context.settings.max_file_size_mb * MEGABYTE
@@ -51,7 +47,7 @@ class Scan:
         self.rows = Generation(context, tree, batch)
         self._agenda = Agenda(self._root, self.worth, deadline, may_search=occasion == "before")
         self._tick = Ticker(context.progress, "snapshot: saving")
-        self._left_for_space = 0
+        self._record = Recorder(self.rows, watcher, self.worth, deadline)
         # A new name for a file raises no event for its other names.
         self.met_new_link = False
 
@@ -115,7 +111,7 @@ class Scan:
         if stat.S_ISDIR(mode):
             return path != self._store and self._folder(Task(folder, name, stamp, old), deep, gap)
         if gap or not stat.S_ISREG(mode):
-            self._describe(Task(folder, name, stamp, old), gap, settled(stamp))
+            self._record.describe(Task(folder, name, stamp, old), gap, settled(stamp))
         elif b"/objects/" in path and is_object(path):
             if (stamp := without_links(stamp)) != old:
                 self._changed_file(Task(folder, name, stamp, old, is_object=True))
@@ -132,11 +128,11 @@ class Scan:
 
     def _changed_file(self, task: Task) -> None:
         if self._is_after and task.old == task.stamp + _LATE:
-            self._put_off(task, Rank.UNSEARCHED)
+            self._record.put_off(task, Rank.UNSEARCHED)
         elif task.is_object or unpack(task.stamp).size <= self._max_size:
             self._agenda.add_file(task)
         else:
-            self._describe(task, "large", settled(task.stamp))
+            self._record.describe(task, "large", settled(task.stamp))
 
     def _folder(self, task: Task, deep: bool, gap: str) -> bool:
         path, was_open = os.fsdecode(self._root + task.path), _was_open(task)
@@ -148,27 +144,27 @@ class Scan:
             if self._watcher and not is_cache(path):
                 self._watcher.always.add(task.path)
         elif self._is_after and task.old and task.old[STAMP_SIZE:] == _LATE:
-            self._put_off(task, None)
+            self._record.put_off(task, None)
             return False
         elif deep or not was_open:
             self._agenda.add_folder(task, is_known=was_open)
             return False
-        self._describe(task, gap, task.stamp)
+        self._record.describe(task, gap, task.stamp)
         return not gap
 
     def _open(self, rank: int, task: Task) -> None:
         was_open = _was_open(task)
-        if rank >= Rank.COMMITTED and not was_open and self._is_full():
-            return self._describe(task, "space", task.stamp)
+        if rank >= Rank.COMMITTED and not was_open and self._record.is_full():
+            return self._record.describe(task, "space", task.stamp)
         if self._is_after and was_open:
             longest = float("inf")
         elif not self._is_late() or self._agenda.has_grace(rank):
             longest = _LONGEST_FINISHED if rank <= Rank.NEW or not task.name else 0
         else:
-            return self._put_off(task, None)
+            return self._record.put_off(task, None)
         if self._list(task.path, deep=True, longest=longest):
-            return self._describe(task, "", task.stamp)
-        return self._put_off(task, None)
+            return self._record.describe(task, "", task.stamp)
+        return self._record.put_off(task, None)
 
     def _list(self, folder: bytes, deep: bool, longest: float) -> bool:
         """Returns whether it got to the end. A folder of more than `longest` entries is given up when time is out."""
@@ -209,53 +205,15 @@ class Scan:
         for task in tasks:
             self._tick()
             if self._is_late() and not self._agenda.has_grace(rank):
-                self._put_off(task, rank)
+                self._record.put_off(task, rank)
             else:
-                self._read(task, rank)
+                self._record.read(task, rank)
         if self.rows.unwritten >= ROWS_PER_WRITE:
             self.rows.write()
         return bool(tasks)
 
-    def _read(self, task: Task, rank: int) -> None:
-        folder, name, stamp, old, immutable = task
-        path, has_row = self._root + folder + b"/" + name, old is not None
-        if self._watcher and self._watcher.late:
-            self._watcher.late.pop(task.path, None)
-        if immutable and (key := self._batch.hold(path, object_key(path, stamp))):
-            return self.rows.put(folder, name, has_row, describe(path, stamp, "", key), stamp)
-        if not self.rows.has_room(size := unpack(stamp).size, folder, name, has_row):
-            self.rows.make_room(size, rank, self._rank_as_spare, self._deadline)
-            if not self.rows.has_room(size, folder, name, has_row):
-                self._left_for_space += 1
-                return self._describe(task, "space", stamp)
-        state, trusted = read_file(path, stamp, self._batch)
-        return self.rows.put(folder, name, has_row, state, stamp if immutable or (state and state.gap) else trusted)
-
-    def _rank_as_spare(self, path: bytes, state: State) -> int | None:
-        rank = self.worth.of_file(self._root + path, state.size, state.mtime_ns)
-        return rank if rank >= Rank.COMMITTED else None
-
-    def _describe(self, task: Task, gap: str, trusted: bytes | None) -> None:
-        """Record a path whose bytes are not read."""
-        if task.old != task.stamp + gap.encode():
-            state = describe(self._root + task.path, task.stamp, gap)
-            self.rows.put(task.folder, task.name, task.old is not None, state, trusted)
-
-    def _put_off(self, task: Task, rank: int | None) -> None:
-        self._describe(task, "late", task.stamp)
-        if self._watcher:
-            self._watcher.late[task.path] = rank
-
     def _is_late(self) -> bool:
         return self._agenda.is_late(self.rows.unwritten)
-
-    def _is_full(self) -> bool:
-        is_short = self._left_for_space or self.rows.room < MEGABYTE
-        return bool(is_short) and self._left_for_space + self._earlier_gaps > _MANY_GAPS
-
-    @cached_property
-    def _earlier_gaps(self) -> int:
-        return self._tree.count_gaps("space")
 
     def catch_up(self, watcher: Watcher, at_once: int) -> bool:
         """Take up the most precious of what was late. Returns whether there is more, and time for it."""
@@ -264,7 +222,7 @@ class Scan:
             known = watcher.late[path]
             return self.worth.of_folder(self._root + path) if known is None else known
 
-        paths = dict.fromkeys(islice(sorted(watcher.late, key=rank), at_once), True)
+        paths = dict.fromkeys(sorted(watcher.late, key=rank)[:at_once], True)
         for path in paths:
             del watcher.late[path]
         self.visit(paths)
