@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import shellguard
 from benchmarks.targets import judge, row
+from benchmarks.targets import judge, row
 from shellguard.resources.files.lines import merge
 
 Merge = Callable[[bytes, bytes, bytes], bytes | None]
@@ -85,19 +86,18 @@ def outcomes(merger: Merge, cases: Iterator[Case], count: int) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--merges", type=int, default=100_000)
-    count, wrong = parser.parse_args().merges, 0
-    print("| Files | Merged by | Merges | Right | Kept | Wrong |\n|---|---|---|---|---|---|")
-    for files, cases, name, merger, runs in (
-        ("few distinct lines", among_repeats, "shellguard", merge, count),
-        ("few distinct lines", among_repeats, "`git merge-file`", git_merge, count // 20),
-        ("source code", in_source, "shellguard", merge, count // 50),
-        ("source code", in_source, "`git merge-file`", git_merge, count // 50),
+    count = parser.parse_args().merges
+    print("| Merges | Measured | Target | |\n|---|---|---|---|")
+    for files, cases, ours, sample in (
+        ("among few distinct lines", among_repeats, count, count // 20),
+        ("in source code", in_source, count // 50, count // 50),
     ):
-        found = outcomes(merger, cases(0), runs)
-        shares = f"{found['right'] / runs:.1%} | {found['kept'] / runs:.1%}"
-        print(f"| {files} | {name} | {runs:,} | {shares} | {found['wrong']:,} |", flush=True)
-        wrong += found["wrong"] if merger is merge else 0
-    row("wrong merges", f"{wrong:,}", wrong, 0, "none")
+        found, gits = outcomes(merge, cases(0), ours), outcomes(git_merge, cases(0), sample)
+        row(files, f"{_shares(found)}; `git merge-file` {_shares(gits)}", found["wrong"], 0, "none wrong")
+
+
+def _shares(found: Counter[str]) -> str:
+    return f"{found['wrong']:,} wrong and {found['kept'] / found.total():.1%} kept of {found.total():,}"
 
 
 if __name__ == "__main__":

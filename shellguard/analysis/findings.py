@@ -133,11 +133,11 @@ class Findings:
     def move(self, source: str, landing: str, *, replaces: bool) -> None:
         """Record a rename between absolute paths. It needs no copy, unless it may become one or race with others."""
         ends = canonical(source), canonical(landing)
-        is_safe = not self.background and same_mount(*map(os.path.dirname, ends))
+        is_safe = not (self.background or self._moved.is_crowded(ends[1])) and same_mount(*map(os.path.dirname, ends))
         threats: tuple[Threat, Threat] = ("none", "replace" if replaces else "none") if is_safe else ("any", "any")
         self.target(Target(source, "delete", True, threat=threats[0], moves_to=ends[1:]))
         self.target(Target(landing, "write", True, threat=threats[1]), repeated=ends)
-        for name in {ends[0], canonical(source, False, self._links)}:
+        for name in {ends[0], canonical(source, False, self._links)} if is_safe else ():
             for place in {ends[1], canonical(landing, False, self._links)}:
                 self._moved.add(name, place)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shellguard.model.plan import Target
 from shellguard.system.paths import parents
 
-_MOST_NAMES = 1000
+_MOST_NAMES, _MOST_ARRIVALS = 1000, 8
 # The worst comes last.
 _ACTIONS, _THREATS = ("metadata", "write", "delete"), ("none", "replace", "any")
 
@@ -39,6 +39,10 @@ class Movements:
         self._to[landing][source, landing] = self._count
         for folder in parents(landing):
             self._into[folder][source, landing] = self._count
+
+    def is_crowded(self, landing: str) -> bool:
+        """So much may have gone there that following more would take too long."""
+        return len(self._to.get(landing, ())) >= _MOST_ARRIVALS
 
     def earlier_names(self, target: Target, repeated: tuple[str, str] | None = None) -> Iterator[Target]:
         """The same target, under each name that its files may have had. A `repeated` move cannot replace itself."""

@@ -55,7 +55,7 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
                 checkpoint = journal.add(new._replace(exclude=context.settings.exclude))
             earlier = host.services if host else ()
             set_parts(journal, checkpoint.id, {ref: own for ref, own in services.parts.items() if ref not in earlier})
-            spared = Spared(journal.spared(checkpoint.id) if host else ())
+            spared = Spared(journal.spared(checkpoint.id))
             journal.add_targets(checkpoint.id, *spared.by_first_names(before.targets, before.saved))
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
     if checkpoint.token == request.token and plan.verdict == "opaque" and not taken:

@@ -100,12 +100,10 @@ def _move_patch(change: Change, source: str, workspace: str, read: Reader, *, is
     if edit and edit.remark:
         return edit._replace(remark=f"{edit.remark} (moved from {old})")
     edit = edit or FilePatch(path, new)
-    if change.before and change.after and change.before.kind != change.after.kind:
-        return edit
     modes = [line for line in edit.lines[1:3] if line.startswith((b"old mode ", b"new mode "))]
     header = (_title(old, new), *modes, b"rename from %b\n" % _quoted(old), b"rename to %b\n" % _quoted(new))
     body = edit.lines[len(modes) + 2 :]
-    return edit._replace(lines=(*header, *((_side(b"---", "a/" + old), *body) if body else ())))
+    return edit._replace(name=f"{old} => {new}", lines=(*header, *((_side(b"---", "a/" + old), *body) if body else ())))
 
 
 def patch_text(files: Sequence[FilePatch]) -> bytes:
@@ -124,6 +122,11 @@ def file_patch(change: Change, workspace: str, read: Reader) -> FilePatch | None
         return FilePatch(path, name, f"Moved {name} to {_name(change.before.moved, workspace)}")
     if change.after and change.after.moved and not change.before:
         return FilePatch(path, name, f"Moved {_name(change.after.moved, workspace)} to {name}")
+    return _content_patch(change, name, read)
+
+
+def _content_patch(change: Change, name: str, read: Reader) -> FilePatch | None:
+    path = change.path
     old, new = (state if state and state.kind in ("file", "symlink") else None for state in change[1:3])
     if same_content(old, new):
         return _mode_patch(change, name)

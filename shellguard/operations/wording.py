@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
+from shellguard.model.phrases.moving import MOVED_TO
 from shellguard.operations.report import PathResult, Report, Tried
 from shellguard.system.paths import common_path
 from shellguard.system.text import count, printable, relative, shorten
@@ -50,6 +51,8 @@ def rows(report: Report, cwd: str, *, brief: bool = False) -> list[tuple[str, st
     is_full = report.is_preview and not brief
     parents = {entry.path.rpartition("/")[0] for entry in report.paths}
     acted = sorted(e for e in report.paths if e.result in _ACTIONS and not (e.is_folder and e.path in parents))
+    # A move is told once, at the place where it arrives.
+    acted = [entry for entry in acted if not (entry.remark and entry.remark.phrase is MOVED_TO)]
     lines = [_row(entry, cwd) for entry in acted] if is_full or len(acted) <= _SHOWN_ACTIONS else _folded(acted, cwd)
     if not acted and not report.shortfalls and (report.undid or not report.effects):
         lines.append(("unchanged", "every saved file is already as it was"))
@@ -91,6 +94,7 @@ def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, 
 
 def _row(entry: PathResult, cwd: str) -> tuple[str, str]:
     name = relative(entry.path, cwd) + ("/" if entry.is_folder else "")
+    reason = entry.reason.replace(cwd + "/", "")
     if entry.title:
         name += f" ({entry.title})"
-    return _LABELS.get(entry.result, entry.result), printable(f"{name}: {entry.reason}" if entry.reason else name)
+    return _LABELS.get(entry.result, entry.result), printable(f"{name}: {reason}" if reason else name)

@@ -11,11 +11,12 @@ from shellguard.model.phrases import restoring
 from shellguard.model.plan import Target
 from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
-from shellguard.resources.files.apply import Applier, can_be_swapped, changes_content, is_in_place, scratch_name
+from shellguard.resources.files.apply import Applier, scratch_name
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.moves.mover import Mover
 from shellguard.resources.files.returning import let_go, take_again
+from shellguard.resources.files.steps import can_be_swapped, changes_content, is_in_place
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
 from shellguard.restore.planner import Planner

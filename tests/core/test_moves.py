@@ -32,6 +32,7 @@ ONLY_MOVES = [
     "mv d t; mkdir d; mv t d/d",
     "for name in a b d; do mkdir -p out/deep; mv $name out/deep/; done",
     "mv a new; chmod 600 new",
+    "mkdir out; mv a b d out",
     "mv a missing/new; mv b new",
 ]
 ALSO_DESTROYS = [
@@ -53,6 +54,8 @@ ALSO_DESTROYS = [
     "mv e/x x; rmdir e; touch e",
     "echo more >> d/x; mv d new",
     "rm -r e; mv d e",
+    "mkdir out; mv a b d out/; rm out/a out/d/x",
+    "false && mkdir out; mv a out; mv b out",
     "mv d old; mkdir d; mv old/x d/",
     "mkdir out; mv a out; rm out/a",
     "mv a missing/a; mv b a",

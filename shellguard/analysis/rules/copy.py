@@ -9,6 +9,7 @@ from shellguard.analysis.findings import canonical
 from shellguard.analysis.options import Options, read_options
 from shellguard.analysis.places import base_name, is_folder, join, with_suffix
 from shellguard.analysis.rules.rule import rule
+from shellguard.model.plan import Target
 
 _SHARED = "-b --backup=? -S|--suffix= -t|--target-directory= -T|--no-target-directory -v|--verbose --debug"
 _CLOBBER = "-f|--force -i|--interactive -n|--no-clobber -u --update=? --strip-trailing-slashes -Z --context=?"
@@ -167,14 +168,25 @@ def move(call: Call) -> None:
     move_operands(call, read_options(call, _MV))
 
 
+def _must_be_folder(call: Call, options: Options, source: str) -> bool:
+    """Whether the last operand cannot become the source's own name, though the line may make a folder of it."""
+    last = options.operands[-1]
+    if options.has("-t", "-T") or not call.path(last) or not places.may_have_changed(call, last):
+        return False
+    is_file = not is_folder(call, source) and not places.may_have_changed(call, source)
+    return len(options.operands) > 2 or (last.endswith("/") and is_file)
+
+
 def move_operands(call: Call, options: Options) -> None:
     keeps = options.has("-n") and not options.has("-f", "-i", "-u", "--update")
     for source, landing in list(placements(call, options, is_followed=True)):
+        if landing == options.operands[-1] and _must_be_folder(call, options, source):
+            call.target(Target(landing, "write", recursive=True, threat="none"))
+            continue
         backups = list(_backups(call, options, landing))
         for backup in backups:
             call.move(landing, backup)
-        must_be_folder = landing == options.operands[-1] and (landing.endswith("/") or len(options.operands) > 2)
-        replaces = not (keeps or backups or (must_be_folder and not options.has("-t")))
+        replaces = not keeps and not backups
         call.move(source, landing, replaces=replaces)
         if options.has("--strip-trailing-slashes") and call.path(source):
             call.move(source.rstrip("/"), landing, replaces=replaces)

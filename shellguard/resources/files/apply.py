@@ -15,11 +15,11 @@ from shellguard.resources.files.attributes import set_attributes
 from shellguard.resources.files.durable import are_few, synced
 from shellguard.resources.files.reader import look
 from shellguard.resources.files.relinking import LinkFinder
+from shellguard.resources.files.steps import can_be_swapped, changes_content, is_in_place, removed_last
 from shellguard.store import Store, disk
 from shellguard.store.content.objects import is_blob, is_held
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import State, is_folder, relinked, same_content, same_inode
-from shellguard.system.paths import parents
+from shellguard.store.state import State, is_folder
 from shellguard.system.progress import Progress, Ticker
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -34,21 +34,9 @@ def scratch_name(checkpoint_id: int) -> str:
     return f".shellguard-{checkpoint_id}.tmp"
 
 
-def is_in_place(step: Change) -> bool:
-    """Replacing such a file would cut it off from its other names. A git object's other name is the store's."""
-    path, before, after = step[:3]
-    return (
-        before is not None and before.links > 1 and same_inode(before, after) and not has_object_name(os.fsencode(path))
-    )
-
-
 def _group(goal: State) -> tuple[object, ...]:
     """What the names of one file share. The inode is not enough: numbers are reused, and files change."""
     return goal.device, goal.inode, goal.content, goal.mode
-
-
-def changes_content(step: Change) -> bool:
-    return not same_content(step.before, step.after) or relinked(step.before, step.after)
 
 
 class Applier:
@@ -85,7 +73,7 @@ class Applier:
 
     def _remove_and_put(self) -> None:
         try:
-            last = _removed_last(self._steps)
+            last = removed_last(self._steps)
             for step in reversed(self._steps):
                 is_removal = step.before and (step.after is None or is_folder(step.before) != is_folder(step.after))
                 if is_removal and step.path not in last:
@@ -276,32 +264,12 @@ class Applier:
             self.remarks[path] = remark
 
 
-def _removed_last(steps: Sequence[Change]) -> dict[str, str]:
-    """What was moved by copying, with its folders, stays until it is back under its old name. Each with that name."""
-    going = {step.path: step.before for step in steps if step.before and not step.after}
-    coming = {(s.after.size, s.after.mtime_ns): s.path for s in steps if going and s.after and s.after.size}
-    retyped = {step.path for step in steps if coming and step.after and not is_folder(step.after)}
-    last: dict[str, str] = {}
-    for path, state in going.items() if coming else ():
-        if (old_name := coming.get((state.size, state.mtime_ns))) and retyped.isdisjoint(parents(path)):
-            last |= {each: old_name for each in (path, *parents(path)) if each in going}
-    return last
-
-
 def _as_linked(step: Change) -> Change:
     with suppress(OSError):
         info, after = os.lstat(step.path), step.after
         if after and after.kind == "file":
             return step._replace(after=after._replace(device=info.st_dev, inode=info.st_ino, links=info.st_nlink))
     return step
-
-
-def can_be_swapped(path: str) -> bool:
-    """Whether a file's folder is writable, or is ours to make so."""
-    folder = os.path.dirname(path)
-    with suppress(OSError):
-        return os.access(folder, os.W_OK) or os.stat(folder).st_uid == os.geteuid()
-    return False
 
 
 def _can_only_be_rewritten(path: str, error: OSError) -> bool:

@@ -111,15 +111,17 @@ def _judge_state(draft: Draft, change: Change, options: Options, writers: Mappin
         return _restore(draft, change, now, before)
     if is_folder(now) and is_folder(before) and not is_folder(after):
         return UNCHANGED
-    if after and (doubtful := doubt(change, options)):
-        return doubtful
-    if writer := writers.get(path):
-        return in_use(writer)
-    if now and now.kind == "socket":
-        return kept(restoring.SPECIAL_UNSAVED(kind=now.kind), "" if is_listened_on(path) else "all")
+    if objection := (after and doubt(change, options)) or _occupied(path, now, writers):
+        return objection
     if before and after and now and before.kind == after.kind == now.kind:
         return _combine(draft, change, before, after, now, options)
     return _restore(draft, change, now, before) if same_content(now, after) else kept(_since(after, now))
+
+
+def _occupied(path: str, now: State | None, writers: Mapping[str, Writer]) -> Verdict | None:
+    if now and now.kind == "socket":
+        return kept(restoring.SPECIAL_UNSAVED(kind=now.kind), "" if is_listened_on(path) else "all")
+    return in_use(writers[path]) if path in writers else None
 
 
 def _with_nothing_to_write(change: Change, now: State | None) -> Verdict | None:
