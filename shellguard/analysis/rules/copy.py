@@ -186,7 +186,7 @@ def move_operands(call: Call, options: Options) -> None:
         backups = list(_backups(call, options, landing))
         for backup in backups:
             call.move(landing, backup)
-        replaces = not keeps and not backups
+        replaces = not (keeps or backups or landing.endswith("/"))
         call.move(source, landing, replaces=replaces)
         if options.has("--strip-trailing-slashes") and call.path(source):
             call.move(source.rstrip("/"), landing, replaces=replaces)
