@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import shellguard
 from benchmarks.targets import judge, row
-from benchmarks.targets import judge, row
 from shellguard.resources.files.lines import merge
 
 Merge = Callable[[bytes, bytes, bytes], bytes | None]
