@@ -82,7 +82,8 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         changes = moved.with_roots(dict(_real(scene.seen.values(), skipped, dated)))
         changes |= through_lost_names(batch, changes, {target.path for target in targets})
         batch.commit()
-        changes = by_meaning(scene, attribute(context, checkpoint, with_units(scene, changes)))
+        changes = attribute(context, checkpoint, with_units(scene, changes))
+        changes = moved.whole_units(changes) | by_meaning(scene, changes)
         batch.commit()
     for path, before, after, *_ in changes.values():
         if before and before.gap not in ("", "rebuildable") and not same_content(before, after):

@@ -169,3 +169,12 @@ def test_the_settings_of_a_stopped_server_are_plain_files(project, guard):
     guard.run("sed -i 1d db/postgresql.conf")
     bash("echo used > db/global/pg_control; echo mine >> db/postgresql.conf")
     assert results(guard.undo()) == {"postgresql.conf": "merged"}
+
+
+def test_a_folder_is_moved_back_only_once_its_server_has_stopped(project, guard):
+    bash(f"mkdir -p db/global; echo 15 > db/PG_VERSION; echo {os.getpid()} > db/postmaster.pid")
+    chosen = Selection(guard.run("mv db moved"))
+    moved = fingerprint(project)
+    assert guard.undo(chosen, all=True).exit_status == 3 and fingerprint(project) == moved
+    bash("rm moved/postmaster.pid")
+    assert guard.undo(chosen).exit_status == 0 and sorted(os.listdir("db")) == ["PG_VERSION", "global"]

@@ -159,3 +159,21 @@ def test_a_name_makes_no_repository(work, guard):
 )
 def test_checkpoints_of_the_first_format_get_their_units_by_name(path, unit):
     assert str(with_unit_by_name(Change(path, State("file"), None)).unit) == unit
+
+
+def test_a_repository_that_was_moved_aside_goes_back(work, guard):
+    repository = Repository("mercurial")
+    bash(f"{repository.init}; {repository.commit('a')}")
+    before = fingerprint(work)
+    guard.run("mv .hg aside")
+    assert guard.undo().exit_status == 0 and fingerprint(work) == before
+
+
+def test_a_moved_repository_goes_back_with_its_later_commits(guard, monkeypatch):
+    repository = Repository("mercurial")
+    bash(f"mkdir here; cd here; {repository.init}; {repository.commit('a')}")
+    guard.run("mv here there")
+    bash(f"cd there; {repository.commit('b')}")
+    assert guard.undo().exit_status == 0
+    monkeypatch.chdir("here")
+    assert repository.commits() == "ba"

@@ -125,6 +125,11 @@ class Moved:
         """The things that moved need an author too, even if nothing else about them changed."""
         return self._roots | changes if self._roots else changes
 
+    def whole_units(self, changes: Mapping[str, Change]) -> dict[str, Change]:
+        """The units that moved as a whole. That counts, even where their kind sees no change or only a server's."""
+        roots = (changes[place] for place in self._places if place in changes)
+        return {change.path: change for change in roots if change.unit and change.unit.address == change.path}
+
     def by_path(self, changes: dict[str, Change]) -> dict[str, Change]:
         """As the journal keeps them. A move whose thing is not among the changes was somebody else's."""
         if not self._moves:
