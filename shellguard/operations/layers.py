@@ -85,10 +85,15 @@ class Layers:
 
     def plan(self, planner: Planner) -> list[Attempt]:
         own: dict[int, dict[str, Verdict]] = {}
+        moved_back = set()
         for changes, checkpoint_id in self._layers:
+            places = planner.moves.where.places
             own.setdefault(checkpoint_id, {}).update(planner.take_back(changes, partial(self._saved_by, checkpoint_id)))
+            moved_back |= {checkpoint_id} if planner.moves.where.places != places else set()
         commands = (share for share in self._shares if share.checkpoint.kind != "snapshot")
-        return [self._attempt(share, own[share.checkpoint.id], planner.verdicts) for share in commands]
+        attempts = (self._attempt(share, own[share.checkpoint.id], planner.verdicts) for share in commands)
+        # A file may go back to its old name, though an edit in it has to stay.
+        return [each._replace(took=each.took or each.checkpoint in moved_back) for each in attempts]
 
     def _share(self, checkpoint: Checkpoint, scope: Scope) -> _Share:
         everything = self._journal.changes(checkpoint.id)

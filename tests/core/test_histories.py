@@ -103,7 +103,9 @@ class Player:
 
     def differences(self, before):
         after = self.disk()
-        self.deleted |= {path: content for path, content in before.items() if path not in after}
+        self.deleted |= {
+            path: content for path, content in before.items() if content not in after.values() and path not in after
+        }
         return {path for path in before.keys() | after.keys() if before.get(path, 0) != after.get(path, 0)}
 
     def undo(self):
@@ -139,8 +141,11 @@ class Player:
             assert self.disk() == before
             return None
         changed, named = self.differences(before), {checkpoint.id for checkpoint in report.undid}
-        self.told[-1] += f" is {report.id}: {[(os.path.relpath(p.path), p.result) for p in report.paths]}"
-        assert not {path for path in changed if not self.is_own(path, named, options, before)}
+        self.told[-1] += f" is {report.id}: {[(os.path.relpath(p.path), p.result, p.reason) for p in report.paths]}"
+        strays = {path for path in changed if not self.is_own(path, named, options, before)}
+        # A path that no command removed comes back from a snapshot.
+        wanted = () if report.tried else selection[0].paths
+        assert not {p for p in strays if p in before or not any(is_within(p, w) or is_within(w, p) for w in wanted)}
         self.check_report(report, changed)
         if report.id:
             self.changed[report.id] = changed | set().union(*(self.changed[n] & {".git"} for n in named))

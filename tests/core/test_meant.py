@@ -133,6 +133,14 @@ def test_each_command_of_a_turn_answers_for_its_own_lines(project, guard, standi
     assert (standing(first), standing(second)) == ((False, ["main.txt"]), (True, []))
 
 
+def test_a_move_is_reported_as_taken_back_though_the_edit_in_it_is_kept(project, guard, standing):
+    number = guard.run("mv draft.txt HISTORY; echo theirs >> HISTORY")
+    bash("echo mine > HISTORY")
+    report = guard.undo()
+    assert bash("cat draft.txt HISTORY") == "mine\ntwo\n"
+    assert wording.headline(report)[0].startswith(f"Undid part of {number}")
+
+
 def test_paths_taken_back_one_by_one_add_up(project, guard, standing):
     number = guard.run("rm draft.txt HISTORY", session="s")
     report = guard.undo(Selection(paths=(str(project / "HISTORY"),)))
