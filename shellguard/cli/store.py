@@ -49,7 +49,7 @@ def check(
         with open_context(dict(os.environ), current_folder(), voice.progress) as context:
             report = operation.check(context)
     except JournalDamaged as error:
-        report = operation.Report([str(error.__cause__ or error)], [], {}, [])
+        report = operation.Health([str(error.__cause__ or error)], [], {}, [])
     voice.restart()
     if as_json:
         print_json(operation.report_json(report))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from shellguard.operations.forget import Purged
-from shellguard.operations.repair import Repaired, Report
+from shellguard.operations.repair import Health, Repaired
 from shellguard.operations.status import Project, Status
 from shellguard.resources.files.scope import is_cache
 from shellguard.settings import MEGABYTE
@@ -69,7 +69,7 @@ def _project_line(project: Project) -> str:
     return f"{size(project.size):>8}  {project.checkpoints:>11,}  {reach}  {printable(project.workspace)}{remark}"
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: Health) -> Iterator[str]:
     for fault in report.journal:
         yield f"journal: {printable(' '.join(fault.split()))}"
     for path, what in report.damaged:

@@ -18,7 +18,7 @@ from shellguard.store.journal.removal import drop_content
 from shellguard.store.listing import rewrite_listing
 
 
-class Report(NamedTuple):
+class Health(NamedTuple):
     # What is wrong with the journal. If anything is, nothing else was looked at.
     journal: list[str]
     damaged: list[Damage]
@@ -35,7 +35,7 @@ class Report(NamedTuple):
 
 
 class Repaired(NamedTuple):
-    found: Report
+    found: Health
     # The folder that holds the damaged files now.
     set_aside: str | None
     recovered: int
@@ -43,13 +43,13 @@ class Repaired(NamedTuple):
     lost: dict[int, list[str]]
 
 
-def check(context: Context, *, content: bool = True) -> Report:
+def check(context: Context, *, content: bool = True) -> Health:
     """Verify the store. Without `content` it is quick: every copy is looked for, but none is read."""
     with context.store.in_use():
         return _report(context, examine(context.store, context.progress, content=content))
 
 
-def report_json(report: Report) -> dict[str, Any]:
+def report_json(report: Health) -> dict[str, Any]:
     return {
         "sound": report.is_sound,
         "verified": report.verified,
@@ -70,7 +70,7 @@ def _by_checkpoint(paths: dict[int, list[str]]) -> list[dict[str, Any]]:
     return [{"id": checkpoint_id, "paths": list(map(path_json, own))} for checkpoint_id, own in paths.items()]
 
 
-def _report(context: Context, findings: Examined) -> Report:
+def _report(context: Context, findings: Examined) -> Health:
     affected: dict[int, set[str]] = defaultdict(set)
     stale = set()
     for reference in findings.lost:
@@ -79,7 +79,7 @@ def _report(context: Context, findings: Examined) -> Report:
         for checkpoint_id in users:
             affected[checkpoint_id].add(reference.path)
     by_id = {i: sorted(affected[i]) for i in sorted(affected)}
-    return Report(findings.journal, findings.damaged, by_id, sorted(stale), findings.verified, findings.leftover_bytes)
+    return Health(findings.journal, findings.damaged, by_id, sorted(stale), findings.verified, findings.leftover_bytes)
 
 
 def repair(context: Context) -> Repaired:
