@@ -5,8 +5,8 @@ from collections import Counter
 
 from shellguard.operations.retention.ages import DAY, ROOT_IN_USE_SECONDS, ages, staying
 from shellguard.operations.retention.shelf import Shedding, Shelf
+from shellguard.operations.retention.stakes import Stake, appraise
 from shellguard.operations.retention.versions import versions
-from shellguard.operations.retention.worth import Worth, appraise
 from shellguard.resources.context import Context
 from shellguard.settings import MEGABYTE
 from shellguard.store import disk
@@ -49,11 +49,13 @@ def outlived(context: Context) -> list[int]:
 
 def _holding_last_copies(journal: Journal, checkpoints: list[Checkpoint]) -> set[int]:
     with journal.reading():
-        found = versions(journal, {checkpoint.id: checkpoint for checkpoint in checkpoints}, references(journal))
+        # The bulk of a snapshot stays with its root, whichever checkpoints go.
+        held = (r for r in references(journal) if not r.span or r.span[2] != trees.CURRENT)
+        found = versions(journal, {checkpoint.id: checkpoint for checkpoint in checkpoints}, held)
     best: dict[tuple[str, str], tuple[bool, int]] = {}
     for version, worth in zip(found, appraise(found), strict=True):
-        is_deleted = version.fate == "deleted" and worth >= Worth.GENERATED
-        if version.holder and (is_deleted or worth == Worth.LAST_COPY):
+        is_deleted = version.fate == "deleted" and worth >= Stake.GENERATED
+        if version.holder and (is_deleted or worth == Stake.LAST_COPY):
             # Of several that hold the same, the one that deleted it last is enough.
             copy, claim = (version.reference.path, version.reference.key), (is_deleted, version.holder)
             best[copy] = max(claim, best.get(copy, claim))
