@@ -17,7 +17,7 @@ _Table = dict[str, tuple[str, str]]
 BSD = sys.platform != "linux"
 
 
-class Options:
+class GivenOptions:
     """What was given. An option answers to any of its spellings."""
 
     def __init__(self, table: _Table) -> None:
@@ -54,13 +54,13 @@ class Options:
 
 def read_options(
     call: Call, known: str, args: Sequence[str] | None = None, *, permute: bool = True, lenient: bool = False
-) -> Options:
+) -> GivenOptions:
     """Read `args`, by default the call's own. Without `permute`, options end at the first operand.
 
     Anything strange is a doubt. With `lenient`, `known` need only list the options that matter or take a value:
     others are recorded as typed, nothing is a doubt, and abbreviations are not expanded.
     """
-    options = Options(_table(known))
+    options = GivenOptions(_table(known))
     words = iter(call.args if args is None else args)
     for word in words:
         if word == "--":
@@ -82,7 +82,7 @@ def read_options(
     return options
 
 
-def doubt_strange(call: Call, options: Options, harmless: Collection[str] = ()) -> None:
+def doubt_strange(call: Call, options: GivenOptions, harmless: Collection[str] = ()) -> None:
     """That a command changes nothing is proved only if all its options are known."""
     for word in options.strange:
         if could_be_flag(word):
@@ -116,7 +116,7 @@ def _may_be_late_operand(call: Call, word: str) -> bool:
     return BSD and os.path.lexists(call.path(word) or "")
 
 
-def _read_flag(options: Options, word: str, rest: Iterator[str], abbreviations: bool) -> None:
+def _read_flag(options: GivenOptions, word: str, rest: Iterator[str], abbreviations: bool) -> None:
     table = options._table
     spelling, equals, attached = word.partition("=")
     if not word.startswith("--") and (len(spelling) == 2 or spelling not in table):
@@ -133,7 +133,7 @@ def _read_flag(options: Options, word: str, rest: Iterator[str], abbreviations: 
     options.flags.append((name, value))
 
 
-def _read_cluster(options: Options, word: str, rest: Iterator[str]) -> None:
+def _read_cluster(options: GivenOptions, word: str, rest: Iterator[str]) -> None:
     for end, letter in enumerate(word[1:], start=2):
         found = options._table.get(f"-{letter}")
         if found is None:
@@ -147,7 +147,7 @@ def _read_cluster(options: Options, word: str, rest: Iterator[str]) -> None:
         options.flags.append((name, ""))
 
 
-def _next_value(options: Options, rest: Iterator[str]) -> str:
+def _next_value(options: GivenOptions, rest: Iterator[str]) -> str:
     value = next(rest, "")
     if isinstance(value, Unknown) and not isinstance(value, UnknownWord):
         options.strange.append(value)

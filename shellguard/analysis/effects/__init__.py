@@ -15,6 +15,8 @@ INDEX = {
     "docker": """buildah colima crane crictl ctr docker docker-compose finch incus limactl lxc multipass nerdctl oras
         podman podman-compose regctl sail skopeo vagrant virsh""",
     "forges": "cachix dvc gh glab hf hub huggingface-cli jira sentry-cli stripe tea",
+    "frameworks": """artisan console django django-admin django-admin.py doctrine doctrine-migrations drush flask
+        manage.py mix rails rake superset symfony wp""",
     "hosting": """cf convex deployctl dokku eas firebase firebase-tools fly flyctl gh-pages heroku koyeb modal neonctl
         netlify netlify-cli ntl pscale railway render supabase surge turso vc vercel wrangler""",
     "infrastructure": """amplify ansible ansible-playbook ansible-pull aws-cdk azd cap cdk cdktf chalice copilot dep
@@ -29,18 +31,17 @@ INDEX = {
         lvcreate lvextend lvremove modprobe mount mount.cifs mount.nfs netplan newusers nft nmcli parted passwd
         pvcreate resize2fs rmmod route setenforce setsebool sfdisk sgdisk smbpasswd sshfs swapoff swapon sysctl
         tailscale tc timedatectl tune2fs ufw umount useradd userdel usermod vgcreate wg-quick zfs zpool""",
-    "migrations": """ace aerich alembic artisan atlas console db-migrate dbmate dbt diesel django django-admin
-        django-admin.py doctrine doctrine-migrations drizzle-kit drush flask flyway goose hasura knex kysely liquibase
-        manage.py migrate migrate-mongo mikro-orm mix node-pg-migrate phinx prisma rails rake refinery sea-orm-cli
-        sequelize sequelize-cli soda sqitch sql-migrate sqlmesh sqlx superset symfony tern typeorm
-        typeorm-ts-node-commonjs typeorm-ts-node-esm wp yoyo""",
+    "migrations": """ace aerich alembic atlas db-migrate dbmate dbt diesel drizzle-kit flyway goose hasura knex kysely
+        liquibase migrate migrate-mongo mikro-orm node-pg-migrate phinx prisma refinery sea-orm-cli sequelize
+        sequelize-cli soda sqitch sql-migrate sqlmesh sqlx tern typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm
+        yoyo""",
     "mongo": "mongo mongosh",
     "packages": """add-apt-repository alternatives apk apt apt-add-repository apt-cache apt-get apt-key apt-mark
         aptitude brew choco darwin-rebuild dnf do-release-upgrade dpkg dpkg-query dpkg-reconfigure emerge flatpak
         grub-install installer locale-gen mas microdnf nala nix-env nixos-rebuild opkg pacman paru pip pip3 pkg port
         rpm rpm-ostree scoop snap softwareupdate tdnf unattended-upgrade update-alternatives update-ca-certificates
         update-grub update-initramfs winget xbps-install xbps-remove yay yum zypper""",
-    "services": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt init
+    "daemons": """apache2ctl apachectl at atrm batch caddy chkconfig crontab dmesg fkill forever fuser halt init
         initctl invoke-rc.d journalctl kill kill-port killall killall5 launchctl monit mysql.server nginx nvidia-smi
         pg_ctl pg_ctlcluster pkill pm2 poweroff rc-service rc-update reboot renice service shutdown skill
         supervisorctl sv systemctl systemd-run telinit tmux update-rc.d xkill""",
@@ -78,4 +79,4 @@ def has_rule(program: str) -> bool:
 
 def runs_project_code(program: str) -> bool:
     """Whether the program's arguments may tell only part of what it does, as in `rails runner` or `cargo test`."""
-    return _MODULES.get(program) in ("migrations", "publishing") or program in ("celery", "rq")
+    return _MODULES.get(program) in ("frameworks", "migrations", "publishing") or program in ("celery", "rq")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shellguard.analysis.call import Call
 from shellguard.analysis.effects.inner import judge_inner, pass_on_effects
 from shellguard.analysis.effects.verbs import Verbs, is_set, may_write, report, rule, shown, tool
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 
 GLOBAL = """-H|--host= -c|--context|--connection= --config= -l|--log-level= --tlscacert= --tlscert= --tlskey= --url=
     -n|--namespace= --root="""
@@ -150,7 +150,7 @@ def _run_or_exec(call: Call, verb: str, args: Sequence[str]) -> None:
         judge_inner(call, command, "container", place)
 
 
-def _read_run_options(call: Call, args: Sequence[str]) -> Options:
+def _read_run_options(call: Call, args: Sequence[str]) -> GivenOptions:
     switches = SWITCHES.split()
     valued = sorted(
         {word for word in args if word.startswith("--") and word[2:].replace("-", "").isalnum()} - {*switches}

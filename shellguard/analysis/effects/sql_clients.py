@@ -6,7 +6,7 @@ from typing import NamedTuple
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.effects.sql import UNSEEN, Dialect, Reading, read_sql
 from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, shown
-from shellguard.analysis.options import Options, doubt_strange, read_options
+from shellguard.analysis.options import GivenOptions, doubt_strange, read_options
 
 # Longer scripts are dumps and seeds, which are not worth reading to find a change.
 MAX_SCRIPT = 256 << 10
@@ -27,7 +27,7 @@ class SqlClient(NamedTuple):
     # Its other options that write no file. Empty unless every way in which it writes one is known.
     harmless: str = ""
 
-    def read(self, call: Call) -> Options:
+    def read(self, call: Call) -> GivenOptions:
         valued = " ".join(f"{name}=" for name in f"{self.text} {self.script} {self.database} {self.outputs}".split())
         return read_options(call, f"{valued} {self.options}", lenient=True)
 
@@ -47,7 +47,7 @@ class SqlClient(NamedTuple):
             judge_sql(call, text, self.dialect, names[0] if names else "")
 
 
-def _values(options: Options, names: str) -> list[str]:
+def _values(options: GivenOptions, names: str) -> list[str]:
     return options.values(*(name.partition("|")[0] for name in names.split()))
 
 

@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from shellguard.analysis.call import Call, Unknown
-from shellguard.analysis.options import Options, doubt_strange, read_options
+from shellguard.analysis.options import GivenOptions, doubt_strange, read_options
 from shellguard.analysis.rules.rule import Judge, Rule
 from shellguard.analysis.secrets import mask
 from shellguard.model.plan import EffectKind
@@ -64,7 +64,7 @@ class Verbs(NamedTuple):
     # Further options that write no file. With one that is listed nowhere, that the tool writes none is not proved.
     harmless: str = ""
 
-    def read(self, call: Call, args: Sequence[str] | None = None) -> Options:
+    def read(self, call: Call, args: Sequence[str] | None = None) -> GivenOptions:
         return read_options(call, f"{self.dry_run} {self.risky} {self.options} {self.outputs}", args, lenient=True)
 
     def judge(self, call: Call, args: Sequence[str] | None = None) -> None:
@@ -88,12 +88,12 @@ class Verbs(NamedTuple):
             if path != "-":
                 call.write(path)
 
-    def _loses(self, verb: Sequence[str], options: Options) -> bool:
+    def _loses(self, verb: Sequence[str], options: GivenOptions) -> bool:
         if match(self.spares, options) is not None:
             return False
         return match(self.destroys, options) is not None or (self.kind != "system" and names_a_loss(*verb))
 
-    def _find(self, call: Call, options: Options) -> tuple[list[str], str]:
+    def _find(self, call: Call, options: GivenOptions) -> tuple[list[str], str]:
         roles = {"reads": self.reads, "local": self.local, "changes": self.changes}
         found = [(verb, role) for role in roles if (verb := match(roles[role], options)) is not None]
         if found:
@@ -139,14 +139,14 @@ def may_write(call: Call) -> None:
     call.doubt(f"{call.program} may change files")
 
 
-def asks_help(call: Call, options: Options) -> bool:
+def asks_help(call: Call, options: GivenOptions) -> bool:
     last = call.args[-1] if call.args else ""
     if options.has("--help") or last == "-help" or (last == "-h" and not options.value("-h")):
         return True
     return options.operands[:1] == ["help"] or (len(call.args) == 1 and last in ("--version", "-version", "-V", "-?"))
 
 
-def is_set(options: Options, names: str) -> bool:
+def is_set(options: GivenOptions, names: str) -> bool:
     """Whether one of the options is given and not switched off, as `--dry-run=none` is."""
     return any(value.lower() not in ("none", "false", "0") for value in options.values(*_names(names)))
 
@@ -158,7 +158,7 @@ def shown(word: str | None) -> str:
     return word if all(letter.isalnum() or letter in "_-./:" for letter in word) else ""
 
 
-def match(patterns: str, options: Options, skipped: int = 0) -> list[str] | None:
+def match(patterns: str, options: GivenOptions, skipped: int = 0) -> list[str] | None:
     """The words given for the longest of the patterns that matches."""
     operands = options.operands[skipped : skipped + MAX_VERB_WORDS]
     best = None

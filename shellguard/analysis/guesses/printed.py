@@ -9,7 +9,7 @@ from shellguard.analysis import places
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.findings import canonical
 from shellguard.analysis.guesses.expressions import MAX_LENGTH, compiled, substituted
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.find import found_names
 
 MAX_TEXT = 1 << 20
@@ -59,7 +59,7 @@ def _lines(call: Call, files: Sequence[str]) -> list[str] | None:
     return lines
 
 
-def _reordered(call: Call, options: Options) -> str | None:
+def _reordered(call: Call, options: GivenOptions) -> str | None:
     lines = _lines(call, options.operands)
     if lines is None:
         return None
@@ -68,7 +68,7 @@ def _reordered(call: Call, options: Options) -> str | None:
     return _text(lines[::-1] if call.program == "tac" else lines)
 
 
-def _one_end(call: Call, options: Options) -> str | None:
+def _one_end(call: Call, options: GivenOptions) -> str | None:
     count = options.value("-n") or "".join(flag[1:] for flag, _ in options.flags) or "10"
     lines = _lines(call, options.operands)
     if lines is None or not re.fullmatch("[-+]?[0-9]{1,9}", count):
@@ -78,21 +78,21 @@ def _one_end(call: Call, options: Options) -> str | None:
     return _text(lines[max(0, int(count) - 1 if count[0] == "+" else len(lines) - abs(int(count))) :])
 
 
-def _cut(call: Call, options: Options) -> str | None:
+def _cut(call: Call, options: GivenOptions) -> str | None:
     field, lines = options.value("-f") or "", _lines(call, options.operands)
     if lines is None or not re.fullmatch("[1-9]", field):
         return None
     return _text(line.split(options.value("-d") or "\t")[: int(field)][-1] for line in lines)
 
 
-def _sed(call: Call, options: Options) -> str | None:
+def _sed(call: Call, options: GivenOptions) -> str | None:
     script, *files = [*options.values("-e"), *options.operands] or [""]
     lines = _lines(call, files)
     edited = lines and substituted(script, lines)
     return None if edited is None else _text(edited)
 
 
-def _tr(call: Call, options: Options) -> str | None:
+def _tr(call: Call, options: GivenOptions) -> str | None:
     text = _read(call, "-")
     if text is None:
         return None
@@ -107,7 +107,7 @@ def _tr(call: Call, options: Options) -> str | None:
     return None
 
 
-def _grep(call: Call, options: Options) -> str | None:
+def _grep(call: Call, options: GivenOptions) -> str | None:
     source, *files = [*options.values("-e"), *options.operands] or [""]
     fixed = options.has("-F") or call.program == "fgrep"
     pattern = compiled(re.escape(source) if fixed else source, fold=options.has("-i"))
@@ -128,7 +128,7 @@ def _files_below(call: Call, roots: Sequence[str]) -> Iterator[str]:
     return filter(None, (names or "").split("\0"))
 
 
-def _ls(call: Call, options: Options) -> str | None:
+def _ls(call: Call, options: GivenOptions) -> str | None:
     words = options.operands or ["."]
     if options.has("-d") or not any(places.is_folder(call, word) for word in words):
         entries = [(word, call.path(word) or "") for word in words if places.exists(call, word)]
@@ -143,21 +143,21 @@ def _ls(call: Call, options: Options) -> str | None:
     return _text(name for name, _ in entries[:: -1 if options.has("-r") else 1])
 
 
-def _resolved(call: Call, options: Options) -> str | None:
+def _resolved(call: Call, options: GivenOptions) -> str | None:
     paths = [path for word in options.operands if (path := call.path(word))]
     if call.program == "readlink" and not options.flags:
         return _text(os.readlink(path) for path in paths if os.path.islink(path)) or None
     return _text(canonical(path, follow=True) for path in paths) or None
 
 
-def _date(call: Call, options: Options) -> str | None:
+def _date(call: Call, options: GivenOptions) -> str | None:
     layout = "".join(options.operands)
     if len(layout) > MAX_LENGTH or not re.fullmatch(r"\+(?:[\w.:-]|%[FYymdH])+", layout, re.ASCII):
         return None
     return time.strftime(layout[1:]) + "\n"
 
 
-def _xargs(call: Call, options: Options) -> str | None:
+def _xargs(call: Call, options: GivenOptions) -> str | None:
     text = _read(call, "-")
     if not text or not options.operands or "xargs" in options.operands:
         return None
@@ -166,7 +166,7 @@ def _xargs(call: Call, options: Options) -> str | None:
 
 
 _DIGITS = " ".join(f"-{digit}" for digit in range(10))
-_PROGRAMS: dict[str, tuple[str, Callable[[Call, Options], str | None]]] = {
+_PROGRAMS: dict[str, tuple[str, Callable[[Call, GivenOptions], str | None]]] = {
     **dict.fromkeys(("cat", "tac", "uniq"), ("", _reordered)),
     **dict.fromkeys(("head", "tail"), (f"-n|--lines= {_DIGITS}", _one_end)),
     **dict.fromkeys(("grep", "egrep", "fgrep"), (_GREP, _grep)),

@@ -2,7 +2,7 @@
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 _SHARED = """-c|--stdout|--to-stdout -d|--decompress|--uncompress -z|--compress -f|--force -k|--keep -q|--quiet -h -V -L
@@ -71,7 +71,7 @@ def compress(call: Call) -> None:
             call.write(result, follow=False)
 
 
-def _expansion(call: Call, options: Options, word: str, suffixes: list[str]) -> tuple[str, str]:
+def _expansion(call: Call, options: GivenOptions, word: str, suffixes: list[str]) -> tuple[str, str]:
     """The compressed file, and the one that comes out of it."""
     if options.has("-N"):
         call.inside(places.join(word, "..")).doubt(f"{call.program} -N takes the name from inside the file")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.places import base_name, is_folder, join, with_suffix
 from shellguard.analysis.rules.rule import rule
 from shellguard.model.plan import Target
@@ -23,7 +23,7 @@ _INSTALL = f"""{_SHARED} -c -C|--compare -d|--directory -D -g|--group= -m|--mode
     -s|--strip --preserve-context -Z --context=?"""
 
 
-def placements(call: Call, options: Options, *, is_followed: bool = False) -> Iterator[tuple[str, str]]:
+def placements(call: Call, options: GivenOptions, *, is_followed: bool = False) -> Iterator[tuple[str, str]]:
     """Each source with where it lands: both places, if the line may change whether the destination is a folder.
 
     A folder that the line makes is a target with all in it, so the place in it counts only for what `is_followed`.
@@ -48,7 +48,7 @@ def placements(call: Call, options: Options, *, is_followed: bool = False) -> It
             yield source, last
 
 
-def _inside(call: Call, options: Options, folder: str, source: str) -> str:
+def _inside(call: Call, options: GivenOptions, folder: str, source: str) -> str:
     if isinstance(source, Unknown):
         places.unseen_in(call, folder, f"the path {source[:80]} is not known until the command runs")
     name = source if options.has("--parents") else base_name(source)
@@ -60,12 +60,12 @@ def _was_removed(call: Call, word: str) -> bool:
     return target is not None and target.action == "delete"
 
 
-def _back_up(call: Call, options: Options, word: str) -> None:
+def _back_up(call: Call, options: GivenOptions, word: str) -> None:
     for backup in _backups(call, options, word):
         call.write(backup, recursive=True, follow=False)
 
 
-def _backups(call: Call, options: Options, word: str) -> Iterator[str]:
+def _backups(call: Call, options: GivenOptions, word: str) -> Iterator[str]:
     """The names that a file may be given when something takes its place."""
     control = options.value("--backup") or call.env.get("VERSION_CONTROL") or "existing"
     if not options.has("-b", "--backup", "-S") or control in ("none", "off"):
@@ -132,7 +132,7 @@ def copy(call: Call) -> None:
             _note_link(call, landing, source)
 
 
-def _merge(call: Call, options: Options, source: str, destination: str) -> None:
+def _merge(call: Call, options: GivenOptions, source: str, destination: str) -> None:
     origin, folder = call.path(source), call.path(destination)
     if origin is None or folder is None or places.may_have_changed(call, source) or options.has("-L"):
         places.all_of(call, destination, f"what {source[:80]} holds is not known until cp runs")
@@ -168,7 +168,7 @@ def move(call: Call) -> None:
     move_operands(call, read_options(call, _MV))
 
 
-def _must_be_folder(call: Call, options: Options, source: str) -> bool:
+def _must_be_folder(call: Call, options: GivenOptions, source: str) -> bool:
     """Whether the last operand cannot become the source's own name, though the line may make a folder of it."""
     last = options.operands[-1]
     if options.has("-t", "-T") or not call.path(last) or not places.may_have_changed(call, last):
@@ -177,7 +177,7 @@ def _must_be_folder(call: Call, options: Options, source: str) -> bool:
     return len(options.operands) > 2 or (last.endswith("/") and is_file)
 
 
-def move_operands(call: Call, options: Options) -> None:
+def move_operands(call: Call, options: GivenOptions) -> None:
     keeps = options.has("-n") and not options.has("-f", "-i", "-u", "--update")
     for source, landing in list(placements(call, options, is_followed=True)):
         if landing == options.operands[-1] and _must_be_folder(call, options, source):

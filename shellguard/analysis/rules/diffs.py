@@ -5,7 +5,7 @@ import re
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-p|--strip= -i|--input= -d|--directory= -o|--output= -r|--reject-file= -R|--reverse -N|--forward
@@ -59,7 +59,7 @@ def patch(call: Call) -> None:
                 name_if_emptied(call, word)
 
 
-def _patch_file(call: Call, options: Options, word: str) -> None:
+def _patch_file(call: Call, options: GivenOptions, word: str) -> None:
     places.make_parents(call, word)
     places.replace(call, word)
     if not options.has("-r"):

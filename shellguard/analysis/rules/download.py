@@ -4,7 +4,7 @@ import re
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, part_of
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND", "QUERY", "LIST", "NLST")
@@ -88,7 +88,7 @@ def curl(call: Call) -> None:
     _curl_downloads(call, options, urls)
 
 
-def _curl_downloads(call: Call, options: Options, urls: list[str]) -> None:
+def _curl_downloads(call: Call, options: GivenOptions, urls: list[str]) -> None:
     folder = options.value("--output-dir")
     names = [word for word in options.values("-o") if word != "-"]
     unnamed = options.has("-J") or any(re.search(r"#\d", name) for name in names)

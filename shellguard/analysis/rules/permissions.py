@@ -1,7 +1,7 @@
 """Programs that change a file's mode, owner or attributes, and never its content."""
 
 from shellguard.analysis.call import Call
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 _SHARED = """-c|--changes -f|--silent|--quiet -v|--verbose --no-preserve-root --preserve-root --reference=
@@ -10,7 +10,7 @@ _SETFACL = """-m|--modify= -M|--modify-file= -x|--remove= -X|--remove-file= -b|-
     --set-file= --mask -n|--no-mask -d|--default -R|--recursive -L|--logical -P|--physical"""
 
 
-def _change(call: Call, options: Options, words: list[str], *, follow: bool) -> None:
+def _change(call: Call, options: GivenOptions, words: list[str], *, follow: bool) -> None:
     recursive = options.has("-R")
     if recursive and options.has("-L"):
         call.doubt(f"{call.program} -L follows symlinks to anywhere")

@@ -4,7 +4,7 @@ import os
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown, part_of
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-a|--archive -r|--recursive -v|--verbose -q|--quiet -z|--compress -h|--human-readable -P --progress
@@ -88,11 +88,11 @@ def _host(word: str) -> str | None:
     return host.rpartition("@")[2] or "another machine" if colon and "/" not in host else None
 
 
-def _deletes(options: Options) -> bool:
+def _deletes(options: GivenOptions) -> bool:
     return options.has("--delete", "--delete-excluded")
 
 
-def _replace(call: Call, options: Options, word: str) -> None:
+def _replace(call: Call, options: GivenOptions, word: str) -> None:
     call.write(word, recursive=True, follow=False)
     if options.has("--inplace", "--append", "--append-verify", "-K"):
         call.write(word, recursive=True)
@@ -100,7 +100,7 @@ def _replace(call: Call, options: Options, word: str) -> None:
         call.write(places.with_suffix(word, options.value("--suffix") or "~"), recursive=True, follow=False)
 
 
-def _copy_into(call: Call, options: Options, source: str, folder: str) -> None:
+def _copy_into(call: Call, options: GivenOptions, source: str, folder: str) -> None:
     reason = f"what rsync copies from {source[:80]} is not known until it runs"
     remote = _host(source) is not None
     name = places.base_name(part_of(source, source.partition(":")[2]) if remote else source)
@@ -125,7 +125,7 @@ def _copy_into(call: Call, options: Options, source: str, folder: str) -> None:
             _merge(call, options, call.path(source) or "", call.path(landing) or "")
 
 
-def _merge(call: Call, options: Options, source: str, destination: str) -> None:
+def _merge(call: Call, options: GivenOptions, source: str, destination: str) -> None:
     # rsync leaves a file's content alone when size and time agree, unless an earlier `touch` came between.
     touched = any(target.action == "metadata" for target in call.findings.targets.values())
     trusts_time = not touched and not options.has("-c", "-I", "--link-dest", "-H", "--delete-excluded")
@@ -143,7 +143,7 @@ def _merge(call: Call, options: Options, source: str, destination: str) -> None:
         call.inside(destination).doubt(places.TOO_MANY)
 
 
-def _merge_folder(call: Call, options: Options, source: str, destination: str) -> None:
+def _merge_folder(call: Call, options: GivenOptions, source: str, destination: str) -> None:
     call.metadata(destination)
     if not _deletes(options):
         return

@@ -1,7 +1,7 @@
 """sed: in-place editing, and the script commands that write files or run programs."""
 
 from shellguard.analysis.call import Call, Unknown, part_of
-from shellguard.analysis.options import Options, may_be_bsd, read_options
+from shellguard.analysis.options import GivenOptions, may_be_bsd, read_options
 from shellguard.analysis.rules.rule import rule
 
 _OPTIONS = """-n|--quiet|--silent --debug -e|--expression= -f|--file= --follow-symlinks -i|--in-place=? --posix
@@ -45,7 +45,7 @@ def sed(call: Call) -> None:
     _judge(call, read_options(call, _OPTIONS))
 
 
-def _as_bsd_reads_it(call: Call) -> Options | None:
+def _as_bsd_reads_it(call: Call) -> GivenOptions | None:
     """None where this is not BSD's sed, or that one would only fail."""
     if not may_be_bsd(call):
         return None
@@ -54,7 +54,7 @@ def _as_bsd_reads_it(call: Call) -> Options | None:
     return options if not options.strange and (has_files or not options.has("-i")) else None
 
 
-def _judge(call: Call, options: Options) -> None:
+def _judge(call: Call, options: GivenOptions) -> None:
     files = options.operands
     pieces = [_piece(call, name, value) for name, value in options.flags if name in ("-e", "-f")]
     if not pieces:

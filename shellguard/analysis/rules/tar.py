@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, FileText, Unknown
-from shellguard.analysis.options import Options, doubt_strange, may_be_bsd, read_options
+from shellguard.analysis.options import GivenOptions, doubt_strange, may_be_bsd, read_options
 from shellguard.analysis.rules.archives import tar_members
 from shellguard.analysis.rules.rule import rule
 
@@ -69,7 +69,7 @@ def tar(call: Call) -> None:
     _judge(call, read_options(call, _OPTIONS, gnu_args), is_bsd=False)
 
 
-def _judge(call: Call, options: Options, *, is_bsd: bool) -> None:
+def _judge(call: Call, options: GivenOptions, *, is_bsd: bool) -> None:
     archive = options.value("-f") or call.env.get("TAPE") or "-"
     if "TAR_OPTIONS" in call.env:
         call.doubt("TAR_OPTIONS may change what tar does")
@@ -112,7 +112,7 @@ def _write_archive(call: Call, archive: str, *, is_local: bool) -> None:
         call.write(archive)
 
 
-def _remove_sources(call: Call, inner: Call, options: Options) -> None:
+def _remove_sources(call: Call, inner: Call, options: GivenOptions) -> None:
     if options.has("-T"):
         call.doubt("tar removes the files on a list")
     # An operand that comes before -C is taken from where tar started.
@@ -124,7 +124,7 @@ def _remove_sources(call: Call, inner: Call, options: Options) -> None:
             call.delete(word, recursive=True)
 
 
-def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
+def _extract(call: Call, options: GivenOptions, archive: str, folder: str) -> None:
     strip = options.value("--strip-components") or "0"
     names = tar_members(call, archive) if strip.isdecimal() and len(strip) < 9 else None
     if options.has("-g"):
@@ -144,7 +144,7 @@ def _extract(call: Call, options: Options, archive: str, folder: str) -> None:
     places.unpack(call, folder, [name for name in stripped if name])
 
 
-def _selected(names: list[str], options: Options) -> list[str]:
+def _selected(names: list[str], options: GivenOptions) -> list[str]:
     """The members that the operands may ask for."""
     wanted = tuple(map(_comparable, options.operands))
     is_literal = not any(isinstance(word, Unknown) or set(word) & set("*?[\\^$") for word in options.operands)

@@ -3,7 +3,7 @@
 import re
 
 from shellguard.analysis.call import Call, Unknown, UnknownWord, part_of
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
 MAX_RUNS = 5000
@@ -43,7 +43,7 @@ def xargs(call: Call) -> None:
             inner.run([*command, *items[start : start + (size or 1)]])
 
 
-def _batch_size(options: Options, items: list[str] | None) -> int:
+def _batch_size(options: GivenOptions, items: list[str] | None) -> int:
     count = options.value("-n") or ""
     return int(count) if count.isdecimal() and len(count) < 9 else len(items or ())
 
@@ -54,7 +54,7 @@ def substitute(word: str, marker: str, item: str) -> str:
     return part_of(word if isinstance(word, Unknown) else item, word.replace(marker, item))
 
 
-def _items(call: Call, options: Options, *, by_line: bool) -> list[str] | None:
+def _items(call: Call, options: GivenOptions, *, by_line: bool) -> list[str] | None:
     file = options.value("-a")
     text = call.input() if file is None else call.read(file)
     if text is None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.options import Options, read_options
+from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.gitrepo.config import Setting, expand_path, normal_key, possible_values, read_config
 from shellguard.gitrepo.locate import Repository, find_repository, open_git_dir
 
@@ -18,7 +18,7 @@ class Git(NamedTuple):
     repository: Repository | None
     settings: list[Setting]
 
-    def options(self, known: str = "") -> Options:
+    def options(self, known: str = "") -> GivenOptions:
         """Only the options that matter need be listed: the trees cover whatever the others do."""
         return read_options(self.call, known, lenient=True)
 
@@ -45,7 +45,7 @@ class Git(NamedTuple):
         return [expand_path(value, home, base) for value in possible_values(self.settings, key)]
 
 
-def has_option(options: Options, names: str) -> bool:
+def has_option(options: GivenOptions, names: str) -> bool:
     """Whether one of these was given. git takes any unambiguous start of a long option."""
     wanted = names.split()
     return any(
@@ -54,7 +54,7 @@ def has_option(options: Options, names: str) -> bool:
     )
 
 
-def open_context(call: Call, options: Options) -> Git:
+def open_context(call: Call, options: GivenOptions) -> Git:
     """`options` are git's own, and their operands are the verb and its arguments."""
     for folder in options.values("-C"):
         call = call.inside(folder) if folder else call

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from shellguard.analysis import places
 from shellguard.analysis.call import Unknown, could_be_flag, part_of
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.options import Options
-from shellguard.analysis.rules.git.harmless import CONFIG_VALUES, DRY_RUNS
-from shellguard.analysis.rules.git.helpers import is_plain_setting, reconfiguring
+from shellguard.analysis.rules.git.configuring import configure
+from shellguard.analysis.rules.git.harmless import DRY_RUNS
 from shellguard.analysis.rules.git.invocation import Git, has_option
+from shellguard.analysis.rules.git.sending import push, send_email
 from shellguard.analysis.rules.git.untracked import scopes, untracked
 from shellguard.gitrepo.config import read_text
 from shellguard.gitrepo.index import tracked_paths
@@ -238,60 +238,6 @@ def _init(git: Git) -> None:
             call.write(places.join(git_dir, name), recursive=True)
 
 
-def _config(git: Git) -> None:
-    options = git.options(CONFIG_VALUES)
-    words = options.operands[1:] if options.operands[:1] in (["set"], ["unset"]) else options.operands
-    is_plain = len(words) in (1, 2) and is_plain_setting(words[0]) and not has_option(options, "--rename-section")
-    with reconfiguring(git, is_plain=is_plain):
-        _write_config(git, options)
-
-
-def _write_config(git: Git, options: Options) -> None:
-    call = git.call
-    if any(map(could_be_flag, options.strange)) or has_option(options, "-e --edit"):
-        git.doubt("which file git config changes is not known until it runs")
-    home = call.env.get("HOME", Unknown("$HOME"))
-    if file := options.value("-f") or call.env.get("GIT_CONFIG"):
-        call.write(file)
-    elif has_option(options, "--system"):
-        call.write(call.env.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"))
-    elif has_option(options, "--global"):
-        call.write(call.env.get("GIT_CONFIG_GLOBAL") or places.join(home, ".gitconfig"))
-        other = places.join(call.env.get("XDG_CONFIG_HOME") or places.join(home, ".config"), "git/config")
-        if places.exists(call, other):
-            call.write(other)
-    else:
-        git.changes_state()
-
-
-def _push(git: Git) -> None:
-    options = git.options("-o|--push-option= --repo= --receive-pack|--exec=")
-    remote, *refs = options.operands or ["the remote"]
-    deletes = has_option(options, "-d --delete --prune") or any(ref.startswith(":") and ref != ":" for ref in refs)
-    forces = has_option(options, "-f --force --force-with-lease --mirror") or any(ref.startswith("+") for ref in refs)
-    forces = forces or (not refs and _is_set_to_force(git, options.operands[:1]))
-    action = "deletes refs on" if deletes else "may overwrite history on" if forces else "publishes commits to"
-    git.call.effect("network", f"git push {action} {remote.rpartition('@')[2][:120]}", destructive=deletes or forces)
-    git.changes_state()
-
-
-def _is_set_to_force(git: Git, named: list[str]) -> bool:
-    """Whether the settings of the named remote, or else of any, make a plain push a forced one."""
-    for key, value, _ in git.settings:
-        remote, _, name = key.removeprefix("remote.").rpartition(".")
-        forces = (name == "push" and value.startswith("+")) or (
-            name == "mirror" and value in ("true", "yes", "on", "1")
-        )
-        if forces and key.startswith("remote.") and named in ([], [remote]):
-            return True
-    return False
-
-
-def _send_email(git: Git) -> None:
-    git.call.effect("network", f"git {git.verb} sends mail")
-    git.doubt(f"git {git.verb} may run other commands")
-
-
 def _format_patch(git: Git) -> None:
     options = git.options("-o|--output-directory= --output=")
     for word in options.values("--output"):
@@ -319,10 +265,10 @@ _SPECIAL: dict[str, Callable[[Git], None]] = {
     "worktree": _worktree,
     "clone": _clone,
     "init": _init,
-    "config": _config,
-    "push": _push,
-    "send-email": _send_email,
-    "imap-send": _send_email,
+    "config": configure,
+    "push": push,
+    "send-email": send_email,
+    "imap-send": send_email,
     "format-patch": _format_patch,
     "bundle": _bundle,
 }
