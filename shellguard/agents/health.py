@@ -11,12 +11,14 @@ from shellguard.agents.catalog import AGENTS, own_hooks, settings_file
 from shellguard.agents.documents import Document
 from shellguard.agents.vendor import Vendor
 from shellguard.capture.shims import is_shim
+from shellguard.capture.touches.library import SHIPPED
 from shellguard.errors import ShellguardError
 from shellguard.resources.files.scope import workspace_of
 from shellguard.settings import load_settings
 
 _HOOKS_ALONE = "commands and edits, and what scripts change in the workspace"
 _WITH_SHIMS = f"{_HOOKS_ALONE}; outside it, what they do through rm, mv and the other shims"
+_WITH_LIBRARY = "commands and edits, and by the preload library what their programs change, anywhere"
 _DEEP = "commands and edits, and whatever their processes change, anywhere"
 
 
@@ -42,6 +44,7 @@ class _Hooks(NamedTuple):
     missing_events: bool = False
     has_shims: bool = False
     is_deep: bool = False
+    has_library: bool = False
 
 
 def agent_statuses(env: Mapping[str, str], cwd: str) -> list[AgentStatus]:
@@ -73,7 +76,8 @@ def _look(agent: Vendor, path: str, scope: str) -> _Hooks | None:
         if (setup := plugins.setup_of(agent, path)) is None:
             return None
         program, has_shims = str(setup.get("program", "shellguard")), os.path.isdir(str(setup.get("shims")))
-        return _Hooks(path, scope, program, setup.get("tools") != [*agent.tools], has_shims, bool(setup.get("shell")))
+        is_deep, has_library = bool(setup.get("shell")), bool(setup.get("preload"))
+        return _Hooks(path, scope, program, setup.get("tools") != [*agent.tools], has_shims, is_deep, has_library)
     document = Document(path)
     hooks = [own_hooks(document.get("hooks", event)) for event in agent.moments]
     if not any(hooks):
@@ -83,7 +87,8 @@ def _look(agent: Vendor, path: str, scope: str) -> _Hooks | None:
     except ValueError:
         words = []
     program = next((word for word in words if word.endswith("shellguard")), "shellguard")
-    return _Hooks(path, scope, program, not all(hooks), agent.has_shims(document), agent.has_shell(document))
+    wired = agent.has_shims(document), agent.has_shell(document), agent.has_library(document)
+    return _Hooks(path, scope, program, not all(hooks), *wired)
 
 
 def _trouble(agent: Vendor, found: _Hooks, paths: list[str], env: Mapping[str, str]) -> tuple[str, str] | None:
@@ -108,8 +113,11 @@ def _coverage(agent: Vendor, found: _Hooks, env: Mapping[str, str]) -> tuple[str
     settings = load_settings(env)
     if found.is_deep and settings.deep:
         return _DEEP, None
-    can_deepen = settings.deep and agent.takes_shell
-    fix = f"shellguard install {agent.name}{found.scope}" if can_deepen else None
+    can_preload = agent.takes_library and settings.preload and os.path.exists(SHIPPED)
+    can_widen = (settings.deep and agent.takes_shell) or (can_preload and not found.has_library)
+    fix = f"shellguard install {agent.name}{found.scope}" if can_widen else None
+    if can_preload and found.has_library:
+        return _WITH_LIBRARY, fix
     if not agent.takes_shims:
         return _HOOKS_ALONE, None
     if (found.has_shims and settings.shims) or is_shim(_which("rm", env) or ""):

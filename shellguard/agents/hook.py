@@ -35,7 +35,7 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
         return ""
     owner = _introduce(event, env)
     if event.moment == "start":
-        event.vendor.start_session(env)
+        event.vendor.start_session(event.session, env)
         return ""
     warnings: list[Worded] = []
     if event.moment == "before" and event.changes_files:
@@ -112,7 +112,8 @@ def _before(event: HookEvent, env: "Env", owner: int | None, seconds: float) -> 
 def _caller(event: HookEvent, env: "Env") -> Caller:
     labels = event.vendor.name, event.session, event.turn
     tracing: Tracing = "left" if event.vendor.takes_shell else "cannot"
-    return Caller(event.cwd, dict(env), None, *labels, tracing=tracing, foreign=event.foreign)
+    preloads = event.vendor.takes_library and not event.foreign
+    return Caller(event.cwd, dict(env), None, *labels, tracing=tracing, foreign=event.foreign, preloads=preloads)
 
 
 def _finish(event: HookEvent, env: "Env", token: str, ended: Ended) -> Finished:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from shellguard.agents import plugins
 from shellguard.agents.catalog import own_hooks, own_program, settings_file
 from shellguard.agents.documents import Document, delete
-from shellguard.agents.shimming import Wiring
 from shellguard.agents.vendor import DROP_IN_SHELL, Vendor
+from shellguard.agents.wiring import Wiring
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.resources.context import Context
 from shellguard.settings import load_settings

@@ -6,8 +6,8 @@ from typing import Any
 
 from shellguard.agents import vendors
 from shellguard.agents.documents import delete, read_bytes, unusable, write_bytes
-from shellguard.agents.shimming import Wiring, usable_shims
 from shellguard.agents.vendor import TIMEOUT_SECONDS, Vendor
+from shellguard.agents.wiring import Wiring, usable_preload, usable_shims
 
 _SETUP = b"const setup = "
 
@@ -15,7 +15,9 @@ _SETUP = b"const setup = "
 def write(agent: Vendor, path: str, wiring: Wiring) -> bool:
     """Whether anything changed."""
     setup = {"program": wiring.program, "shell": wiring.shell, "shims": usable_shims(wiring.env)}
-    line = json.dumps({**setup, "tools": agent.tools, "seconds": TIMEOUT_SECONDS}).encode()
+    line = json.dumps(
+        {**setup, "preload": usable_preload(wiring.env), "tools": agent.tools, "seconds": TIMEOUT_SECONDS}
+    ).encode()
     source = files(vendors).joinpath(agent.plugin).read_bytes().replace(_SETUP + b"{}", _SETUP + line)
     old = read_bytes(path)
     if old and setup_of(agent, path) is None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from shellguard.agents.documents import Document
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.shimming import Wiring
+    from shellguard.agents.wiring import Wiring
 
     Payload = dict[str, Any]
     Env = Mapping[str, str]
@@ -117,6 +117,8 @@ class Vendor:
     blind_spot = ""
     is_tested = True
     takes_shims = True
+    # Its shell's environment can be set, so its commands can have the preload library.
+    takes_library = False
     # `install` can give it the drop-in shell, which `deep` needs.
     takes_shell = False
 
@@ -154,7 +156,7 @@ class Vendor:
         """The files that an edit will really change."""
         return event.paths
 
-    def start_session(self, env: "Env") -> None:
+    def start_session(self, session: str, env: "Env") -> None:
         """At the moment "start"."""
 
     def telling(self, event: HookEvent, message: str) -> "Reply":
@@ -179,6 +181,9 @@ class Vendor:
 
     def has_shims(self, settings: "Document") -> bool:
         return False
+
+    def has_library(self, settings: "Document") -> bool:
+        return self.takes_library
 
     def has_shell(self, settings: "Document") -> bool:
         return False

@@ -9,6 +9,7 @@ from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.cover import remove_cover
 from shellguard.capture.service_saving import changes_in_services
+from shellguard.capture.touches.following import has_seen_all
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.plan import Effect
 from shellguard.resources.context import Context
@@ -24,6 +25,7 @@ from shellguard.store.state import State, same
 from shellguard.system.processes import carrying, is_alive
 
 _FINISH_LOCKS = 64
+_LOSSES_WITHOUT_A_CHANGE = ("store", "foreign", "unheard")
 # An open checkpoint with no process to watch is given up after this long.
 _ABANDONED_SECONDS = 24 * 3600
 
@@ -49,6 +51,8 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
     if (found := journal.by_token(token)) is None:
         return None
     with store.lock(f"finish-{found.id % _FINISH_LOCKS}"), store.in_use():
+        if has_seen_all(context, found, ending.survivors):
+            ending = ending._replace(traced=True)
         if (checkpoint := journal.by_token(token)) is None:
             return None
         remove_cover(context, checkpoint)
@@ -59,7 +63,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
         after, spare_links = _release_links(context, checkpoint, after)
         parts = changes_in_services(context, checkpoint, is_late=ending.late) if is_first else {}
         effects = tuple(dict.fromkeys((*checkpoint.effects, *ending.effects)))
-        is_listed = bool(after.changes or effects or any(e.gap in ("store", "foreign") for e in after.unsaved))
+        is_listed = bool(after.changes or effects or any(e.gap in _LOSSES_WITHOUT_A_CHANGE for e in after.unsaved))
         with journal.transaction():
             if not is_listed and not ending.survivors:
                 journal.remove(checkpoint.id)

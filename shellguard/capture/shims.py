@@ -107,8 +107,10 @@ def _shim_text(name: str, store: str) -> str:
     # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.
     is_bash = sys.platform == "darwin" or os.path.realpath("/bin/sh").endswith("bash")
     header = f"#!/bin/sh{' -p' * is_bash}\n{_SIGNATURE}\n"
+    only_saves = name not in ("git", "shred")
+    header += "# the preload library may pass it by\n" * only_saves
     header += "".join(f"sg_{key}='" + value.replace("'", "'\\''") + "'\n" for key, value in facts.items())
-    parts = [] if name in ("git", "shred") else ["common/covered.sh"]
+    parts = ["common/covered.sh"] if only_saves else []
     return "\n".join([header, *map(_source, [*parts, f"programs/{PROGRAMS[name]}.sh", "common/shim.sh"])])
 
 

@@ -1,7 +1,11 @@
 """The program's first lines. Entrances that stand in front of every command are served without importing typer."""
 
 import gc
+import os
 import sys
+
+from shellguard.system.paths import store_home
+from shellguard.system.traced import pause_reports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +23,7 @@ def main() -> None:
         from shellguard.runner.run import run
 
         run(**options)
+    pause_reports(store_home(os.environ))
     if name == "hook" and arguments and not {"-h", "--help"} & set(arguments):
         from shellguard.cli import hook
 

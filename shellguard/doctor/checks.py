@@ -6,9 +6,11 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 
+from shellguard.agents.catalog import AGENTS
 from shellguard.agents.health import agent_statuses
 from shellguard.api import Guard
 from shellguard.capture.shims import MARKER, is_shim, shims_folder
+from shellguard.capture.touches.library import SHIPPED, usable_library
 from shellguard.doctor.drills import drill
 from shellguard.doctor.finding import Finding
 from shellguard.doctor.integration import check_shells
@@ -29,6 +31,7 @@ from shellguard.wire.transport import open_private, resident_status, run_folder
 Env = Mapping[str, str]
 
 _REINSTALL = "check that TMPDIR is writable and has room; if it is, install shellguard again from its checkout"
+_COMPILE = "install a C compiler and its headers (gcc and libc6-dev, for example), then install shellguard again"
 # Neither names its victim in a way that reading the command could follow.
 _THROUGH_A_SHIM = ("--", sys.executable, "-c", "import os, sys; os.execvp('rm', ['rm', sys.argv[1]])")
 _PAST_THE_SHIMS = ("--", sys.executable, "-c", "import os, sys; os.unlink(sys.argv[1])")
@@ -134,7 +137,7 @@ def _shims(env: Env, cwd: str) -> Iterator[Finding]:
         yield Finding("shims", "fault", f"{first} comes before them on PATH", f"put {quoted(folder)} first on PATH")
     elif _forbids_programs(tempfile.gettempdir()):
         yield Finding("shims", "off", "not tried, because the temporary folder is noexec", "set TMPDIR to another")
-    elif failure := drill(env, _THROUGH_A_SHIM):
+    elif failure := drill(env, _THROUGH_A_SHIM, preload=False):
         yield Finding("shims", "fault", f"what a script's rm deleted did not come back: {failure}", _REINSTALL)
     elif is_on_path:
         yield Finding("shims", "ok", "what a script's rm deleted came back; they are on this PATH")
@@ -154,6 +157,27 @@ def _are_current(folder: str) -> bool:
         return False
 
 
+def _preload(env: Env, _: str) -> Iterator[Finding]:
+    without = "what a program changes outside the workspace by itself is not saved"
+    if not load_settings(env).preload:
+        yield Finding("preload", "off", f"switched off, so {without}", "set preload = true")
+        return
+    try:
+        usable_library(store_home(env))
+    except OSError as error:
+        cause, fix = (str(error), _COMPILE) if sys.platform == "linux" else ("it needs Linux", None)
+        if os.path.exists(SHIPPED):
+            fix = "set SHELLGUARD_HOME to a folder with no space in its name, on a disk not mounted noexec"
+        yield Finding("preload", "off", f"the library is missing ({cause}), so {without}", fix)
+        return
+    if failure := drill(env, _PAST_THE_SHIMS):
+        yield Finding("preload", "fault", f"what a program deleted by itself did not come back: {failure}", _REINSTALL)
+    else:
+        agents = ", ".join(agent.name for agent in AGENTS.values() if agent.takes_library)
+        entrances = f"run, shellguard-bash, typed lines, the API, MCP and the hooks of {agents}"
+        yield Finding("preload", "ok", f"what a program deleted by itself came back; it acts in {entrances}")
+
+
 def _hooks(env: Env, cwd: str) -> Iterator[Finding]:
     agents = [agent for agent in agent_statuses(env, cwd) if agent.present or agent.installed]
     for agent in agents:
@@ -170,7 +194,7 @@ def _deep(env: Env, cwd: str) -> Iterator[Finding]:
     is_wanted = load_settings(env).deep
     if is_traced(store_home(env)):
         yield Finding("deep", "ok", "this very command is being traced")
-    elif not (reason := unavailable_reason() or drill(env, ["--deep", *_PAST_THE_SHIMS])):
+    elif not (reason := unavailable_reason() or drill(env, ["--deep", *_PAST_THE_SHIMS], preload=False)):
         use = "every opaque command uses it" if is_wanted else "it acts with run --deep only"
         yield Finding("deep", "ok", f"what a program deleted by itself came back; {use}")
     elif is_wanted:
@@ -187,6 +211,7 @@ _CHECKS: dict[str, Callable[[Env, str], Iterator[Finding]]] = {
     "store": _store,
     "resident": _resident,
     "shims": _shims,
+    "preload": _preload,
     "shell": check_shells,
     "hooks": _hooks,
     "deep": _deep,

@@ -16,15 +16,16 @@ class _Failed(Exception):
     pass
 
 
-def drill(env: Mapping[str, str], arguments: Sequence[str]) -> str | None:
+def drill(env: Mapping[str, str], arguments: Sequence[str], *, preload: bool = True) -> str | None:
     """Why the file did not come back, or None if it did.
 
     `arguments` are for `run`, and the file's path is added to them. It lies outside the workspace, where no snapshot
-    can stand in for the part on trial.
+    can stand in for the part on trial. Without `preload`, the library cannot either.
     """
     try:
         with tempfile.TemporaryDirectory(prefix="shellguard-doctor-", ignore_cleanup_errors=True) as folder:
-            _delete_and_restore(os.path.realpath(folder), env, arguments)
+            folder = os.path.realpath(folder)
+            _delete_and_restore(folder, {**_apart(env, folder), "SHELLGUARD_PRELOAD": str(preload)}, arguments)
     except _Failed as failure:
         return str(failure)
     except subprocess.TimeoutExpired:
@@ -40,7 +41,6 @@ def _delete_and_restore(folder: str, env: Mapping[str, str], arguments: Sequence
     with open(path, "wb") as file:
         file.write(_CONTENT)
         os.fchmod(file.fileno(), _MODE)
-    env = _apart(env, folder)
     warnings = _shellguard(["run", *arguments, path], workspace, env)
     if os.path.lexists(path):
         raise _Failed("the scratch file was not deleted")

@@ -41,6 +41,8 @@ class Caller(Value):
     foreign: bool = False
     # `cwd` is only the last folder in which the shell is known to have been.
     is_lost: bool = False
+    # The entrance can put the preload library into the command's environment.
+    preloads: bool = True
 
 
 class Line(Value):
@@ -94,6 +96,8 @@ class Begin(Value):
     unprotected: bool = False
     # The caller runs under `--deep`, whose supervisor saves whatever it changes, and keeps it out of the store.
     supervised: bool = False
+    # Other work has begun under this token already.
+    is_later: bool = False
 
 
 class Observed(Value):

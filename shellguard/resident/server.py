@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from shellguard.capture.touches.attendant import ATTENDANTS
 from shellguard.capture.watch import WATCHERS
 from shellguard.model.reply import ResidentStatus
 from shellguard.resident.chores import Chores
@@ -78,7 +79,7 @@ class Server:
         self._started = time.time()
         self._served = 0
         self._callers: set[_Peer] = set()
-        self._chores = Chores(home, lambda: bool(self._callers))
+        self._chores = Chores(home, lambda: bool(self._callers) or ATTENDANTS.are_busy())
         self._stopping = threading.Event()
 
     def serve(self) -> None:
@@ -94,8 +95,10 @@ class Server:
                 if time.monotonic() > next_tick:
                     next_tick = time.monotonic() + _TICK_SECONDS / 2
                     self._tick()
+        ATTENDANTS.hand_over()
 
     def _tick(self) -> None:
+        ATTENDANTS.beat()
         for caller in list(self._callers):
             with suppress(OSError, ValueError):
                 if caller.is_writable():
@@ -169,7 +172,7 @@ def main(home: str) -> None:
         listener.listen(_MAX_CALLERS)
         server = Server(home, listener)
     disk.remove(os.path.join(folder, ATTEMPT_MARKER))
-    WATCHERS.enabled = True
+    WATCHERS.enabled = ATTENDANTS.are_kept = True
     # Saving makes very many small tuples and no cycles, so frequent collection would only cost time.
     gc.set_threshold(50_000)
     server.serve()

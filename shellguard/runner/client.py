@@ -6,17 +6,21 @@ from shellguard.errors import ResidentError
 from shellguard.model.reply import Answer
 from shellguard.model.request import Caller, Operation
 from shellguard.system.paths import store_home
+from shellguard.system.traced import pause_reports, resume_reports
 from shellguard.wire.codec import read_reply, request_message
 from shellguard.wire.transport import UNANSWERED, ask_resident
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
 
     from shellguard.model.value import Value
     from shellguard.system.progress import Progress
     from shellguard.wire.codec import V
     from shellguard.wire.frames import Message
+
+    T = TypeVar("T")
 
 
 class Client:
@@ -56,7 +60,7 @@ class Client:
                 break
             from shellguard.resident.launch import launch
 
-            if not launch(self.home, self.caller.env, wait=self._is_patient):
+            if not self._unreported(lambda: launch(self.home, self.caller.env, wait=self._is_patient)):
                 break
         return None
 
@@ -66,7 +70,14 @@ class Client:
             raise ResidentError("the resident process is switched off, or cannot be reached from here", *hints)
         from shellguard.resident.handlers import handle
 
-        return handle(message, progress or (lambda _: None))
+        return self._unreported(lambda: handle(message, progress or (lambda _: None)))
+
+    def _unreported(self, work: "Callable[[], T]") -> "T":
+        pause_reports(self.home)
+        try:
+            return work()
+        finally:
+            resume_reports(self.home)
 
 
 def new_token() -> str:

@@ -16,6 +16,7 @@ from shellguard.runner.shell_scripts import shims_entry, word
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder
 from shellguard.system.text import printable, to_bytes
+from shellguard.system.variables import TOUCHES_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,10 +89,12 @@ def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
     """Standard input holds the line and then pairs of fields about the shell, each ended by a NUL."""
     line, *fields = os.fsdecode(sys.stdin.buffer.read()).split("\0")
     voice = _EditorVoice(said) if shell == "fish" else _PromptVoice(said)
-    caller = Caller(current_folder(), caller_environment(), int(pid), terminal=voice.is_terminal)
+    facts = _facts(line, zip(fields[::2], fields[1::2], strict=False))
+    # A shell that was opened before an upgrade may lack the function for it.
+    preloads = facts.pop("preloads", None) is not None
+    caller = Caller(current_folder(), caller_environment(), int(pid), terminal=voice.is_terminal, preloads=preloads)
     # A shell that `exec` has replaced knows its predecessor's line by the pid.
     guarded = GuardedRun(Client(caller), voice, f"line-{pid}-{new_token()}", approved=bool(approved))
-    facts = _facts(line, zip(fields[::2], fields[1::2], strict=False))
     try:
         guarded.begin(Line(line or _UNSEEN_LINE, shell, live=True, facts=facts))
     except ShellguardError as error:
@@ -103,6 +106,8 @@ def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
         _answer("opened", guarded.token)
         if shims := guarded.parts[0].prefixes.get("PATH"):
             _answer("shims", shims_entry(shims))
+        if TOUCHES_VARIABLE in (variables := guarded.parts[0].variables):
+            _answer("preload", variables["LD_PRELOAD"], variables[TOUCHES_VARIABLE])
         voice.tell(() if line else (_UNSEEN,))
     return 0
 

@@ -28,11 +28,13 @@ class Settings(NamedTuple):
     trust_seconds: float = 10
     exclude: tuple[str, ...] = ()
     on_unsaved: str = "refuse"
+    on_loss: str = "warn"
     # Kinds that are not listed warn.
     on_effect: tuple[tuple[EffectKind, str], ...] = ()
     allow_effects: tuple[str, ...] = ()
     resident: bool = True
     shims: bool = True
+    preload: bool = True
     deep: bool = False
     path_map: tuple[tuple[str, str], ...] = ()
     read_only: tuple[str, ...] = ()
@@ -210,10 +212,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "trust_seconds": _number,
     "exclude": _strings,
     "on_unsaved": lambda value: _choice(value, "refuse", "warn"),
+    "on_loss": lambda value: _choice(value, "warn", "ask", "refuse"),
     "on_effect": _on_effect,
     "allow_effects": _strings,
     "resident": _flag,
     "shims": _flag,
+    "preload": _flag,
     "deep": _flag,
     "path_map": _path_map,
     "read_only": _strings,

@@ -32,6 +32,7 @@ GAP_REASONS = {
     "special": "devices and kernel files are never read",
     "store": "it is / or holds the store",
     "unexported": "its copy was missing or damaged when it was exported",
+    "unheard": "shellguard was not answering when the command changed it",
     "unreadable": "it could not be read",
 }
 RENAMED, RETURNED = "renamed", "returned"

@@ -10,8 +10,8 @@ _KEPT = ("HOME", "LANG", "LC_", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "
 _SCRIPT = '(for limit in f t v d n; do ulimit -S -$limit "$(ulimit -H -$limit)"; done; exec "$@") &'
 
 
-def start_detached(module: str, *arguments: str) -> None:
-    """Run a module in a session of its own, as nobody's child, with none of the caller's descriptors."""
+def start_detached(module: str, *arguments: str, descriptors: tuple[int, ...] = ()) -> None:
+    """Run a module in a session of its own, as nobody's child, with no descriptors but those given."""
     subprocess.call(
         ["/bin/sh", "-c", _SCRIPT, "sh", sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
@@ -19,5 +19,6 @@ def start_detached(module: str, *arguments: str) -> None:
         stderr=subprocess.DEVNULL,
         cwd="/",
         env={name: value for name, value in os.environ.items() if name.startswith(_KEPT)},
+        pass_fds=descriptors,
         start_new_session=True,
     )

@@ -74,7 +74,10 @@ def _has_token(pid: int, token: str) -> bool:
             if not environment and os.path.exists(f"/proc/{pid}/exe"):
                 time.sleep(0.002)
                 environment = _read(f"/proc/{pid}/environ")
-            return f"{CHECKPOINT_VARIABLE}={token}\0".encode() in environment
+            # The preload library's address outlasts a cleared environment.
+            return any(
+                f"{start}{token}\0".encode() in environment for start in (CHECKPOINT_VARIABLE + "=", "/touches/")
+            )
         except OSError:
             return False
     import psutil

@@ -3,3 +3,5 @@
 CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
 # Holds the token of the checkpoint that `--unprotected` was given for.
 UNPROTECTED_VARIABLE = "SHELLGUARD_UNPROTECTED"
+# Where the preload library reports to. It ends in the token.
+TOUCHES_VARIABLE = "SHELLGUARD_TOUCHES"

@@ -1,4 +1,5 @@
 # The end of every shim: find the real program, and run it directly or through shellguard.
+# For a call that needs no saving, the preload library does the same without a shell (shims/native/shortcut.c).
 # Names start with sg_, because assigning to a variable that the caller exported would change the program's environment.
 
 # Sets sg_real to the next program of this name on PATH: the first one after the shim's folder, else one before it.

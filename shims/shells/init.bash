@@ -62,7 +62,7 @@ __shellguard_take_line() {
 # Prints the line, then what decides its meaning: a kind and name, then a value. Runs in a subshell.
 __shellguard_describe() {
 	local __sg_name __sg_words=
-	builtin printf '%s\0' "$__sg_line" functions "$(builtin compgen -A function)"
+	builtin printf '%s\0' "$__sg_line" preloads '' functions "$(builtin compgen -A function)"
 	for __sg_name in dotglob extglob globstar nocaseglob nocasematch nullglob; do
 		if builtin shopt -q "$__sg_name" 2>/dev/null; then builtin printf '%s\0\0' "option $__sg_name"; fi
 	done
@@ -126,11 +126,32 @@ __shellguard_opened() {
 }
 __shellguard_heard() { __shellguard_said=$1; }
 __shellguard_shims() { __shellguard_shims=$1 PATH=$1:$PATH; }
+__shellguard_preload() {
+	__shellguard_preloaded=yes __shellguard_outer_touches=${SHELLGUARD_TOUCHES-}
+	builtin export LD_PRELOAD="$1" SHELLGUARD_TOUCHES="$2"
+}
 __shellguard_waiting() { __shellguard_waiting=$1; }
+
+# Only our own entry goes, so what the line did to LD_PRELOAD stays. Inside a guarded command, that one's comes back.
+__shellguard_unload() {
+	local __sg_list=:${LD_PRELOAD-}:
+	__shellguard_preloaded=
+	if [[ -n $__shellguard_outer_touches ]]; then
+		SHELLGUARD_TOUCHES=$__shellguard_outer_touches
+		return 0
+	fi
+	local __sg_start=${__sg_list%/shellguard-preload*} __sg_end=${__sg_list##*/shellguard-preload}
+	if [[ $__sg_start != "$__sg_list" ]]; then
+		__sg_list=${__sg_start%[: ]*}${__sg_end#*.so} __sg_list=${__sg_list#[: ]} LD_PRELOAD=${__sg_list%:}
+		[[ -n $LD_PRELOAD ]] || builtin unset LD_PRELOAD
+	fi
+	builtin unset SHELLGUARD_TOUCHES
+}
 
 __shellguard_finish() {
 	local __sg_token=$__shellguard_token __sg_last=$__shellguard_line __sg_path=:${PATH-}: __sg_ours=:$__shellguard_shims: __sg_jobs
 	__shellguard_token='' __shellguard_line=''
+	[[ -z $__shellguard_preloaded ]] || __shellguard_unload
 	# Only our own entry goes, so what the line did to PATH stays. A saved PATH can bring it back lines later.
 	if [[ $__sg_path == *"$__sg_ours"* ]]; then
 		while [[ $__sg_path == *"$__sg_ours"* ]]; do __sg_path=${__sg_path%%"$__sg_ours"*}:${__sg_path#*"$__sg_ours"}; done
@@ -205,6 +226,7 @@ __shellguard_hook_prompt() {
 __shellguard_install() {
 	__shellguard_token='' __shellguard_line='' __shellguard_said='' __shellguard_jobs='' __shellguard_waiting=''
 	__shellguard_outer='' __shellguard_interrupt='' __shellguard_is_reading=''
+	__shellguard_preloaded='' __shellguard_outer_touches=''
 	__shellguard_entry='' __shellguard_entry_holds='' __shellguard_filters=() __shellguard_has_ps0=''
 	__shellguard_last_hook='{ __shellguard_ready "$(builtin trap -p DEBUG)"; } '$__shellguard_quietly
 	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) && builtin shopt -q promptvars; then
@@ -214,7 +236,7 @@ __shellguard_install() {
 	# `rm file; exit` never reaches a prompt. Neither does `exec bash`, whose line the new shell has to close.
 	__shellguard_chain EXIT "$(builtin trap -p EXIT)" '{ __shellguard_finish $?; } '"$__shellguard_quietly"
 	if [[ ${SHELLGUARD_CHECKPOINT-} == line-$$-* ]]; then
-		__shellguard_token=$SHELLGUARD_CHECKPOINT
+		__shellguard_token=$SHELLGUARD_CHECKPOINT __shellguard_preloaded=yes
 		__shellguard_finish 0 9>&2
 	fi
 }

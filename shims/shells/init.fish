@@ -11,7 +11,7 @@ end
 
 # Prints the line, then what decides its meaning: a kind and name, then a value.
 function __shellguard_describe --argument-names __sg_line __sg_abbreviations
-    printf '%s\0' $__sg_line
+    printf '%s\0' "$__sg_line" preloads ''
     for __sg_name in CDPATH (string sub -l 4000 -- $__sg_line | string match -ar '(?<=\$)[A-Za-z]\w*')
         set -q $__sg_name; or continue
         if test (count $$__sg_name) = 1; and not contains $__sg_name argv status pipestatus
@@ -76,6 +76,12 @@ function __shellguard_shims
     set -g __shellguard_shims $argv[1]
     set -gx PATH $argv[1] $PATH
 end
+function __shellguard_preload
+    set -g __shellguard_preloaded yes
+    set -g __shellguard_outer_touches $SHELLGUARD_TOUCHES
+    set -gx LD_PRELOAD $argv[1]
+    set -gx SHELLGUARD_TOUCHES $argv[2]
+end
 function __shellguard_waiting
     set -g __shellguard_waiting $argv[1]
 end
@@ -88,11 +94,24 @@ function __shellguard_tell
     set -g __shellguard_messages
 end
 
+# Only our own entry goes, so what the line did to LD_PRELOAD stays. Inside a guarded command, that one's comes back.
+function __shellguard_unload
+    set -eg __shellguard_preloaded
+    if test -n "$__shellguard_outer_touches"
+        set -gx SHELLGUARD_TOUCHES $__shellguard_outer_touches
+        return 0
+    end
+    set -gx LD_PRELOAD (string split -n : -- $LD_PRELOAD '' | string match -v '*/shellguard-preload*.so' | string join :)
+    test -n "$LD_PRELOAD"; or set -eg LD_PRELOAD
+    set -eg SHELLGUARD_TOUCHES
+end
+
 function __shellguard_finish --argument-names __sg_status
     set -l __sg_token $__shellguard_token
     set -l __sg_line $__shellguard_line
     set -g __shellguard_token
     set -g __shellguard_line
+    set -q __shellguard_preloaded; and __shellguard_unload
     # Only our own entry goes, so what the line did to PATH stays. A saved PATH can bring it back lines later.
     while set -l __sg_index (contains -i -- $__shellguard_shims $PATH)
         set -e PATH[$__sg_index]
@@ -175,5 +194,6 @@ end
 # `exec fish` never reaches a prompt, so the new shell closes that line.
 if test -z "$__shellguard_token"; and string match -q "line-$fish_pid-*" -- "$SHELLGUARD_CHECKPOINT"
     set -g __shellguard_token $SHELLGUARD_CHECKPOINT
+    set -g __shellguard_preloaded yes
     __shellguard_finish 0
 end

@@ -10,7 +10,7 @@ __shellguard_call() {
 # Prints the line, then what decides its meaning: a kind and name, then a value.
 __shellguard_describe() {
 	local __sg_name __sg_value
-	builtin print -rN -- "${1:#*$'\0'*}" functions "${(k)functions}"
+	builtin print -rN -- "${1:#*$'\0'*}" preloads '' functions "${(k)functions}"
 	for __sg_name in $__sg_options; do builtin print -rN -- "$__sg_name" ''; done
 	for __sg_name in CDPATH ${(u)=${1[1,4000]//[^A-Za-z0-9_]/ }}; do
 		[[ $__sg_name != ([0-9]*|_|IFS) ]] || continue
@@ -67,13 +67,31 @@ __shellguard_opened() {
 }
 __shellguard_heard() { __shellguard_said=$1; }
 __shellguard_shims() { __shellguard_shims=$1 PATH=$1:$PATH; }
+__shellguard_preload() {
+	__shellguard_preloaded=yes __shellguard_outer_touches=${SHELLGUARD_TOUCHES-}
+	builtin export LD_PRELOAD=$1 SHELLGUARD_TOUCHES=$2
+}
 __shellguard_waiting() { __shellguard_waiting=$1; }
+
+# Only our own entry goes, so what the line did to LD_PRELOAD stays. Inside a guarded command, that one's comes back.
+__shellguard_unload() {
+	local -a __sg_list=(${(s.:.)LD_PRELOAD})
+	__shellguard_preloaded=
+	if [[ -n $__shellguard_outer_touches ]]; then
+		SHELLGUARD_TOUCHES=$__shellguard_outer_touches
+		return 0
+	fi
+	LD_PRELOAD=${(j.:.)__sg_list:#*/shellguard-preload*.so}
+	[[ -n $LD_PRELOAD ]] || builtin unset LD_PRELOAD
+	builtin unset SHELLGUARD_TOUCHES
+}
 
 __shellguard_after() {
 	local __sg_status=$?
 	builtin emulate -L zsh
 	local __sg_token=$__shellguard_token __sg_line=$__shellguard_line
 	__shellguard_token='' __shellguard_line=''
+	[[ -z $__shellguard_preloaded ]] || __shellguard_unload
 	# Only our own entry goes, so what the line did to PATH stays. A saved PATH can bring it back lines later.
 	if ((${path[(Ie)$__shellguard_shims]})); then path=("${(@)path:#$__shellguard_shims}"); fi
 	if [[ -n $__sg_token ]]; then
@@ -91,10 +109,10 @@ __shellguard_leave() { ((ZSH_SUBSHELL)) || __shellguard_after; }
 
 if [[ -o interactive && -z ${__shellguard_token+loaded} ]]; then
 	typeset -g __shellguard_token='' __shellguard_outer='' __shellguard_line='' __shellguard_said=''
-	typeset -g __shellguard_jobs='' __shellguard_waiting=''
+	typeset -g __shellguard_jobs='' __shellguard_waiting='' __shellguard_preloaded='' __shellguard_outer_touches=''
 	# `exec zsh` never reaches a prompt, so the new shell closes that line.
 	if [[ ${SHELLGUARD_CHECKPOINT-} == line-$$-* ]]; then
-		__shellguard_token=$SHELLGUARD_CHECKPOINT
+		__shellguard_token=$SHELLGUARD_CHECKPOINT __shellguard_preloaded=yes
 		__shellguard_after
 	fi
 	# Innermost, so that what other hooks do is no part of the line.

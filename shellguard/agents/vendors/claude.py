@@ -7,8 +7,8 @@ from shellguard.system.text import quoted, to_bytes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
-    from shellguard.agents.shimming import Wiring
     from shellguard.agents.vendor import Env, HookEvent, Payload
+    from shellguard.agents.wiring import Wiring
 
 _SHELL_SETTING = ["env", "CLAUDE_CODE_SHELL"]
 
@@ -30,7 +30,7 @@ class Claude(Vendor):
     other_tools = ("ExitWorktree",)
     heard = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
     person_field, turn_end = "systemMessage", "Stop"
-    can_ask = uses_own_shell = announces_ends = takes_shell = True
+    can_ask = uses_own_shell = announces_ends = takes_shell = takes_library = True
     variable, folder, file, project_file = "CLAUDE_CONFIG_DIR", ".claude", "settings.json", ".claude/settings.json"
     next_step = "start a new session; it runs no hook until you have trusted the folder"
 
@@ -55,11 +55,11 @@ class Claude(Vendor):
         if event.tool == "ExitWorktree" and given.get("action") == "remove":
             event.command, event.workdir = _worktree_removal(event.cwd)
 
-    def start_session(self, env: "Env") -> None:
+    def start_session(self, session: str, env: "Env") -> None:
         """It runs the file that CLAUDE_ENV_FILE names before each command."""
-        from shellguard.agents.shimming import shims_line
+        from shellguard.agents.wiring import preload_line, shims_line
 
-        if not env.get("CLAUDE_ENV_FILE") or not (line := shims_line(env)):
+        if not env.get("CLAUDE_ENV_FILE") or not (line := shims_line(env) + preload_line(env, quoted(session))):
             return
         with open(env["CLAUDE_ENV_FILE"], "a+b") as file:
             file.seek(0)

@@ -10,8 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.agents.documents import Document
     from shellguard.agents.quick_json import Reply
-    from shellguard.agents.shimming import Wiring
     from shellguard.agents.vendor import Env, HookEvent, Payload
+    from shellguard.agents.wiring import Wiring
 
 _START_FILES, _START_FILE = ["terminal", "shell_init_files"], "shellguard-shims.sh"
 # What it reads while no start-up file is listed.
@@ -28,7 +28,7 @@ class Hermes(Vendor):
     }
     shell_tools, edit_tools, other_tools = ("terminal",), ("write_file", "patch"), ("execute_code",)
     heard = ("pre_llm_call",)
-    edits_through_shell = hides_folder = True
+    edits_through_shell = hides_folder = takes_library = True
     variable, folder, file = "HERMES_HOME", ".hermes", "config.yaml"
     next_step = "accept the hooks when Hermes asks, or pass --accept-hooks; until then it skips them without a word"
     blind_spot = "text typed into a process that is already running"
@@ -64,13 +64,14 @@ class Hermes(Vendor):
     def wire(self, settings: "Document", wiring: "Wiring | None") -> None:
         """The file lies beside its settings, so that its shell starts as before even when the store is gone."""
         from shellguard.agents.documents import delete, read_bytes, write_bytes
-        from shellguard.agents.shimming import shims_line
+        from shellguard.agents.wiring import preload_line, shims_line
 
         path = os.path.join(os.path.dirname(settings.path), _START_FILE)
         listed = settings.get(*_START_FILES) or []
         if not isinstance(listed, list):
             return
-        if not (line := wiring and shims_line(wiring.env)):
+        session = '"${HERMES_SESSION_ID-}"'
+        if not (line := wiring and shims_line(wiring.env) + preload_line(wiring.env, session, is_read_once=True)):
             if path in listed:
                 settings.remove([*_START_FILES, listed.index(path)])
             if os.path.lexists(path):
@@ -85,6 +86,11 @@ class Hermes(Vendor):
 
     def has_shims(self, settings: "Document") -> bool:
         return _START_FILE in str(settings.get(*_START_FILES))
+
+    def has_library(self, settings: "Document") -> bool:
+        from shellguard.agents.documents import read_bytes
+
+        return b"LD_PRELOAD" in read_bytes(os.path.join(os.path.dirname(settings.path), _START_FILE))
 
     def is_approved(self, settings: "Document", user_folder: str, env: "Env") -> bool:
         from shellguard.agents.documents import read_bytes

@@ -47,6 +47,13 @@ export const Shellguard = async ({ client, directory }) => {
         Object.assign(output.env, { SHELLGUARD_AGENT: "opencode", SHELLGUARD_SESSION: root(input.sessionID) })
       }
       if (setup.shims && existsSync(setup.shims)) output.env.PATH = `${setup.shims}:${output.env.PATH ?? process.env.PATH}`
+      const [library, sessions] = setup.preload ?? []
+      // The address exists only while a call that needs the library is open.
+      const address = library && input.sessionID && sessions + root(input.sessionID)
+      if (address && existsSync(address) && existsSync(library)) {
+        const others = output.env.LD_PRELOAD ?? process.env.LD_PRELOAD
+        Object.assign(output.env, { LD_PRELOAD: others ? `${others}:${library}` : library, SHELLGUARD_TOUCHES: address })
+      }
     },
     "chat.message": async (input, output) => {
       const prompt = output.parts.find((part) => part.type === "text" && !part.synthetic)?.text

@@ -21,7 +21,7 @@ class Opencode(Vendor):
     shell_tools, edit_tools = ("bash",), ("write", "edit", "multiedit", "patch", "apply_patch")
     heard = ("chat.message", "tool.execute.after")
     turn_end, person_field = "session.idle", "toast"
-    uses_own_shell = takes_shell = True
+    uses_own_shell = takes_shell = takes_library = True
     variable, folder, file = "XDG_CONFIG_HOME", ".config", "opencode/plugins/shellguard.js"
     project_file = ".opencode/plugins/shellguard.js"
     plugin = "opencode.js"

@@ -9,7 +9,7 @@ from itertools import islice
 from shellguard.resources.files.scope import can_snapshot
 from shellguard.settings import MEGABYTE
 
-# This many saves, one by one, show a pattern. The guesses then double with each one that proves too short.
+# This many saves, one by one, show a pattern. The guesses then grow with each one that proves too short.
 _PATTERN = 8
 _MOST_FILES, _MOST_BYTES, _SMALL_BYTES = 2048, 32 * MEGABYTE, MEGABYTE
 _ENTRIES_PER_FILE = 8
@@ -21,11 +21,14 @@ class ReadAhead:
         self._recent: deque[str] = deque(maxlen=_PATTERN)
         # Good guesses since the last miss.
         self.hits = 0
+        self._in_one_folder = 1
 
     def after_missing(self, path: str, room: float) -> list[str]:
         """Small files near `path`, within the folder that the latest saves have in common."""
         self._recent.append(os.path.dirname(path))
-        window, self.hits = min(max(2 * self.hits, _PATTERN), _MOST_FILES), self.hits // 2
+        # Within one folder the command may go in any order, so misses alone widen the guess.
+        self._in_one_folder = self._in_one_folder + 1 if self._recent.count(self._recent[-1]) == _PATTERN else 1
+        window, self.hits = min(max(4 * self.hits, _PATTERN * self._in_one_folder), _MOST_FILES), self.hits // 2
         top = os.path.commonpath(self._recent)
         if len(self._recent) < _PATTERN or not can_snapshot(top, self._env):
             return []

@@ -13,6 +13,19 @@ class _Mount(NamedTuple):
     place: str
 
 
+def our_names(pid: int, paths: list[str], our_mounts: str) -> list[str]:
+    """What has no name out here, such as a private tmpfs, holds none of the user's files, and is put under /proc."""
+    proc = f"/proc/{pid}"
+    try:
+        if os.readlink(proc + "/ns/mnt") != our_mounts:
+            return [outside_name(proc, path) or proc for path in paths]
+        root = os.readlink(proc + "/root").rstrip("/")
+    except OSError:
+        # It hides itself (see PR_SET_DUMPABLE), or it is gone.
+        return paths
+    return [root + path for path in paths]
+
+
 def outside_name(proc: str, path: str) -> str | None:
     """Our name for what the process at `proc` calls `path`. None if we have none."""
     theirs = _holder(_mounts(proc), path)

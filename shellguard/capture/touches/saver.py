@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from math import inf
 
 from shellguard.capture.before import listed, save_before
 from shellguard.capture.touches.ahead import ReadAhead
@@ -24,6 +25,8 @@ from shellguard.store.state import State
 from shellguard.system.paths import is_within, parents, store_home
 
 _GUESSES_LAST_SECONDS = 1
+# A file that the snapshot holds costs little, so guessing pays only after this many.
+_CHEAP_SAVES_PER_GUESS = 4
 
 
 class CheckpointGone(Exception):
@@ -39,13 +42,16 @@ class Saver:
         self.effects: list[Effect] = []
         with self.opened() as context:
             journal, checkpoint = context.store.journal, self.checkpoint(context)
-            self.seen = SeenPaths(context, checkpoint)
+            self._id, self.seen = checkpoint.id, SeenPaths(context, checkpoint)
             compared = (old for old in journal.snapshots(checkpoint.id) if old.root in checkpoint.compares)
             self._snapshots = {old: set(trees.gaps(journal, old)) for old in compared}
             self._room = context.cap - sum(_cost(state) for state, _ in journal.saved(checkpoint.id).values())
         # Saved on a guess, and taken out of the checkpoint again unless the command does touch them.
         self._guessed: dict[str, Stamped] = {}
-        self._guessed_at = 0.0
+        # Those of them that a snapshot holds, so that the journal has no row for them.
+        self._guessed_in_snapshot: set[str] = set()
+        self._new_guesses: dict[str, Stamped] = {}
+        self._guessed_at, self._cheap_saves = 0.0, 0
         self._ahead = ReadAhead(env, self._is_unseen)
         self._effects_written = 0
 
@@ -69,26 +75,47 @@ class Saver:
         if not (touches := [touch for touch in touches if not self._was_guessed(touch)]):
             return
         with self.opened() as context:
-            targets = [
-                self._target(touch) for touch in touches if not self._is_in_snapshot(context.store.journal, touch)
-            ]
-            if targets:
+            journal = context.store.journal
+            touches = [touch for touch in touches if not self._was_joined(journal, touch.path)]
+            if targets := [self._target(touch) for touch in touches if not self._is_in_snapshot(journal, touch)]:
                 with context.store.in_use():
                     self._save_now(context, targets, force)
+            elif len(touches) == 1:
+                self._guess_in_snapshot(journal, touches[0].path)
 
-    def flush(self, *, is_last: bool = False) -> None:
+    def take_new_guesses(self) -> list[tuple[str, bytes]]:
+        guesses, self._new_guesses = self._new_guesses, {}
+        return [(path, stamp) for path, (_, stamp) in guesses.items() if stamp]
+
+    def confirm_guess(self, target: Target) -> None:
+        if (entry := self._guessed.pop(path := target.path, None)) is None:
+            return
+        is_in_snapshot = path in self._guessed_in_snapshot
+        self._guessed_in_snapshot.discard(path)
+        self.seen.add(target, entry if is_in_snapshot else None)
+        self._ahead.hits += 1
+        self._guessed_at = time.monotonic()
+        self._room -= 0 if is_in_snapshot else _cost(entry[0])
+
+    def has_stale_guesses(self) -> bool:
+        return bool(self._guessed) and time.monotonic() - self._guessed_at > _GUESSES_LAST_SECONDS
+
+    def flush(self, *, drops_guesses: bool, with_effects: bool = True) -> None:
         """Record what has been batched."""
-        is_stale = is_last or time.monotonic() - self._guessed_at > _GUESSES_LAST_SECONDS
-        wrong = list(self._guessed) if is_stale else []
+        wrong = list(self._guessed) if drops_guesses else []
         # Until the command ends, its effects are for its entrance to report.
-        has_effects = self.seen.is_background and not is_last and len(self.effects) > self._effects_written
+        has_effects = self.seen.is_background and with_effects and len(self.effects) > self._effects_written
         if wrong or has_effects or self.seen.pending or self.seen.unsaved:
             with self.opened() as context, self._recording(context, wrong) as checkpoint:
                 if has_effects:
                     effects = tuple(dict.fromkeys((*checkpoint.effects, *self.effects)))
                     context.store.journal.update(checkpoint, effects=effects)
-        if has_effects or is_last:
+        if has_effects:
             self._effects_written = len(self.effects)
+
+    def take_effects(self) -> list[Effect]:
+        self._effects_written = len(self.effects)
+        return self.effects
 
     def forget(self, paths: list[str]) -> None:
         if paths:
@@ -108,28 +135,49 @@ class Saver:
     def _was_guessed(self, touch: Touch) -> bool:
         if (entry := self._guessed.get(touch.path)) is None or entry[1] != _stamp(touch.path):
             return False
-        del self._guessed[touch.path]
-        self.seen.add(self._target(touch))
-        self._ahead.hits += 1
-        self._guessed_at = time.monotonic()
-        self._room -= _cost(entry[0])
+        self.confirm_guess(self._target(touch))
         return True
 
+    def _was_joined(self, journal: Journal, path: str) -> bool:
+        """Whether a shim has added the path to the checkpoint since the command began."""
+        target = journal.target_covering(self._id, path)
+        if target and target.recursive:
+            self.seen.trees.add(target.path)
+        elif target and path not in self._guessed:
+            self.seen.add(target)
+        return self.seen.knows(path)
+
     def _is_in_snapshot(self, journal: Journal, touch: Touch) -> bool:
-        """If the supervisor dies before the batch is written, comparing snapshots still finds such a change."""
+        """If this process dies before the batch is written, comparing snapshots still finds such a change."""
         path = touch.path
+        if path in self._guessed or not (entry := self._from_snapshot(journal, path, touch.verb == "unlink")):
+            return False
+        self.seen.add(self._target(touch), self.seen.links.as_first_seen(path, entry))
+        return True
+
+    def _from_snapshot(self, journal: Journal, path: str, unlinks: bool) -> Stamped | None:
         for snapshot, gaps in self._snapshots.items() if not self.seen.is_background else ():
-            if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)) or path in self._guessed:
+            if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)):
                 continue
             state, old_stamp = trees.unchanged_since(journal, snapshot, path)
             if not state or state.gap or is_database(state) or not (stamp := _stamp(path)):
                 continue
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
-            is_link = is_held(state.content) and old_stamp == without_links(stamp) and touch.verb == "unlink"
-            if is_link or old_stamp == stamp:
-                self.seen.add(self._target(touch), self.seen.links.as_first_seen(path, (state, stamp)))
-                return True
-        return False
+            if old_stamp == stamp or (unlinks and is_held(state.content) and old_stamp == without_links(stamp)):
+                return state, stamp
+        return None
+
+    def _guess_in_snapshot(self, journal: Journal, path: str) -> None:
+        self._cheap_saves += 1
+        if self._cheap_saves % _CHEAP_SAVES_PER_GUESS == 0:
+            found = ((near, self._from_snapshot(journal, near, False)) for near in self._ahead.after_missing(path, inf))
+            guessed = {near: entry for near, entry in found if entry and entry[0] and entry[0].links == 1}
+            self._guessed_in_snapshot.update(guessed)
+            self._note_guesses(guessed)
+
+    def _note_guesses(self, guessed: dict[str, Stamped]) -> None:
+        self._guessed.update(guessed)
+        self._new_guesses, self._guessed_at = guessed, time.monotonic()
 
     def _save_now(self, context: Context, targets: list[Target], force: bool) -> None:
         # The cap is on all of a command's copies together.
@@ -146,8 +194,8 @@ class Saver:
             context.store.journal.add_targets(checkpoint.id, [*named, *guesses], saved | guessed)
         for target in before.targets:
             self.seen.add(target)
-        self._guessed.update(guessed)
-        self._guessed_at, self._room = time.monotonic(), room
+        self._note_guesses(guessed)
+        self._room = room
         self.effects += before.effects
 
     def _guess(self, context: Context, path: str, room: float, saved: dict[str, Stamped]) -> dict[str, Stamped]:
@@ -170,7 +218,8 @@ class Saver:
         batch, unsaved = list(seen.pending.copy()), list(seen.unsaved.copy())
         with journal.transaction():
             checkpoint = self.checkpoint(context)
-            dropped = [path for path in wrong_guesses if not seen.knows(path)]
+            in_journal = (path for path in wrong_guesses if path not in self._guessed_in_snapshot)
+            dropped = [path for path in in_journal if not seen.knows(path) and not self._was_joined(journal, path)]
             journal.forget_targets(checkpoint.id, dropped)
             kept = [(Target(path, "metadata"), seen.attributes[path]) for path in dropped if path in seen.attributes]
             _add(journal, checkpoint.id, (row for row in (*kept, *batch) if row[0].action == "metadata"))
@@ -185,10 +234,10 @@ class Saver:
             seen.unsaved.popleft()
         for path in wrong_guesses:
             del self._guessed[path]
+            self._guessed_in_snapshot.discard(path)
 
     def _is_unseen(self, path: str) -> bool:
-        is_noted = path in self._guessed or path in self.seen.attributes or path in self.seen.carried.paths
-        return not is_noted and not self.seen.knows(path)
+        return path not in self._guessed and self.seen.is_worth_a_guess(path)
 
 
 def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stamped | None]]) -> None:

@@ -69,6 +69,10 @@ class SeenPaths:
         is_settled = path in self._known and path not in self.carried.paths
         return is_settled or self.tree_around(path) is not None
 
+    def is_worth_a_guess(self, path: str) -> bool:
+        is_noted = path in self.attributes or path in self.carried.paths or self.knows(path)
+        return not is_noted and self._zones.of(path) in ("work", "scratch")
+
     def tree_around(self, path: str) -> str | None:
         """A folder at or above the path, within which nothing needs to be reported any more."""
         while path:

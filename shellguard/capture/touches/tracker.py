@@ -1,7 +1,7 @@
 """Follows one running command. Whatever sees its calls, seccomp or the preload library, brings them to `touch`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from shellguard.capture.touches.descriptors import files_being_written
@@ -9,7 +9,7 @@ from shellguard.capture.touches.renames import with_contents
 from shellguard.capture.touches.saver import CheckpointGone, Saver
 from shellguard.capture.touches.seen import StoreTouched
 from shellguard.errors import Refused, ShellguardError
-from shellguard.model.plan import Effect
+from shellguard.model.plan import Effect, Target
 from shellguard.model.touch import Touch
 from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.store.state import GAP_REASONS
@@ -57,9 +57,20 @@ class Tracker:
             with suppress(StoreTouched):
                 self.touch([Touch("write", path)], pid, force=True)
 
-    def flush(self) -> None:
+    def take_new_guesses(self) -> list[tuple[str, bytes]]:
+        """The paths and stamps of files that were saved because they seem to be next."""
+        return self._saver.take_new_guesses()
+
+    def confirm_guess(self, path: str, thread: int) -> None:
+        """The file was touched while it had the stamp with which it was saved."""
+        self._saver.confirm_guess(Target(path, "write"))
+        self.seen.attribute([path], thread)
+
+    def flush(self, before_dropping_guesses: Callable[[], object] = lambda: None) -> None:
         """Record what has been batched: touches that destroy nothing, or nothing that a snapshot lacks."""
-        self._saver.flush()
+        if drops_guesses := self._saver.has_stale_guesses():
+            before_dropping_guesses()
+        self._saver.flush(drops_guesses=drops_guesses)
 
     def tidy(self) -> bool:
         """Now and then, drop the files that have come and gone. If it did, every path has to be reported anew."""
@@ -72,9 +83,17 @@ class Tracker:
         self.seen.go_to_background(path for pid in survivors for path in files_being_written(pid).values())
         losses = list(self.seen.links.out_of_reach())
         self.seen.unsaved += losses
-        self._saver.flush(is_last=True)
-        self._saver.forget(self.seen.forget_routine())
+        self.record_all()
         return losses
+
+    def record_all(self) -> None:
+        """Leave the journal with every touch that counts, and with nothing that was saved just in case."""
+        self._saver.flush(drops_guesses=True, with_effects=False)
+        self._saver.forget(self.seen.forget_routine())
+
+    def take_effects(self) -> list[Effect]:
+        """For an entrance that reports them itself. Otherwise they are recorded once the command has ended."""
+        return self._saver.take_effects()
 
     def checkpoint(self) -> Checkpoint:
         with self._saver.opened() as context:

@@ -14,6 +14,7 @@ from shellguard.store.journal.query import Query, where
 from shellguard.store.records import Change, Checkpoint, Snapshot
 from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
 from shellguard.store.state import RENAMED, State, decode, encode, same_inode
+from shellguard.system.paths import parents
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
 Stamped = tuple[State | None, bytes | None]
@@ -142,6 +143,14 @@ class Journal:
         """What an open checkpoint did not copy, because it only moves."""
         query = f"SELECT path, state FROM saved WHERE checkpoint = ? AND state GLOB '- * {RENAMED} *'"
         return ((os.fsdecode(path), decode(state)) for path, state in self._db.execute(query, [checkpoint_id]))
+
+    def target_covering(self, checkpoint_id: int, path: str) -> Target | None:
+        """A target by which the content of a path is saved: a tree around it if there is one, or the path itself."""
+        names = [os.fsencode(name) for name in (path, *parents(path))]
+        among = f"checkpoint = ? AND path IN ({', '.join('?' * len(names))}) ORDER BY recursive DESC"
+        rows = self._db.execute(f"SELECT {codec.TARGET_COLUMNS} FROM targets WHERE {among}", [checkpoint_id, *names])
+        saving = (target for target in map(codec.read_target, rows) if target.action != "metadata")
+        return next((t for t in saving if t.threat == "any" and (t.recursive or t.path == path)), None)
 
     def held_links(self, checkpoint_id: int) -> list[tuple[bytes, str]]:
         """The path and key of each file that an open checkpoint saved by a hard link."""

@@ -184,7 +184,7 @@ class Supervisor:
         saw_all, self._saw_all = self._saw_all, True
         saw_all &= self._attempt(lambda: self._tell_losses(self._tracker.end(descendants() if stays else ())))
         saw_all &= not self._seen.has_overflowed
-        self._speaker.send("recorded", saw_all, stays, [tuple(effect) for effect in self._tracker.effects])
+        self._speaker.send("recorded", saw_all, stays, [tuple(effect) for effect in self._tracker.take_effects()])
         self._speaker.is_run_listening = False
         self._was_traced = saw_all
         if not self._is_run_there:
