@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterator
 
-from shellguard.model.request import Argv, Caller, Command, Line
+from shellguard.model.request import Argv, Caller, Command, Line, Paths
 from shellguard.syntax import nodes, parse
 
 # A program that cannot be told, or something that the shell may write by itself.
 UNKNOWN = None
 
 
-def first_programs(command: Command, caller: Caller) -> list[str | None]:
+def first_programs(command: Command | Paths, caller: Caller) -> list[str | None]:
+    if isinstance(command, Paths):
+        return [UNKNOWN]
     if isinstance(command, Argv):
         return [_find(command.words[0], caller.cwd, caller)]
     return list(_of_live_shell(command, caller)) if command.live else [_find("bash", caller.cwd, caller)]

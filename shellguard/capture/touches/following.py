@@ -36,7 +36,7 @@ def follow(request: Begin, token: str, *, is_opaque: bool) -> Following:
     home = store_home(request.caller.env)
     station = Station.find(home, token)
     with suppress(OSError):
-        if request.caller.preloads and not isinstance(request.work, Paths) and (station or is_opaque):
+        if request.caller.preloads and (is_opaque or (station and not isinstance(request.work, Paths))):
             library = usable_library(home)
             return _follow(request, library, station or _open(request, home, token))
     if station and is_opaque:
@@ -70,7 +70,6 @@ def _open(request: Begin, home: str, token: str) -> Station:
 
 def _follow(request: Begin, library: Library, station: Station) -> Following:
     caller, work, board = request.caller, request.work, station.board
-    assert not isinstance(work, Paths)
     welcomes = {library.welcome_of(path) if path else Welcome.IGNORES_IT for path in first_programs(work, caller)}
     # An agent's shell that adopts a call has the library in it, whatever the hook made of the line.
     board.has_doubts = welcomes != {Welcome.LOADS_IT} or (board.has_doubts and request.standing != "adopt")
