@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from shellguard.capture.shims import ensure_shims, login_script
-from shellguard.capture.touches.following import Following, follow
+from shellguard.capture.touches.following import Following, follow, make_way
 from shellguard.model.phrases.guarding import ABOUT_SNAPSHOTS, DEEP_BREAKS_SUDO, DEEP_NOT_HERE
 from shellguard.model.plan import Plan
 from shellguard.model.remark import Remark, worded
@@ -27,6 +27,8 @@ def instructions(
     wants_trace = is_opaque and wait and caller.tracing != "left" and (settings.deep or caller.tracing == "asked")
     obstacle = DEEP_NOT_HERE() if caller.tracing == "cannot" else DEEP_BREAKS_SUDO() if plan.privileged else None
     trace = wants_trace and obstacle is None
+    if trace and token:
+        make_way(request, token)
     library = follow(request, token, is_opaque=is_opaque) if token and settings.preload and not trace else Following({})
     needless = [remark for remark in remarks if (trace or library.is_whole) and remark.phrase in ABOUT_SNAPSHOTS]
     said = [remark for remark in remarks if remark not in needless]

@@ -1,6 +1,7 @@
 """Listens on the store's socket, and answers each caller on a thread of its own."""
 
 import gc
+import importlib
 import os
 import select
 import signal
@@ -172,6 +173,8 @@ def main(home: str) -> None:
         listener.listen(_MAX_CALLERS)
         server = Server(home, listener)
     disk.remove(os.path.join(folder, ATTEMPT_MARKER))
+    # Now, while the files are still those of this build.
+    importlib.import_module("shellguard.capture.touches.reports")
     WATCHERS.enabled = ATTENDANTS.are_kept = True
     # Saving makes very many small tuples and no cycles, so frequent collection would only cost time.
     gc.set_threshold(50_000)

@@ -81,3 +81,14 @@ def test_past_the_limit_only_older_files_are_recorded(home, documents, monkeypat
     tracker.end(())
     guard.finish(ending(token))
     assert (tracker.seen.has_overflowed, changed()) == (True, ["a", "b", "c", "documents/report.txt"])
+
+
+def test_what_an_install_adds_is_not_copied_and_yet_undone_exactly(project, tmp_path):
+    code = "os.makedirs('project/node_modules/a'); os.chdir('project/node_modules/a')\n"
+    python(code + "for name in 'abc': open(name, 'wb').write(os.urandom(1_000_000))")
+    assert sum(path.stat().st_size for path in (tmp_path / "store/store").rglob("*")) < 1_000_000
+    bash("touch node_modules/a/a; echo patch >> node_modules/a/b")
+    shellguard("undo", status=3)
+    assert os.listdir("node_modules/a") == ["b"]
+    shellguard("redo")
+    assert (project / "node_modules/a/c").stat().st_size == 1_000_000

@@ -166,3 +166,58 @@ def test_on_a_terminal_the_user_is_asked(too_big, answer):
         tty.send(answer + "\n")
         tty.rest()
     assert (too_big.stat().st_size == 0) == (answer == "y")
+
+
+@pytest.mark.parametrize(
+    "ending", ["input()", "os.fork() and sys.exit(); open('gate').read()"], ids=["running", "left"]
+)
+def test_a_path_can_be_restored_while_the_program_lives(home, documents, ending):
+    os.mkfifo(home / "gate")
+    code = f"os.remove({REPORT}); print(flush=True); os.closerange(1, 3); {ending}"
+    with start_python(code) as command:
+        command.stdout.readline()
+        try:
+            shellguard("restore", documents / "report.txt")
+        finally:
+            command.communicate("\n") if ending == "input()" else (home / "gate").write_text("")
+    assert (documents / "report.txt").read_text() == "report\n"
+
+
+@pytest.mark.parametrize("place", ["documents", "project"])
+def test_files_saved_on_a_guess_are_claimed_only_if_they_are_touched(home, documents, place):
+    for number in range(300):
+        (home / place / f"{number}.txt").write_text("old")
+    code = f"""
+time.sleep(0.05); os.chdir('{place}')
+for n in range(100): os.remove(f'{{n}}.txt')
+print(flush=True); input()
+for n in range(100, 200): open(f'{{n}}.txt', 'w').write('new'); open(f'{{n}}.new', 'w')
+"""
+    with start_python(code) as command:
+        command.stdout.readline()
+        for number in range(150, 250):
+            (home / place / f"{number}.txt").write_text("theirs")
+        assert command.communicate("\n") == ("", "")
+    assert len(changed()) == 300
+    shellguard("undo")
+    assert [(home / place / f"{n}.txt").read_text() for n in range(300)] == ["old"] * 150 + ["theirs"] * 100 + [
+        "old"
+    ] * 50
+
+
+def test_a_file_that_is_renamed_onto_a_new_one_is_still_saved(home, documents):
+    before = fingerprint(home)
+    code = "os.chdir('documents'); open('x', 'w'); os.rename('report.txt', 'b'); open('report.txt', 'w')\n"
+    python(code + "os.rename('b', 'report.txt'); open('report.txt', 'w')")
+    shellguard("undo")
+    assert fingerprint(home) == before
+
+
+def test_a_shim_is_passed_by_only_when_it_has_nothing_to_save(home, documents):
+    before = fingerprint(home)
+    script = (
+        "echo > own; sed -i '1e env | grep -c SHIM_TRIED' own; cat own; rm -f own absent; rm ../documents/report.txt"
+    )
+    assert guarded(f'$(echo sh) -c "{script}"').stdout.split()[0] == "0"
+    shellguard("undo")
+    assert fingerprint(home) == before

@@ -8,6 +8,8 @@ from shellguard.syntax import nodes, parse
 
 # A program that cannot be told, or something that the shell may write by itself.
 UNKNOWN = None
+# Some systems have programs of these names, but it is the shell that acts.
+_BUILTINS = ("cd", "command", "fc", "fg", "time")
 
 
 def first_programs(command: Command | Paths, caller: Caller) -> list[str | None]:
@@ -33,12 +35,15 @@ def _of_live_shell(line: Line, caller: Caller) -> Iterator[str | None]:
                 if any(word.source.startswith(("PATH", "LD_", "SHELLGUARD_")) for word in assignments):
                     yield UNKNOWN
                 texts = [_literal(word) for word in words]
-                if texts and (texts[0] is None or {f"alias {texts[0]}", f"function {texts[0]}"} & line.facts.keys()):
-                    yield UNKNOWN
-                elif len(texts) == 2 and texts[0] == "cd" and texts[1]:
+                if len(texts) == 2 and texts[0] == "cd" and texts[1] and texts[1] != "-" and _is_plain("cd", line):
                     cwd = os.path.join(cwd, _at_home(texts[1], caller))
-                elif texts and texts[0]:
-                    yield _find(_at_home(texts[0], caller), cwd, caller)
+                elif texts:
+                    name = texts[0] if texts[0] not in _BUILTINS else None
+                    yield _find(_at_home(name, caller), cwd, caller) if name and _is_plain(name, line) else UNKNOWN
+
+
+def _is_plain(name: str, line: Line) -> bool:
+    return f"alias {name}" not in line.facts and f"function {name}" not in line.facts
 
 
 def _within(top: object) -> Iterator[object]:
@@ -54,7 +59,8 @@ def _within(top: object) -> Iterator[object]:
 
 def _literal(word: nodes.Word) -> str | None:
     texts = [part.value for part in word.parts if isinstance(part, nodes.Text)]
-    return "".join(texts) if len(texts) == len(word.parts) else None
+    is_pattern = any(isinstance(p, nodes.Text) and not p.quoted and set(p.value) & set("*?{") for p in word.parts)
+    return "".join(texts) if len(texts) == len(word.parts) and not is_pattern else None
 
 
 def _at_home(path: str, caller: Caller) -> str:

@@ -44,6 +44,13 @@ def follow(request: Begin, token: str, *, is_opaque: bool) -> Following:
     return Following({})
 
 
+def make_way(request: Begin, token: str) -> None:
+    """`--deep` takes over a call for which a hook has opened a station."""
+    if request.standing == "adopt" and (station := Station.find(store_home(request.caller.env), token)):
+        station.end(())
+        station.dismantle()
+
+
 def has_seen_all(context: Context, checkpoint: Checkpoint, survivors: Sequence[str]) -> bool:
     """Bring the checkpoint up to date with its station, if it has one, and tell whether that heard every change."""
     if (station := Station.find(context.store.home, checkpoint.token or "")) is None:
@@ -108,5 +115,6 @@ def _admit(context: Context, checkpoint: Checkpoint, missed: list[str], *, was_e
             coverage = "workspace" if checkpoint.coverage == "traced" else checkpoint.coverage
             journal.update(checkpoint, unsaved=unsaved, coverage=coverage)
     gap = next((entry for entry in checkpoint.unsaved if entry.gap in ("home", "late", "space")), None)
-    if gap and not was_expected and not (checkpoint.token or "").startswith(HOOK_PREFIX):
+    was_told = was_expected or checkpoint.state != "running" or (checkpoint.token or "").startswith(HOOK_PREFIX)
+    if gap and not was_told:
         relay(context.store.home, checkpoint, None, worded([PARTLY_UNSEEN(path=gap.path, reason=gap.reason)]))

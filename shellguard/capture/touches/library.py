@@ -66,6 +66,8 @@ def _load(path: str, home: str) -> Library:
 @lru_cache(maxsize=8)
 def _loaded(path: str) -> Library:
     """Loading it here also proves that a command can, which a `noexec` mount would prevent."""
-    import ctypes
-
+    try:
+        import ctypes
+    except ImportError:
+        raise OSError("this Python was built without ctypes") from None
     return Library(path, ctypes.CDLL(path).shellguard_welcome)

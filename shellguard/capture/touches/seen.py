@@ -205,7 +205,8 @@ class SeenPaths:
         verb, path = touch[:2]
         if zone == "churn" or (verb not in ("unlink", "move") and self._in_cache(path)):
             return True
-        is_new = info.st_mtime > self._started and not stat.S_ISDIR(info.st_mode) and path not in self._appended_to
+        is_new = min(info.st_mtime, info.st_ctime) > self._started and not stat.S_ISDIR(info.st_mode)
+        is_new = is_new and path not in self._appended_to
         if zone == "work":
             return is_new and self.has_overflowed
         if verb == "append" and not is_new:

@@ -1,12 +1,14 @@
 """Finds what became of the paths that a command named."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.moves.whereabouts import followed, nearest
 from shellguard.resources.files.reader import describe, look, read_file, recognise, stamp_of, unpack
+from shellguard.resources.files.scope import is_rebuildable
 from shellguard.resources.files.survey import Sighting, survey
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import LARGE_BYTES, Batch, is_held
@@ -26,12 +28,21 @@ def observe_targets(context: Context, batch: Batch, targets: list[Target], saved
     found = _look_again(context, targets, saved)
     room = min(context.room_for_extras(), _AFTER_STATE_BYTES)
     changes = []
+
+    @cache
+    def is_rebuilt(folder: str) -> bool:
+        return bool(folder) and (is_rebuilt(folder.rpartition("/")[0]) or is_rebuildable(folder))
+
     for path, before, (stamp, gap, cost, _) in _touched(context, saved, found):
         after: State | None
         if stamp is None:
             after = None
         elif cost is None or gap:
             after = describe(path, stamp, gap)
+        elif before is None and is_rebuilt(path.rpartition("/")[0]):
+            # What an install or a build has added would fill the store. Its hash tells whether it was edited since.
+            after = _read_after(context, None, path, stamp, None)
+            after = after and after._replace(gap="rebuildable" if after.gap == "large" else after.gap)
         elif not (after := recognise(path, stamp, context.store.objects, [before])):
             after = _read_after(context, batch if cost <= room else None, path, stamp, before)
             room -= cost
