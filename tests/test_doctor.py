@@ -45,7 +45,7 @@ def test_faults_fail_it_with_their_fixes_and_the_users_shims_log_nothing(tmp_pat
 
 
 def test_a_drill_fails_when_nothing_saved_the_file():
-    assert drill(os.environ, ["--", sys.executable, "-c", "import os, sys; os.unlink(sys.argv[1])"])
+    assert drill(os.environ, ["--", sys.executable, "-c", "import os, sys; os.unlink(sys.argv[1])"], preload=False)
     assert drill(os.environ, ["--", "true"]) == "the scratch file was not deleted"
 
 

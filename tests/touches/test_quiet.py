@@ -68,7 +68,7 @@ def test_files_that_come_and_go_are_forgotten(project, monkeypatch):
     with guard.open_context(os.environ, "/") as context:
         assert len(context.store.journal.saved(1)) < 50
     tracker.end(())
-    guard.finish(ending(token, traced=True))
+    guard.finish(ending(token))
     assert changed() == ["project/stays"]
 
 
