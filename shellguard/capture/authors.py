@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from shellguard.capture.handing_on import until_handed_on
 from shellguard.capture.touches.station import Station
 from shellguard.capture.watch import WATCHERS
 from shellguard.errors import MissingCopy
@@ -13,18 +14,24 @@ from shellguard.resources.sqlite import holds_pages, is_database, is_log_index
 from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import State, same, same_inode
+from shellguard.store.state import same_inode
 from shellguard.system.paths import is_within
 from shellguard.system.processes import Writer, carrying, open_writers
 
 
 def attribute(context: Context, checkpoint: Checkpoint, changes: dict[str, Change]) -> dict[str, Change]:
-    # A command whose coverage is complete has changed only what it named, and soon after naming it.
-    others = neighbours(context, checkpoint) if changes and checkpoint.coverage != "complete" else None
-    changes = _until_handed_on(context, checkpoint, others or [], changes)
-    if all(change.author == "named" for change in changes.values()):
+    is_all_named = all(change.author == "named" for change in changes.values())
+    # A command whose coverage is complete has changed its paths soon after naming them.
+    if not changes or (is_all_named and checkpoint.coverage == "complete"):
         return changes
-    others = neighbours(context, checkpoint) if others is None else others
+    others = neighbours(context, checkpoint)
+    changes = until_handed_on(context.store.journal, checkpoint, others, changes)
+    return changes if is_all_named else _with_authors(context, checkpoint, others, changes)
+
+
+def _with_authors(
+    context: Context, checkpoint: Checkpoint, others: list[Checkpoint], changes: dict[str, Change]
+) -> dict[str, Change]:
     # Asked first, because that also brings their targets up to date.
     unseen = [other for other in others if _share_a_workspace(checkpoint, other) and not _is_seen_whole(context, other)]
     theirs, is_alone = claimed_by(context, checkpoint, others), not unseen
@@ -67,33 +74,6 @@ def claimed_by(context: Context, checkpoint: Checkpoint, others: list[Checkpoint
             # A git command that has yet to record its changes names the whole of its repository's state.
             claims += [Target(git_dir, "write", recursive=True) for git_dir in other.git_dirs]
     return Names(claims)
-
-
-def _until_handed_on(
-    context: Context, checkpoint: Checkpoint, others: list[Checkpoint], changes: dict[str, Change]
-) -> dict[str, Change]:
-    """Where later commands took a path over, this one's change ends where theirs began.
-
-    That is all of it for an agent or a shell, whose library also sees what the guarded commands inside it do.
-    """
-    spans: dict[str, tuple[State | None, State | None, bool]] = {}
-    for other in sorted((other for other in others if other.id > checkpoint.id), key=lambda other: other.id):
-        is_inner = other.parent == checkpoint.token or (other.session and other.session == checkpoint.session)
-        for path, before, after, author, *_ in context.store.journal.changes(other.id):
-            if path in changes and (author == "named" or (is_inner and author != "witness")):
-                first = spans.get(path, (before, after, bool(is_inner)))
-                spans[path] = first[0], after, first[2]
-    result = changes.copy() if spans else changes
-    for path, (start, end, is_inner) in spans.items():
-        own = changes[path]
-        if own.author != "named" or not same(own.after, end):
-            continue
-        if same(own.before, start) and is_inner:
-            del result[path]
-        elif start and not start.gap and not same(own.before, start) and start.mtime_ns >= checkpoint.started * 1e9:
-            is_later = own.before is None or start.mtime_ns > own.before.mtime_ns
-            result[path] = own._replace(after=start) if is_later else own
-    return result
 
 
 def _is_seen_whole(context: Context, other: Checkpoint) -> bool:

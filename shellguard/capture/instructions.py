@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from shellguard.capture.shims import ensure_shims, login_script
-from shellguard.capture.touches.following import Following, follow, make_way
+from shellguard.capture.touches.following import Following, follow
 from shellguard.model.phrases.guarding import ABOUT_SNAPSHOTS, DEEP_BREAKS_SUDO, DEEP_NOT_HERE
 from shellguard.model.plan import Plan
 from shellguard.model.remark import Remark, worded
@@ -24,24 +24,30 @@ def instructions(
         variables[UNPROTECTED_VARIABLE] = token or ""
     shims = opaque_additions(caller, settings) if is_opaque else Begun()
 
-    wants_trace = is_opaque and wait and caller.tracing != "left" and (settings.deep or caller.tracing == "asked")
-    obstacle = DEEP_NOT_HERE() if caller.tracing == "cannot" else DEEP_BREAKS_SUDO() if plan.privileged else None
-    trace = wants_trace and obstacle is None
-    if trace and token:
-        make_way(request, token)
-    library = follow(request, token, is_opaque=is_opaque) if token and settings.preload and not trace else Following({})
+    trace, obstacles = _tracing(caller, settings, plan) if is_opaque and wait else (False, [])
+    library = (
+        follow(request, token, is_opaque=is_opaque, is_deep=trace) if token and settings.preload else Following({})
+    )
     needless = [remark for remark in remarks if (trace or library.is_whole) and remark.phrase in ABOUT_SNAPSHOTS]
     said = [remark for remark in remarks if remark not in needless]
     return Begun(
         token,
         wait,
-        worded([obstacle, *said] if wants_trace and obstacle else said),
+        worded([*obstacles, *said]),
         variables | shims.variables | library.variables,
         shims.prefixes,
         watch=is_opaque and wait,
         trace=trace,
         if_untraced=worded(needless if trace else []),
     )
+
+
+def _tracing(caller: Caller, settings: Settings, plan: Plan) -> tuple[bool, list[Remark]]:
+    """Whether to run it under `--deep`, and why not if that was wanted."""
+    if caller.tracing == "left" or not (settings.deep or caller.tracing == "asked"):
+        return False, []
+    obstacles = [DEEP_NOT_HERE()] if caller.tracing == "cannot" else [DEEP_BREAKS_SUDO()] if plan.privileged else []
+    return not obstacles, obstacles
 
 
 def opaque_additions(caller: Caller, settings: Settings) -> Begun:

@@ -12,7 +12,7 @@ from shellguard.capture.hooked import hooked_checkpoint
 from shellguard.capture.service_saving import save_services
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
-from shellguard.capture.touches.station import Station
+from shellguard.capture.touches.following import catch_up
 from shellguard.errors import WAY_OUT, Refused
 from shellguard.model.labels import Labels, labels_of
 from shellguard.model.plan import Effect, Plan
@@ -36,9 +36,7 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
     workspace = caller.workspace or workspace_of(caller.cwd, caller.env)
     if host and host.token != request.token:
         plan, workspace = without_own_files(context, host, plan, workspace)
-        # The first state seen of a path is the one that counts.
-        if station := Station.find(context.store.home, host.token or ""):
-            station.flush()
+        catch_up(context.store.home, host.token)
     with context.store.in_use():
         taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
         try:

@@ -34,12 +34,16 @@ def _of_live_shell(line: Line, caller: Caller) -> Iterator[str | None]:
             case nodes.Simple(assignments, words):
                 if any(word.source.startswith(("PATH", "LD_", "SHELLGUARD_")) for word in assignments):
                     yield UNKNOWN
-                texts = [_literal(word) for word in words]
-                if len(texts) == 2 and texts[0] == "cd" and texts[1] and texts[1] != "-" and _is_plain("cd", line):
-                    cwd = os.path.join(cwd, _at_home(texts[1], caller))
-                elif texts:
-                    name = texts[0] if texts[0] not in _BUILTINS else None
-                    yield _find(_at_home(name, caller), cwd, caller) if name and _is_plain(name, line) else UNKNOWN
+                match [_literal(word) for word in words]:
+                    case ["cd", str(folder)] if folder != "-" and _is_plain("cd", line):
+                        cwd = os.path.join(cwd, _at_home(folder, caller))
+                    case [name, *_]:
+                        yield _started_by(name, cwd, line, caller)
+
+
+def _started_by(name: str | None, cwd: str, line: Line, caller: Caller) -> str | None:
+    is_program = name and name not in _BUILTINS and _is_plain(name, line)
+    return _find(_at_home(name, caller), cwd, caller) if name and is_program else UNKNOWN
 
 
 def _is_plain(name: str, line: Line) -> bool:

@@ -31,10 +31,16 @@ class Following(NamedTuple):
     is_whole: bool = False
 
 
-def follow(request: Begin, token: str, *, is_opaque: bool) -> Following:
+def follow(request: Begin, token: str, *, is_opaque: bool, is_deep: bool) -> Following:
     """Open the checkpoint's station if it needs one. The command still runs if that fails."""
     home = store_home(request.caller.env)
     station = Station.find(home, token)
+    if is_deep:
+        if station and request.standing == "adopt":
+            # The hook could not know that the shell would trace its call.
+            station.end(())
+            station.dismantle()
+        return Following({})
     with suppress(OSError):
         if request.caller.preloads and (is_opaque or (station and not isinstance(request.work, Paths))):
             library = usable_library(home)
@@ -44,11 +50,10 @@ def follow(request: Begin, token: str, *, is_opaque: bool) -> Following:
     return Following({})
 
 
-def make_way(request: Begin, token: str) -> None:
-    """`--deep` takes over a call for which a hook has opened a station."""
-    if request.standing == "adopt" and (station := Station.find(store_home(request.caller.env), token)):
-        station.end(())
-        station.dismantle()
+def catch_up(home: str, token: str | None) -> None:
+    """Before anything else adds to the checkpoint, since the first state seen of a path is the one that counts."""
+    if station := Station.find(home, token or ""):
+        station.flush()
 
 
 def has_seen_all(context: Context, checkpoint: Checkpoint, survivors: Sequence[str]) -> bool:
