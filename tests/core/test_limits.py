@@ -51,10 +51,10 @@ def test_a_large_file_is_unknown_to_the_snapshot(project, guard, monkeypatch, ei
     assert guard.undo().exit_status == 0
     moved = Selection(guard.run("perl -e 'rename qw(big moved)'"))
     assert [(entry.result, os.path.basename(entry.path)) for entry in guard.undo(moved).paths] == [
-        ("unsaved", "big"),
-        ("unsaved", "moved"),
+        ("restored", "big"),
+        ("removed", "moved"),
     ]
-    assert os.path.getsize("moved") == 2 << 20
+    assert os.path.getsize("big") == 2 << 20
 
 
 def test_git_saves_edits_in_a_large_tracked_file(project, guard, monkeypatch):
