@@ -169,7 +169,7 @@ class NetChange:
 class Loss:
     """What one command lost in one way."""
 
-    kind: Literal["unsaved", "effect", "discarded", "deleted", "emptied"]
+    kind: Literal["unsaved", "effect", "discarded", "deleted", "replaced", "emptied"]
     checkpoint: int
     command: str
     # A folder that went whole stands for its contents, and ends in a slash.

@@ -15,7 +15,7 @@ from shellguard.store import disk
 from shellguard.store.content.objects import is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_emptied, is_folder, same_content
-from shellguard.system.text import count, relative, size
+from shellguard.system.text import count, quoted, relative, size
 
 _WORTH_TELLING = 100 * MEGABYTE
 _LONGEST_NAME = 40
@@ -52,10 +52,11 @@ def _emptied(own: list[Change], checkpoint: Checkpoint) -> list[Remark]:
     paths = [c.path for c in saved if is_emptied(c.before, c.after)]
     if not paths or checkpoint.kind == "edit":
         return []
-    what = relative(min(paths), checkpoint.cwd) + (
-        f" and {count(len(paths) - 1, 'more file')} are" if paths[1:] else " is"
-    )
-    return [say.EMPTIED(what=what, id=checkpoint.id)]
+    name = relative(min(paths), checkpoint.cwd)
+    if paths[1:]:
+        return [say.EMPTIED(what=f"{name} and {count(len(paths) - 1, 'more file')} are", undo=checkpoint.id)]
+    typed = quoted(f"./{name}" if name.startswith("-") else name)
+    return [say.EMPTIED(what=f"{name} is", undo=f"{checkpoint.id} {typed}")]
 
 
 def _rebuildable_losses(own: list[Change], warned: set[str], moves: Moves, cwd: str) -> list[Remark]:

@@ -19,11 +19,10 @@ from shellguard.store.journal import Journal, searching
 from shellguard.store.journal.searching import Ends
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, is_emptied, is_folder, same_content
-from shellguard.system.paths import parents
 from shellguard.system.text import quoted
 
-LossKind = Literal["unsaved", "effect", "discarded", "deleted", "emptied"]
-_WORST_FIRST: tuple[LossKind, ...] = ("unsaved", "effect", "discarded", "deleted", "emptied")
+LossKind = Literal["unsaved", "effect", "discarded", "deleted", "replaced", "emptied"]
+_WORST_FIRST: tuple[LossKind, ...] = ("unsaved", "effect", "discarded", "deleted", "replaced", "emptied")
 _RESETS_FILES = re.compile(r"\bgit\b.*\b(?:checkout|restore|reset|switch|read-tree)\b", re.DOTALL)
 _DROPS_COMMITS = re.compile(r"\bgit\b.*\b(?:stash\s+(?:drop|clear)|branch\s+-\w*D)\b", re.DOTALL)
 _NAMED_PATHS = 3
@@ -71,10 +70,9 @@ def losses(journal: Journal, commands: Sequence[Checkpoint], net: Sequence[Ends]
         if change.path not in told:
             groups[kind, number].append(change)
     for (kind, number), changes in groups.items():
-        if files := sum(not is_folder(change.before) and not entry_of(change.unit) for change in changes):
+        files = sum(not is_folder(change.before) and not entry_of(change.unit) for change in changes)
+        if files or any(change.unit for change in changes):
             found.append(Loss(kind, by_id[number], _outermost(changes), files))
-        elif any(change.unit for change in changes):
-            found.append(Loss(kind, by_id[number], _outermost(changes)))
     return sorted(found, key=lambda loss: (_WORST_FIRST.index(loss.kind), -loss.checkpoint.id))
 
 
@@ -92,19 +90,33 @@ def _beyond_files(command: Checkpoint) -> Iterator[Loss]:
 
 def _destroyed(net: Sequence[Ends]) -> Iterator[tuple[LossKind, int, Change]]:
     """A file that was only moved is not lost, nor one that is back."""
-    arrived = {
-        mark for first, last, _ in net if not same_content(first.before, last.after) for mark in _marks(last.after)
-    }
+    arrived = {mark for a, b, _ in net if not same_content(a.before, b.after) for mark in _marks(b.after)}
+    origins = {_stamp(first.before): first.path for first, _, _ in net if first.before}
     for first, last, number in net:
-        before = first.before
-        if before is None or before.gap or last.author == "shared":
+        # It came from another path, where it was before all of the work.
+        is_arrival = first.after is not None and origins.get(_stamp(first.after), first.path) != first.path
+        before = last.before if is_arrival and last is not first else first.before
+        if before is None or before.gap or before.moved or last.author == "shared":
             continue
-        if last.after is None:
-            # One file of a repository comes and goes with its daily work.
-            if arrived.isdisjoint(_marks(last.before)) and _is_gone(entry_at(last.path, last.unit)):
-                yield "deleted", number, last._replace(before=before)
-        elif not last.unit and is_emptied(before, last.after) and _is_empty(last.path):
-            yield "emptied", number, last
+        if kind := _kind_of_loss(before, last, is_arrival and last is first, arrived):
+            yield kind, number, last if before is last.before else last._replace(before=before)
+
+
+def _stamp(state: State) -> tuple[int, ...]:
+    return state.device, state.inode, state.mtime_ns
+
+
+def _kind_of_loss(before: State, last: Change, is_moved_over: bool, arrived: set[object]) -> LossKind | None:
+    if (last.before and last.before.moved) or (arrived and not arrived.isdisjoint(_marks(last.before))):
+        return None
+    if last.after is None:
+        # One file of a repository comes and goes with its daily work.
+        return None if os.path.lexists(entry_at(last.path, last.unit)) else "deleted"
+    if entry_of(last.unit):
+        return None
+    if is_moved_over and not same_content(before, last.after):
+        return "replaced"
+    return "emptied" if not last.unit and is_emptied(before, last.after) and _is_empty(last.path) else None
 
 
 def _marks(state: State | None) -> list[object]:
@@ -112,13 +124,9 @@ def _marks(state: State | None) -> list[object]:
     if state is None or state.kind != "file":
         return []
     return [
-        (state.device, state.inode, state.mtime_ns, state.size),
+        _stamp(state),
         *[state.content] * bool(state.size and state.content),
     ]
-
-
-def _is_gone(path: str) -> bool:
-    return not os.path.lexists(path)
 
 
 def _is_empty(path: str) -> bool:
@@ -127,7 +135,7 @@ def _is_empty(path: str) -> bool:
 
 def _outermost(changes: Sequence[Change]) -> tuple[str, ...]:
     folders = {change.path for change in changes if is_folder(change.before)}
-    tops = (change.path for change in changes if folders.isdisjoint(parents(change.path)))
+    tops = (change.path for change in changes if change.path.rpartition("/")[0] not in folders)
     return tuple(path + "/" * (path in folders) for path in tops)
 
 

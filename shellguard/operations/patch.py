@@ -48,6 +48,9 @@ def show_together(
     if not checkpoints[1:]:
         return show(context, checkpoints[0], paths)
     ends = ends_of_changes(context.store.journal, [checkpoint.id for checkpoint in checkpoints])
+    if any(state and state.moved for each in ends for change in each[:2] for state in change[1:3]):
+        # A name means different files before and after a move, so the patches follow one another.
+        return (patch for checkpoint in reversed(checkpoints) for patch in show(context, checkpoint, paths))
     changes = [last._replace(before=first.before) for first, last, _ in ends if not same(first.before, last.after)]
     return patches(select.only(changes, paths), checkpoints[-1].workspace, stored(context))
 

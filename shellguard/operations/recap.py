@@ -29,6 +29,7 @@ class NetChange(NamedTuple):
     change: ChangeKind
     # As in the log: "file", "folder" and so on, or for a whole unit its kind.
     type: str
+    moved_to: str = ""
 
 
 class Recap(NamedTuple):
@@ -52,7 +53,7 @@ class Recap(NamedTuple):
             "since": time_json(self.commands[-1].started) if self.commands else None,
             "prompt": readable(self.prompts[-1]) if self.prompts else None,
             "prompts": [readable(prompt) for prompt in self.prompts],
-            "changes": [{**change._asdict(), **path_json(change.path)} for change in self.changes],
+            "changes": [{**path_json(c.path), "change": c.change, "type": c.type} for c in self.changes],
             "losses": [loss.json(cwd) for loss in self.losses],
             "unsaved": [{**path_json(gap.path), "reason": gap.reason, "changed": True} for gap in unsaved],
             "effects": [effect_json(effect) for effect in self.effects],
@@ -92,7 +93,7 @@ def recap(journal: Journal, commands: Sequence[Checkpoint]) -> Recap:
     net = [each for each in ends if not same(each.first.before, each.last.after)]
     seen = dict.fromkeys((command.session, command.turn) for command in reversed(commands))
     prompts = [prompt for labels in seen if (prompt := turns.prompt_of(journal, *labels))]
-    return Recap(commands, prompts, _entries(net), losses(journal, commands, net))
+    return Recap(commands, prompts, _entries(net), losses(journal, commands, ends))
 
 
 def _taken_back(journal: Journal, command: Checkpoint) -> Iterator[str]:
@@ -111,5 +112,7 @@ def _entries(net: Sequence[Ends]) -> list[NetChange]:
                 unit.address, NetChange(unit.address, kind if path == unit.address else "modified", unit.kind)
             )
         else:
-            entries[path] = NetChange(path, kind, (last.after or before or State("unknown")).kind)
+            entries[path] = NetChange(
+                path, kind, (last.after or before or State("unknown")).kind, before.moved if before else ""
+            )
     return list(entries.values())

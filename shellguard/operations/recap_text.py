@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.operations.losses import Loss
-from shellguard.operations.recap import Recap
+from shellguard.operations.recap import NetChange, Recap
+from shellguard.resources.files.moves.whereabouts import ends_of, nearest
 from shellguard.resources.table import RESOURCES
 from shellguard.system.paths import parents
 from shellguard.system.text import count, printable, quoted, relative, shorten
@@ -74,15 +75,29 @@ def _names(paths: Sequence[str], cwd: str, width: int) -> str:
     return ", ".join(names)
 
 
-def _changed(recap: Recap, cwd: str, in_full: bool) -> Iterator[str]:
+def _beside_losses(recap: Recap) -> list[NetChange]:
+    """A folder that came or went with its files needs no mention."""
     lost = {path.rstrip("/") for loss in recap.losses for path in loss.paths}
     filled = {change.path.rpartition("/")[0] for change in recap.changes}
-    rest = [c for c in recap.changes if c.path not in lost and not (c.type == "folder" and c.path in filled)]
-    rest = [c for c in rest if c.change != "deleted" or lost.isdisjoint(parents(c.path))]
+    rest = (c for c in recap.changes if c.path not in lost and (c.type != "folder" or c.path not in filled))
+    return [c for c in rest if c.change != "deleted" or lost.isdisjoint(parents(c.path))]
+
+
+def _changed(recap: Recap, cwd: str, in_full: bool) -> Iterator[str]:
+    rest = _beside_losses(recap)
+    present = {c.path for c in recap.changes if c.change != "deleted"}
+    moves = {c.path: c.moved_to for c in recap.changes if c.moved_to in present}
+    ends = ends_of(moves)
+    rest = [c for c in rest if c.change == "modified" or not nearest(c.path, ends)]
+    yield from _rows("moved", [f"{old} to {relative(new, cwd)}" for old, new in moves.items()], cwd, in_full)
     for kind, label in (("modified", "modified"), ("added", "added"), ("deleted", "removed")):
         paths = [c.path + "/" * (c.type == "folder") + _title(c.type) for c in rest if c.change == kind]
-        for group in [[path] for path in paths] if in_full else [paths] * bool(paths):
-            yield f"  {label:<9}  {_names(group, cwd, _WIDTH)}"
+        yield from _rows(label, paths, cwd, in_full)
+
+
+def _rows(label: str, paths: list[str], cwd: str, in_full: bool) -> Iterator[str]:
+    for group in [[path] for path in paths] if in_full else [paths] * bool(paths):
+        yield f"  {label:<9}  {_names(group, cwd, _WIDTH)}"
 
 
 def _title(kind: str) -> str:

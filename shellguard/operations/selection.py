@@ -70,7 +70,7 @@ def labelled(context: Context, selection: Selection, query: Query) -> Query:
 def _match(context: Context, column: str, wanted: str, known: Query) -> tuple[str | None, str]:
     """A turn belongs to its session: two sessions may both have a turn "1"."""
     if wanted == "last":
-        pairs = _seen(context, column, known._replace(kinds=WORK))[:1]
+        pairs = _last(context, column, known._replace(kinds=WORK))
     else:
         for narrowed in (known._replace(place=None), known):
             pairs = [pair for pair in _seen(context, column, narrowed) if pair[1].startswith(wanted)]
@@ -84,6 +84,22 @@ def _match(context: Context, column: str, wanted: str, known: Query) -> tuple[st
         hint = "give more of its name" + (", or add --session" if column == "turn" else "")
         raise UsageError(f"{printable(wanted)} matches more than one {column}: {printable(', '.join(names))}", hint)
     return pairs[0]
+
+
+def _last(context: Context, column: str, query: Query) -> list[tuple[str | None, str]]:
+    """The first of `_seen`, without reading all of history."""
+    journal = context.store.journal
+    newest = journal.find(query._replace(having=column, limit=1))
+    for labels, cwd, after in turns.sightings(journal, query.agent, query.session):
+        if newest and after < newest[0].id:
+            break
+        if (name := getattr(labels, column)) and (
+            query.place is None
+            or is_within(cwd, query.place)
+            or (labels.session and journal.find(query._replace(session=labels.session, limit=1)))
+        ):
+            return [(labels.session, name)]
+    return [(checkpoint.session, getattr(checkpoint, column)) for checkpoint in newest]
 
 
 def _seen(context: Context, column: str, query: Query) -> list[tuple[str | None, str]]:

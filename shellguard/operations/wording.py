@@ -28,14 +28,16 @@ def headline(report: Report) -> list[str]:
 
 def _heading(report: Report, tried: Tried) -> str:
     checkpoint, attempt, leaves_files = tried
-    verb = _verb(report, report.kind, has_taken=attempt.took)
+    # A `restore` took no checkpoint back, so to take it back is to undo it.
+    kind = report.kind if checkpoint.undid else "undo"
+    verb = _verb(report, kind, has_taken=attempt.took)
     if not attempt.took and not attempt.kept and (checkpoint.undone or checkpoint.taken_back or not checkpoint.effects):
-        verb = f"Nothing {'left ' * checkpoint.undone}to {report.kind} of"
+        verb = f"Nothing {'left ' * checkpoint.undone}to {kind} of"
     elif attempt.took and (leaves_files or checkpoint.effects_beside(attempt.services)):
         verb += " part of"
     elif (checkpoint.undone and checkpoint.kept) or checkpoint.taken_back:
         verb += " the rest of"
-    if report.kind == "redo":
+    if kind == "redo":
         return f"{verb} what checkpoint {checkpoint.id} took back"
     return f"{verb} {checkpoint.id}: {shorten(printable(checkpoint.command), 90)}"
 

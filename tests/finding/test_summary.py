@@ -63,6 +63,15 @@ def test_git_loses_only_what_no_commit_holds(project, lines, expected):
     assert lost(turn="t") == expected
 
 
+def test_moves_lose_only_what_they_replace_or_what_goes_afterwards(project):
+    for line in ("mv draft.txt a", "mv a b", "rm b", "mv out results", "mv HISTORY settings.conf"):
+        api.run(line)
+    for line in ("echo x > scratch", "mv scratch .secret", "mv lib old", "rm -r old"):
+        api.run(line)
+    assert lost() == [("deleted", "old"), ("deleted", "b"), ("replaced", "settings.conf")]
+    assert "out to results" in api.summary().text and "Moved out to results" in api.show(turn="t")
+
+
 def test_what_cannot_come_back_is_first(project, monkeypatch):
     monkeypatch.setenv("SHELLGUARD_EXCLUDE", '["*.conf"]')
     api.run("rm settings.conf")

@@ -130,6 +130,19 @@ def test_a_whole_project_comes_back_without_what_had_gone_before(project, guard,
     bash("diff -r project copy")
 
 
+@pytest.mark.parametrize("removal", ["rm -r lib", "rm -r lib/*", "rm -r lib; mkdir lib"])
+def test_a_folder_comes_back_whatever_was_saved_since(project, guard, removal):
+    before = fingerprint(project)
+    api.snapshot()
+    guard.run(removal)
+    api.snapshot()
+    api.restore("lib")
+    assert fingerprint(project) == before
+    assert "Undid 4: restore" in api.redo().text and not Path("lib/main.txt").exists()
+    api.restore("lib")
+    assert fingerprint(project) == before
+
+
 def test_a_repository_that_is_there_is_left_alone(project, guard):
     taken = api.snapshot()
     bash("git commit -qam three; rm draft.txt")
@@ -167,6 +180,23 @@ def test_nothing_is_written_through_a_folder_that_became_a_symlink(project, guar
     bash("mkdir ~/elsewhere; ln -s ~/elsewhere lib")
     assert "is now a symlink" in shellguard("restore", "lib/main.txt", status=3).stdout
     assert not list((home / "elsewhere").iterdir())
+
+
+def test_a_copy_of_a_large_file_leaves_the_saved_version_alone(project, guard):
+    Path("large").write_bytes(b"x" * LARGE_BYTES)
+    guard.run("rm large")
+    api.restore("large", to="copy")
+    bash("echo changed > copy")
+    assert api.restore("large").complete and Path("large").stat().st_size == LARGE_BYTES
+
+
+def test_what_was_moved_is_not_brought_back_twice(project, guard):
+    guard.run("mv out results")
+    assert "moved out to results" in shellguard("restore", "out", status=1).stderr
+    api.snapshot()
+    number = guard.run("mv lib/main.txt lib/new.txt; mv lib/inner lib/deep")
+    assert api.restore("lib").id is None
+    assert api.cat("lib/main.txt", at=number) == Path("lib/new.txt").read_bytes()
 
 
 def test_other_places(project, guard, home):
@@ -218,6 +248,7 @@ def test_what_is_forgotten_is_not_found(project, guard):
         (["cat", "draft.txt", "--at", "99"], 1, "no checkpoint 99"),
         (["cat", "lib"], 1, "was a folder"),
         (["restore", "draft.txt", "unheard-of"], 1, "no version of unheard-of"),
+        (["restore", "draft.txt", "--to", "/dev/stdout"], 2, "shellguard cat"),
         (["log", "--since", "2026-13-01"], 2, "as a time"),
     ],
 )

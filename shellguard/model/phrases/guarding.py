@@ -41,7 +41,7 @@ NOT_RECORDED = Phrase("not-recorded", "what the command changed is not recorded 
 HINT = Phrase("hint", "{hint}")
 CHANGED_UNSAVED = Phrase("changed-unsaved", "changed, but not saved: {path} ({reason})")
 SAVED = Phrase("saved", "saved {what}; to take it back: shellguard undo {id}", "note")
-EMPTIED = Phrase("emptied", "{what} now empty; to take that back: shellguard undo {id}")
+EMPTIED = Phrase("emptied", "{what} now empty; to take that back: shellguard undo {undo}")
 EDITED = Phrase("edited", "to take it back: shellguard undo {id}", "note")
 GONE_REBUILDABLE = Phrase(
     "gone-rebuildable", "{path} is gone and was not saved, because it can be rebuilt: {hint}", "note"

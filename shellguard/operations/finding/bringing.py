@@ -13,6 +13,7 @@ from shellguard.operations.finding.past import Glimpse, Moment, Past, moment_of
 from shellguard.operations.finding.recall import Recalled, recall
 from shellguard.operations.report import Report, path_results
 from shellguard.resources.context import Context
+from shellguard.resources.files.scope import is_kernel_path
 from shellguard.resources.files.verdicts import Options, kept
 from shellguard.resources.scene import Scene
 from shellguard.resources.sqlite import Sqlite, files_of
@@ -55,7 +56,8 @@ def bring_back(context: Context, wanted: Wanted, record: Checkpoint, options: Op
         for recalled, place in zip(found, _places(context, found, wanted.to, record.cwd), strict=True):
             goals.add(recalled, place)
         done, verdicts, _ = session.restore(context, record, goals.plan, options._replace(merge=False))
-    notes = [note for recalled in found for note in _origin(recalled, record.cwd)]
+    acts = any(verdict.acts for verdict in verdicts.values())
+    notes = [_origin(recalled, record.cwd) for recalled in found if acts]
     paths = path_results(verdicts, [])
     return Report(done and done.id, "undo", options.dry_run, (), paths, (), tuple(notes[:5]), is_of_versions=True)
 
@@ -81,12 +83,14 @@ def _places(context: Context, found: Sequence[Recalled], to: str | None, cwd: st
         raise UsageError("two of the paths have the same name, and would land on each other", "restore them one by one")
     if any(is_within(each, context.store.home) for each in places):
         raise UsageError(f"{printable(to)} is inside the store", "choose another place")
+    if is_kernel_path(place) or is_kernel_path(to):
+        raise UsageError(f"{printable(to)} is no place for a file", "to print a version: shellguard cat PATH")
     return places
 
 
-def _origin(recalled: Recalled, cwd: str) -> Iterator[str]:
+def _origin(recalled: Recalled, cwd: str) -> str:
     glimpse = max(recalled.glimpses.values(), key=lambda glimpse: glimpse.order)
-    yield f"{relative(recalled.top, cwd)} is the version of {short_time(glimpse.time)}"
+    return f"{relative(recalled.top, cwd)} is as it was saved at {short_time(glimpse.time)}"
 
 
 class _Goals:
@@ -112,7 +116,7 @@ class _Goals:
             else:
                 states = whole
             for path, state in states.items():
-                self._changes[path] = Change(path, state if place == top else _as_copy(state), None, unit=unit)
+                self._changes[path] = Change(path, state and _as_goal(state, is_copy=place != top), None, unit=unit)
 
     def _whole(
         self, unit: Ref, states: dict[str, State | None], root_glimpse: Glimpse | None, top: str, place: str
@@ -168,6 +172,6 @@ def _logs_beside(changes: dict[str, Change]) -> Iterator[str]:
             yield from filter(os.path.lexists, files_of(path)[1:])
 
 
-def _as_copy(state: State | None) -> State | None:
-    """It must not become another name of the file that it is a copy of."""
-    return state and state._replace(links=1)
+def _as_goal(state: State, *, is_copy: bool) -> State:
+    """A copy must not become another name of the file that it is a copy of."""
+    return state._replace(moved="", date_ns=None, links=1 if is_copy else state.links)

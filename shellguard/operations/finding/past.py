@@ -13,7 +13,7 @@ from shellguard.errors import NothingToDo
 from shellguard.store.journal import Journal, searching, trees
 from shellguard.store.journal.searching import Span
 from shellguard.store.records import Snapshot
-from shellguard.store.state import State, decode
+from shellguard.store.state import RENAMED, State, decode
 from shellguard.system.paths import is_within
 from shellguard.system.times import read_time
 
@@ -90,7 +90,7 @@ class Past:
                 found[span.path] += self.of_span(root, span, moment)
                 if span.until != trees.CURRENT and (span.path, span.until) not in beginnings:
                     found[span.path] += self._of_absence(root, span.until)
-        return {path: sorted(each, key=lambda glimpse: glimpse.order) for path, each in found.items()}
+        return {path: _filled_in(sorted(each, key=lambda glimpse: glimpse.order)) for path, each in found.items()}
 
     def roots_at(self, path: str) -> list[Snapshot]:
         return [root for root in self.roots if is_within(path, root.root) or is_within(root.root, path)]
@@ -134,6 +134,22 @@ class Past:
             is_before = glimpse.phase == Phase.BEFORE
             rows = ((s.path, s.before if is_before else s.after) for s in steps if s.checkpoint == glimpse.checkpoint)
         return {path: state for path, text in rows if (state := decode(text))}
+
+
+def _filled_in(glimpses: list[Glimpse]) -> list[Glimpse]:
+    """A move or a `chmod` saves no bytes, but another look at the very same file may have."""
+
+    def stamp(state: State) -> tuple[int, ...]:
+        return state.device, state.inode, state.size, state.mtime_ns
+
+    unread = [(n, g.state) for n, g in enumerate(glimpses) if g.state and g.state.gap in ("metadata", RENAMED)]
+    copies = {stamp(g.state): g.state for g in glimpses if unread and g.state and g.state.content and not g.state.gap}
+    for place, state in unread:
+        if copy := copies.get(stamp(state)):
+            glimpses[place] = glimpses[place]._replace(
+                state=state._replace(content=copy.content, lines=copy.lines, gap="")
+            )
+    return glimpses
 
 
 def at_moment(glimpses: Sequence[Glimpse], moment: Moment) -> Glimpse | None:

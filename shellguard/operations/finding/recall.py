@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from shellguard.errors import MissingCopy, NothingToDo, UsageError
 from shellguard.operations.finding.past import NEWEST, Glimpse, Moment, Past, Phase, at_moment, moment_of, saved_ones
 from shellguard.resources.context import Context
 from shellguard.store.journal.query import RESTORES, Query
-from shellguard.store.state import GAP_REASONS, State, is_folder
+from shellguard.store.state import GAP_REASONS, RENAMED, State, is_folder
 from shellguard.system.paths import parents, resolve
 from shellguard.system.text import printable, quoted, relative
 
@@ -56,6 +57,7 @@ def recall(past: Past, typed: str, cwd: str, moment: Moment) -> Recalled:
             chosen = _newest(past, top, seen) if moment == NEWEST else _as_they_were(seen, moment)
             if not chosen:
                 raise _none_saved(top, cwd, moment)
+            _refuse_move(top, chosen, cwd)
             return Recalled(top, chosen)
     hint = f"to look for it by name: shellguard find {quoted(f'*{os.path.basename(top)}*')} --everywhere"
     raise NothingToDo(f"no version of {printable(relative(top, cwd))} is saved", hint)
@@ -82,12 +84,16 @@ def _newest(past: Past, top: str, seen: dict[str, list[Glimpse]]) -> dict[str, G
         is_restored = last.phase == Phase.AFTER and past.journal.ids(Query(ids=[last.checkpoint], kinds=RESTORES))
         found = last if is_restored else next(saved_ones(top, own), None)
         return {top: found or last} if found or (last.state and last.state.gap != "metadata") else {}
-    restores = past.journal.ids(Query(kinds=RESTORES))
+    undos = past.journal.ids(Query(kinds=("undo",)))
     chosen: dict[str, Glimpse] = {}
+    left_behind: set[str] = set()
     for path in sorted(seen):
-        found = _last_present(seen[path])
-        if found and not _was_left_behind(path, found, seen, chosen, restores):
-            chosen[path] = found
+        if found := _last_present(seen[path]):
+            is_inside = path != top
+            if is_inside and (path.rpartition("/")[0] in left_behind or _had_left(path, found, seen, undos)):
+                left_behind.add(path)
+            else:
+                chosen[path] = found
     return chosen
 
 
@@ -95,22 +101,20 @@ def _last_present(glimpses: Sequence[Glimpse]) -> Glimpse | None:
     return next((g for g in reversed(glimpses) if g.state and g.state.gap != "metadata"), None)
 
 
-def _was_left_behind(
-    path: str, last: Glimpse, seen: dict[str, list[Glimpse]], chosen: dict[str, Glimpse], restores: set[int]
-) -> bool:
-    """Whether a path had gone on its own before its folder did, or was taken away by an undo."""
+def _had_left(path: str, last: Glimpse, seen: dict[str, list[Glimpse]], undos: set[int]) -> bool:
+    """Whether a path was moved away, was taken away by an undo, or had gone on its own before its folder did."""
     gone = next((g for g in seen[path] if g.state is None and g.order > last.order), None)
     if gone is None:
         return False
+    if gone.phase == Phase.AFTER and (gone.checkpoint in undos or (last.state and last.state.moved)):
+        return True
     for folder in (folder for folder in parents(path) if folder in seen):
-        went = (g for g in seen[folder] if g.state is None and g.order > gone.order)
-        if (
-            folder not in chosen
-            or next(went, None)
-            or (gone.order < chosen[folder].order and not os.path.isdir(folder))
-        ):
+        later = [glimpse for glimpse in seen[folder] if glimpse.order > gone.order]
+        # From the first look that still found the folder.
+        later = list(dropwhile(lambda glimpse: glimpse.state is None, later))
+        if later and (not os.path.isdir(folder) or any(glimpse.state is None for glimpse in later)):
             return True
-    return gone.phase == Phase.AFTER and gone.checkpoint in restores
+    return False
 
 
 def _none_saved(top: str, cwd: str, moment: Moment) -> NothingToDo:
@@ -119,6 +123,20 @@ def _none_saved(top: str, cwd: str, moment: Moment) -> NothingToDo:
         return NothingToDo(f"no version of {name} is saved", f"to see what changed it: shellguard log {quoted(top)}")
     when = f"before checkpoint {moment.checkpoint}" if isinstance(moment.checkpoint, int) else "that time"
     return NothingToDo(f"there is no version of {name} from {when}: it was not there, or was not seen", _others(top))
+
+
+def _refuse_move(top: str, chosen: dict[str, Glimpse], cwd: str) -> None:
+    last = chosen.get(top)
+    if not last or not last.state:
+        return
+    members = chosen.values() if last.state.moved else [last]
+    if any(glimpse.state and glimpse.state.gap == RENAMED for glimpse in members):
+        way = "to" if last.phase == Phase.BEFORE else "from"
+        move = f"moved {relative(top, cwd)} {way} {relative(last.state.moved, cwd) or 'another folder'}"
+        raise NothingToDo(
+            printable(f"checkpoint {last.checkpoint} {move}, and a move saves no copy"),
+            f"to move it back: shellguard undo {last.checkpoint}",
+        )
 
 
 def _others(path: str) -> str:

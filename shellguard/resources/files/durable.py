@@ -1,5 +1,6 @@
 """Makes what a restore wrote survive a power cut."""
 
+import errno
 import os
 import sys
 import threading
@@ -26,15 +27,23 @@ def synced(steps: Sequence[Change]) -> Iterator[None]:
     if are_few(steps):
         yield
         for folder in folders:
-            with suppress(PermissionError, FileNotFoundError, NotADirectoryError):
-                if not os.path.islink(folder) and os.path.isdir(folder):
-                    disk.sync_path(folder)
+            _sync_folder(folder)
         return
     by_device = {(step.after or step.before or State("unknown")).device: folder for folder, step in folders.items()}
     with _writing_back(list(by_device.values())):
         yield
     for folder in by_device.values():
         _sync_filesystem(folder)
+
+
+def _sync_folder(folder: str) -> None:
+    try:
+        if not os.path.islink(folder) and os.path.isdir(folder):
+            disk.sync_path(folder)
+    except OSError as error:
+        # Some filesystems cannot sync a folder. To fail would leave a restore that can never be finished.
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ENOTDIR, errno.EINVAL):
+            raise
 
 
 @contextmanager

@@ -37,6 +37,8 @@ class Query(NamedTuple):
     session: str | None = None
     turn: str | None = None
     by_an_agent: bool = False
+    # "session" or "turn": it has that label.
+    having: str = ""
     # Its own workspace, exactly.
     workspace: str | None = None
     # It ran in, or changed something in, this folder or one below it.
@@ -81,8 +83,7 @@ def _on_columns(query: Query) -> Iterator[Sql]:
     for column, name in (("agent", query.agent), ("session", query.session), ("turn", query.turn)):
         if name is not None:
             yield (f"{column} = ?", [name]) if name else (f"{column} IS NULL", ())
-    if query.by_an_agent:
-        yield "agent IS NOT NULL", ()
+    yield from ((f"{label} IS NOT NULL", ()) for label in ("agent" * query.by_an_agent, query.having) if label)
     if query.workspace is not None:
         yield "workspace = ?", [os.fsencode(query.workspace)]
     if (first := query.ended_since_id) is not None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from shellguard.model.labels import Labels
@@ -28,14 +29,14 @@ def note(journal: Journal, labels: Labels, cwd: str) -> None:
         journal._db.execute(insert, [*key, journal.last_id()])
 
 
-def sightings(journal: Journal, agent: str | None, session: str | None) -> list[Sighting]:
+def sightings(journal: Journal, agent: str | None, session: str | None) -> Iterator[Sighting]:
     """Newest first. None is any agent, or any session."""
     query = """SELECT agent, session, turn, cwd, after FROM turns
         WHERE (?1 IS NULL OR agent = ?1) AND (?2 IS NULL OR session = ?2) ORDER BY rowid DESC"""
-    return [
+    return (
         Sighting(Labels(*(label or None for label in labels)), os.fsdecode(cwd), after)
-        for *labels, cwd, after in journal._db.execute(query, [agent, session])
-    ]
+        for *labels, cwd, after in journal._db.execute(query, [agent, session]).fetchall()
+    )
 
 
 def name(journal: Journal, labels: Labels, prompt: str) -> None:
