@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, Self
 
 from shellguard.analysis.findings import MAX_PATH_LENGTH, TOO_DEEP, Findings, canonical, is_virtual, shortened
-from shellguard.model.plan import Action, Effect, EffectKind, Plan, Target
+from shellguard.model.plan import Action, Effect, EffectKind, Plan, Ref, Target
 from shellguard.model.remark import Remark
 
 __all__ = ["Call", "FileText", "Findings", "Interpreter", "Unknown", "UnknownWord", "could_be_flag", "part_of"]
@@ -111,8 +111,10 @@ class Call(NamedTuple):
     def doubt(self, reason: str) -> None:
         self.findings.doubt(reason, self.cwd)
 
-    def effect(self, kind: EffectKind, reason: str, *, destructive: bool = False) -> None:
-        self.findings.effect(Effect(kind, reason, command=self._words, destructive=destructive))
+    def effect(self, kind: EffectKind, reason: str, *, destructive: bool = False, ref: Ref | None = None) -> None:
+        """An address that a command uses on another machine means nothing on this one."""
+        ref = None if self.findings.remote else ref
+        self.findings.effect(Effect(kind, reason, command=self._words, destructive=destructive, ref=ref))
 
     def pass_on(self, effect: Effect) -> None:
         """Record the effect of an inner command. Allowing this command does not allow that one."""
