@@ -8,8 +8,8 @@ _shellguard_look_up() {
 	'') children='run explain undo rollback redo snapshot summary find cat restore log inbox show diff ui edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
 	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
 	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
-	'undo') flags='--agent --session --turn --all --inferred --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
-	'rollback') flags='--agent --session --turn --all --inferred --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
+	'undo') flags='--agent --session --turn --all --inferred --effects --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
+	'rollback') flags='--agent --session --turn --all --inferred --effects --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
 	'redo') flags='--all --no-merge --dry-run --json -h --help' ;;
 	'snapshot') flags='-m --message -h --help' valued='-m=nothing --message=nothing' ;;
 	'summary') flags='--agent --session --turn --since --everywhere --full --json -h --help' valued='--agent=agent --session=session --turn=turn --since=nothing' ;;

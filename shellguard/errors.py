@@ -49,4 +49,4 @@ class Refused(ShellguardError):
 
 
 class NeedsApproval(Refused):
-    """`on_effect` says to ask. The caller may begin again with `approved`."""
+    """`on_effect` or `on_loss` says to ask. The caller may begin again with `approved`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from shellguard.analysis.policy import check_effects
+from shellguard.analysis.policy import refuse_by_kind
 from shellguard.analysis.requests import plan_for, storable
 from shellguard.analysis.secrets import mask
 from shellguard.capture.closing import Ending, close, close_abandoned
@@ -13,9 +13,11 @@ from shellguard.capture.instructions import instructions
 from shellguard.capture.opening import checkpoint_to_join, open_checkpoint
 from shellguard.capture.relay import relay, take_relayed
 from shellguard.capture.summary import summarise
+from shellguard.capture.weighing import weigh
 from shellguard.errors import WAY_OUT, JournalDamaged, NeedsApproval, Refused, StoreError
 from shellguard.model.labels import labels_of
 from shellguard.model.phrases import guarding as say
+from shellguard.model.phrases.services import SERVICE_NOT_SAVED
 from shellguard.model.plan import Effect, Plan
 from shellguard.model.remark import Remark, worded
 from shellguard.model.reply import Begun, Finished, Worded
@@ -38,7 +40,7 @@ if TYPE_CHECKING:
     from shellguard.capture.touches.tracker import Tracker
 
 # What a joined call is told, and the end of its host would not tell.
-_FOR_THE_HOST = (say.EFFECT.code, say.WITHOUT_UNDO.code)
+_FOR_THE_HOST = (say.EFFECT.code, say.WITHOUT_UNDO.code, SERVICE_NOT_SAVED.code)
 
 
 def begin(request: Begin, progress: Progress = silent) -> Begun:
@@ -112,25 +114,24 @@ def open_context(
 def _begin(request: Begin, settings: Settings, progress: Progress) -> Begun:
     request, plan = plan_for(request, settings)
     remarks = _problems(settings)
-    if plan.effects and _was_judged(request, plan, settings):
-        request = request.replace(approved=True)
-    else:
-        remarks += check_effects(plan.effects, request.work.text, settings, approved=request.approved)
     if plan.verdict == "read-only" and not plan.effects:
         _note_turn(request.caller, settings)
         return instructions(request, settings, plan, None, remarks)
     if request.supervised or is_traced(store_home(request.caller.env)):
+        remarks += _weigh_unsaved(request, plan, settings)
         remarks += [] if request.standing == "join" else [say.INSIDE_DEEP()]
         return instructions(request, settings, plan, None, remarks)
+    refuse_by_kind(plan.effects, request.work.text, settings)
     force = request.unprotected or settings.on_unsaved == "warn"
     try:
         token, more = _save_past_damage(request, plan, force, progress, settings)
     except StoreError as error:
+        remarks += _weigh_unsaved(request, plan, settings)
         # With no store, an opaque command merely lacks its snapshot, for which it is never refused.
         if (plan.targets or plan.trees) and not force:
             raise Refused(error.message, *error.hints, WAY_OUT) from error
         return instructions(request, settings, plan, None, [*remarks, say.WITHOUT_UNDO(cause=error.message)])
-    return instructions(request, settings, plan, token, [*remarks, *plan.warnings, *more], wait=token == request.token)
+    return instructions(request, settings, plan, token, [*remarks, *more], wait=token == request.token)
 
 
 def _problems(settings: Settings) -> list[Remark]:
@@ -192,14 +193,8 @@ def _tell_host(request: Begin, settings: Settings, remarks: tuple[Worded, ...]) 
         relay(store_home(request.caller.env), host, request.caller.pid, masked)
 
 
-def _was_judged(request: Begin, plan: Plan, settings: Settings) -> bool:
-    """Whether the command around a shim's call has warned or asked about its effects already."""
-    host = _host(request, settings)
-    # An effect that a pattern allowed was allowed for those words only.
-    if host is None or (settings.allow_effects and request.work.text not in host.command):
-        return False
-    judged = {effect._replace(saved=False) for effect in host.effects}
-    return all(storable(effect, request.caller.env) in judged for effect in plan.effects)
+def _weigh_unsaved(request: Begin, plan: Plan, settings: Settings) -> list[Remark]:
+    return weigh(plan.effects, request, settings, _host(request, settings)) if plan.effects else []
 
 
 def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> Ending | None:

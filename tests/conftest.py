@@ -33,6 +33,8 @@ def home(tmp_path, monkeypatch):
         (tmp_path / folder).mkdir(mode=0o700)
         monkeypatch.setenv(name, str(tmp_path / folder))
     settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "GIT_CONFIG_NOSYSTEM": "1"}
+    # To save an effect is to reach its server, engine or remote, which only a test that has its own may do.
+    settings["SHELLGUARD_SAVE_EFFECTS"] = "false"
     for name, value in {**settings, **GIT_IDENTITY}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", f"{PROGRAM.parent}:{os.environ['PATH']}")
@@ -58,6 +60,11 @@ def either_way(request, home, monkeypatch):
 @pytest.fixture
 def no_resident(home, monkeypatch):
     monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+
+
+@pytest.fixture
+def saving_effects(home, monkeypatch):
+    monkeypatch.delenv("SHELLGUARD_SAVE_EFFECTS")
 
 
 @pytest.fixture

@@ -111,10 +111,21 @@ class Call(NamedTuple):
     def doubt(self, reason: str) -> None:
         self.findings.doubt(reason, self.cwd)
 
-    def effect(self, kind: EffectKind, reason: str, *, destructive: bool = False, ref: Ref | None = None) -> None:
-        """An address that a command uses on another machine means nothing on this one."""
-        ref = None if self.findings.remote else ref
-        self.findings.effect(Effect(kind, reason, command=self._words, destructive=destructive, ref=ref))
+    def effect(
+        self,
+        kind: EffectKind,
+        reason: str,
+        *,
+        destructive: bool = False,
+        ref: Ref | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        """Saving comes before an agent asks for permission, so `env` must hold nothing that could name a program."""
+        effect = Effect(kind, reason, command=self._words, destructive=destructive)
+        # An address that a command uses on another machine means nothing on this one.
+        if ref and not self.findings.remote:
+            effect = effect._replace(ref=ref, env=tuple((env or {}).items()), folder=self.cwd or "")
+        self.findings.effect(effect)
 
     def pass_on(self, effect: Effect) -> None:
         """Record the effect of an inner command. Allowing this command does not allow that one."""

@@ -212,7 +212,8 @@ class Findings:
 
     def effect(self, effect: Effect) -> None:
         sort = (effect.kind, effect.destructive)
-        if len(self.effects) < MAX_REMARKS or all((known.kind, known.destructive) != sort for known in self.effects):
+        has_room = len(self.effects) < MAX_REMARKS * (10 if effect.ref else 1)
+        if has_room or all((known.kind, known.destructive) != sort for known in self.effects):
             self.effects[effect] = None
 
     def warn(self, remark: Remark) -> None:

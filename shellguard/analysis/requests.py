@@ -60,7 +60,7 @@ def _with_missing_folders(plan: Plan) -> Plan:
 
 def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     """The effect without secrets, and without its command's words."""
-    return effect._replace(reason=mask(effect.reason, env), command="", carrier="")
+    return effect._replace(reason=mask(effect.reason, env), command="", carrier="", env=(), folder="")
 
 
 def _is_agent_scratch(path: str, caller: Caller) -> bool:

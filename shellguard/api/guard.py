@@ -219,7 +219,7 @@ class Guard:
     ) -> Restore:
         """Bring back the version that `cat` gives, of files or folders. What it replaces is saved first."""
         wanted = {"paths": self._absolute(paths), "at": _time(at), "to": None if to is None else self._absolute(to)[0]}
-        return self._restore("restore", all, False, False, dry_run, **wanted)
+        return self._restore("restore", all, False, False, dry_run, False, **wanted)
 
     def snapshot(self, message: str = "") -> Checkpoint:
         """Save the whole workspace, as a point to roll back to."""
@@ -235,12 +235,13 @@ class Guard:
         turn: str | None = None,
         all: bool = False,
         inferred: bool = False,
+        effects: bool = False,
         merge: bool = True,
         dry_run: bool = False,
     ) -> Restore:
         """Take back a checkpoint, all that carry some labels, or else this session's newest command."""
         selection = self._selection(checkpoint, paths, agent, session, turn)
-        return self._restore("undo", all, inferred, merge, dry_run, selection=selection)
+        return self._restore("undo", all, inferred, merge, dry_run, effects, selection=selection)
 
     def rollback(
         self,
@@ -252,12 +253,13 @@ class Guard:
         turn: str | None = None,
         all: bool = False,
         inferred: bool = False,
+        effects: bool = False,
         merge: bool = True,
         dry_run: bool = False,
     ) -> Restore:
         """Take back a checkpoint and every later command in its workspace."""
         selection = self._selection(_id(checkpoint), paths, agent, session, turn)
-        return self._restore("rollback", all, inferred, merge, dry_run, selection=selection)
+        return self._restore("rollback", all, inferred, merge, dry_run, effects, selection=selection)
 
     def rewind(
         self,
@@ -266,6 +268,7 @@ class Guard:
         session: str | None = None,
         all: bool = False,
         inferred: bool = False,
+        effects: bool = False,
         merge: bool = True,
         dry_run: bool = False,
     ) -> Restore:
@@ -273,11 +276,11 @@ class Guard:
         if not turn:
             raise UsageError("rewind needs the name of a turn", 'rewind("last")')
         selection = self._selection("newest", (), None, session, turn)
-        return self._restore("rewind", all, inferred, merge, dry_run, selection=selection)
+        return self._restore("rewind", all, inferred, merge, dry_run, effects, selection=selection)
 
     def redo(self, *, all: bool = False, merge: bool = True, dry_run: bool = False) -> Restore:
         """Take back the latest undo or rollback."""
-        return self._restore("redo", all, False, merge, dry_run)
+        return self._restore("redo", all, False, merge, dry_run, False)
 
     def inbox(self, *, keep: bool = False) -> tuple[Notice, ...]:
         """What this guard's session has yet to be told about restores. Unless kept, each is given once."""
@@ -327,9 +330,16 @@ class Guard:
         return {"id": chosen, "paths": self._absolute(paths), "agent": agent, "session": session, "turn": turn}
 
     def _restore(
-        self, name: str, all: bool, inferred: bool, merge: bool, dry_run: bool, **arguments: object
+        self,
+        name: str,
+        all: bool,
+        inferred: bool,
+        merge: bool,
+        dry_run: bool,
+        effects: bool,
+        **arguments: object,
     ) -> Restore:
-        options = {"all": all, "inferred": inferred, "merge": merge, "dry_run": dry_run}
+        options = {"all": all, "inferred": inferred, "merge": merge, "dry_run": dry_run, "effects": effects}
         return from_json(Restore, self._history().operate(name, once=not dry_run, options=options, **arguments))
 
 

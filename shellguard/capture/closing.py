@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shellguard.capture.after import After, take_after
 from shellguard.capture.authors import claimed_by, neighbours
 from shellguard.capture.cover import remove_cover
-from shellguard.capture.service_saving import changes_in_services
+from shellguard.capture.service_saving import Compared, compare_services
 from shellguard.capture.touches.following import has_seen_all
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.model.plan import Effect
@@ -61,15 +61,15 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
         is_first = checkpoint.state == "running"
         after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
         after, spare_links = _release_links(context, checkpoint, after)
-        parts = changes_in_services(context, checkpoint, is_late=ending.late) if is_first else {}
-        effects = tuple(dict.fromkeys((*checkpoint.effects, *ending.effects)))
+        services = compare_services(context, checkpoint, is_late=ending.late) if is_first else Compared({}, set())
+        effects = services.settle(checkpoint.effects, ending.effects)
         is_listed = bool(after.changes or effects or any(e.gap in _LOSSES_WITHOUT_A_CHANGE for e in after.unsaved))
         with journal.transaction():
             if not is_listed and not ending.survivors:
                 journal.remove(checkpoint.id)
             else:
                 journal.set_changes(checkpoint.id, after.changes)
-                set_parts(journal, checkpoint.id, parts)
+                set_parts(journal, checkpoint.id, services.parts)
                 if not ending.survivors:
                     journal.drop_targets(checkpoint.id)
                 if is_first:

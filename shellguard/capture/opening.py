@@ -3,16 +3,16 @@
 import time
 from contextlib import suppress
 
-from shellguard.analysis.policy import check_effects
 from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
 from shellguard.capture.before import Before, listed, save_before
 from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.hooked import hooked_checkpoint
-from shellguard.capture.service_saving import save_services
+from shellguard.capture.service_saving import SavedServices
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
 from shellguard.capture.touches.following import catch_up
+from shellguard.capture.weighing import weigh
 from shellguard.errors import WAY_OUT, Refused
 from shellguard.model.labels import Labels, labels_of
 from shellguard.model.plan import Effect, Plan
@@ -22,7 +22,6 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
-from shellguard.store.journal.parts import set_parts
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.system.processes import identify
@@ -38,14 +37,16 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
         plan, workspace = without_own_files(context, host, plan, workspace)
         catch_up(context.store.home, host.token)
     with context.store.in_use():
+        services = SavedServices(context, caller.cwd, host)
+        own = services.save(plan.effects)
+        remarks = [*weigh(own, request, context.settings, host, services.remarks), *plan.warnings]
         taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
         try:
             before = save_before(context, plan, workspace, force=force, taken=taken)
         except Refused as error:
             raise Refused(error.message, *error.hints, WAY_OUT) from None
-        remarks = check_effects(before.effects, request.work.text, context.settings, approved=request.approved)
-        services = save_services(context, (*plan.effects, *before.effects), caller.cwd, host)
-        effects = tuple(dict.fromkeys(storable(effect, caller.env) for effect in services.effects))
+        remarks += weigh(before.effects, request, context.settings, host)
+        effects = tuple(dict.fromkeys(storable(effect, caller.env) for effect in (*own, *before.effects)))
         for_the_turn = _turn_snapshot(context, labels, workspace) if not host and not before.snapshots else []
         with journal.transaction():
             turns.note(journal, labels, caller.cwd)
@@ -55,8 +56,7 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
             else:
                 new = _new_checkpoint(request, labels, workspace, before, effects)
                 checkpoint = journal.add(new._replace(exclude=context.settings.exclude))
-            earlier = host.services if host else ()
-            set_parts(journal, checkpoint.id, {ref: own for ref, own in services.parts.items() if ref not in earlier})
+            services.record(checkpoint, host.services if host else ())
             spared = Spared(journal.spared(checkpoint.id))
             journal.add_targets(checkpoint.id, *spared.by_first_names(before.targets, before.saved))
             journal.add_snapshots(checkpoint.id, [*before.snapshots, *for_the_turn])
@@ -65,7 +65,6 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
     return checkpoint.token, [
         *remarks,
         *before.remarks,
-        *services.remarks,
         *(welcome(context) if caller.terminal else ()),
     ]
 

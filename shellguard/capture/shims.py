@@ -4,6 +4,7 @@ import os
 import sys
 
 from shellguard.system.paths import PACKAGE, store_home
+from shellguard.system.variables import SHIMS_MARKER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,8 +23,8 @@ PROGRAMS = {
     "truncate": "truncate",
     "unlink": "remove",
 }
-# It tells a folder of shims, and a copy of one, from a folder of real programs. It holds what they were made from.
-MARKER = ".shellguard-shims"
+# It holds what the shims were made from.
+MARKER = SHIMS_MARKER
 _LOGIN_SCRIPT = ".login.bash"
 _SIGNATURE = "# shellguard shim"
 

@@ -5,11 +5,12 @@ import os
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.closing import Closed
 from shellguard.model.phrases import guarding as say
+from shellguard.model.phrases.services import SERVICE_SAVED
 from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.whereabouts import Moves, moves_in, nearest
 from shellguard.resources.files.scope import rebuild_hint
-from shellguard.resources.table import entry_of, kind_of
+from shellguard.resources.table import entry_of, kind_of, service_of
 from shellguard.settings import MEGABYTE
 from shellguard.store import disk
 from shellguard.store.content.objects import is_held
@@ -39,11 +40,20 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remar
     way_back = say.SAVED(what=what, id=checkpoint.id) if what else say.EDITED(id=checkpoint.id)
     return [
         *(say.CHANGED_UNSAVED(path=entry.path, reason=entry.reason) for entry in lost[:3]),
-        *(say.EFFECT(effect=describe_effect(effect)) for effect in checkpoint.effects if effect not in begun.effects),
+        *_effects(begun, checkpoint),
         *(_emptied(own, checkpoint) or ([way_back] if what or moves or checkpoint.kind == "edit" else [])),
         *_rebuildable_losses(own, warned, moves, checkpoint.cwd),
         *_space_still_held(context, own, checkpoint.id),
     ]
+
+
+def _effects(begun: Checkpoint, checkpoint: Checkpoint) -> list[Remark]:
+    news = (effect for effect in checkpoint.effects if not effect.saved and effect not in begun.effects)
+    remarks = [say.EFFECT(effect=describe_effect(effect)) for effect in news]
+    if refs := list(dict.fromkeys(e.ref for e in checkpoint.effects if e.ref and e.saved and e.destructive)):
+        what = service_of(refs[0]).name(refs[0].address) + f" and {len(refs) - 1:,} more" * (len(refs) > 1)
+        remarks.append(SERVICE_SAVED(what=what, id=checkpoint.id))
+    return remarks
 
 
 def _emptied(own: list[Change], checkpoint: Checkpoint) -> list[Remark]:

@@ -48,7 +48,7 @@ def show(
 
 
 def _heading(journal: "Journal", found: "Checkpoint") -> list[str]:
-    from shellguard.analysis.policy import describe_effect
+    from shellguard.analysis.policy import effect_line
     from shellguard.restore.standing import in_force
 
     left = sorted(in_force(journal, found)) if found.is_partly_undone else []
@@ -58,7 +58,7 @@ def _heading(journal: "Journal", found: "Checkpoint") -> list[str]:
     if found.kind == "command" and found.coverage == "workspace":
         heading.append(f"not seen: what it may have changed outside {found.workspace} without naming it")
     heading += [f"still in force: {path}" for path in left]
-    heading += [f"cannot be undone: {describe_effect(effect)}" for effect in found.effects]
+    heading += dict.fromkeys(map(effect_line, found.effects))
     heading += [f"not saved: {u.path} ({u.reason})" for u in found.unsaved if u.changed or u.gap != "rebuildable"]
     return heading
 

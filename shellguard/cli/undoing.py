@@ -21,6 +21,9 @@ app = typer.Typer()
 
 All = Annotated[bool, typer.Option("--all", help="Overwrite later edits too. They are saved first.")]
 Inferred = Annotated[bool, typer.Option("--inferred", help="Also restore changes whose author is unsure.")]
+Effects = Annotated[
+    bool, typer.Option("--effects", help="Also take back saved databases, volumes, pushes and crontabs.")
+]
 NoMerge = Annotated[bool, typer.Option("--no-merge", help="Keep a file that was edited since, instead of merging.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
 _COLOURS = {"restored": "green", "merged": "green", "removed": "cyan", "unchanged": "dim", "note": "dim"}
@@ -37,6 +40,7 @@ def undo(
     turn: Turn = None,
     everything: All = False,
     inferred: Inferred = False,
+    effects: Effects = False,
     no_merge: NoMerge = False,
     dry_run: DryRun = False,
     interactive: Annotated[bool, typer.Option("-i", "--interactive", help="Pick checkpoints and files.")] = False,
@@ -57,7 +61,7 @@ def undo(
             from shellguard.cli.picker import pick
 
             selection = pick(context, selection, cwd)
-        options = Options(everything, inferred, not no_merge, dry_run)
+        options = Options(everything, inferred, not no_merge, dry_run, effects=effects)
         report = _carry_out(
             context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
         )
@@ -73,6 +77,7 @@ def rollback(
     turn: Turn = None,
     everything: All = False,
     inferred: Inferred = False,
+    effects: Effects = False,
     no_merge: NoMerge = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -86,7 +91,7 @@ def rollback(
     from shellguard.resources.files.verdicts import Options
 
     selection, cwd = Selection(checkpoint, tuple(paths or ()), agent, session, turn), current_folder()
-    options = Options(everything, inferred, not no_merge, dry_run)
+    options = Options(everything, inferred, not no_merge, dry_run, effects=effects)
     go_back = operations.rewind if checkpoint is None and (turn or session) else operations.rollback
     with opened() as context:
         report = _carry_out(
@@ -135,14 +140,14 @@ def _carry_out(
 
     if options.dry_run or as_json or not is_interactive():
         return restore(options)
-    preview = restore(options._replace(dry_run=True))
+    options, preview = _offer_effects(restore, options, has_paths=bool(selection.paths))
     if not selection.ids and needs_preview(
         context, preview, is_chosen=selection.id is not None or selection.has_labels
     ):
         _print(preview, brief=True)
         if not typer.confirm("Go ahead?"):
             raise NothingToDo("nothing was changed")
-    unsure = [entry.path for entry in preview.paths if entry.remedy == "inferred"]
+    unsure = [entry.path for entry in preview.paths if entry.remedy == "inferred" and not entry.service]
     if not unsure:
         return restore(options)
     names = [printable(relative(path, current_folder())) for path in unsure]
@@ -152,6 +157,26 @@ def _carry_out(
         return restore(options._replace(inferred=typer.confirm(f"Take back all {len(unsure):,}?")))
     approved = (path for path, name in zip(unsure, names, strict=True) if typer.confirm(f"  Take back {name}?"))
     return restore(options._replace(approved=frozenset(approved)))
+
+
+def _offer_effects(
+    restore: "Callable[[Options], Report]", options: "Options", *, has_paths: bool
+) -> "tuple[Options, Report]":
+    """The options as the user wants them, and a preview with those."""
+    from shellguard.analysis.policy import describe_effect
+    from shellguard.operations.meant import OnlyEffects
+
+    try:
+        preview = restore(options._replace(dry_run=True))
+        saved = [] if has_paths else preview.saved_effects
+    except OnlyEffects as stop:
+        preview, saved = None, stop.effects
+    if saved and not options.effects:
+        print("This changed more than files, and what it changed was saved first:")
+        print("".join(f"  {text}\n" for text in dict.fromkeys(map(describe_effect, saved))), end="")
+        if typer.confirm("Take that back too?" if preview else "Take that back?"):
+            options, preview = options._replace(effects=True), None
+    return options, preview or restore(options._replace(dry_run=True))
 
 
 def _print(report: "Report", *, brief: bool = False) -> None:
@@ -176,6 +201,9 @@ def conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
         if reasons := [entry.remark.phrase for entry in report.paths if entry.remark and entry.remedy == remedy]:
             first = ", stop that program, then" if OPEN_FOR_WRITING in reasons else ""
             print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(again)} --{remedy}")
+    if report.saved_effects:
+        whole = ["undo", str(report.tried[0].checkpoint.id)] if len(report.tried) == 1 else None
+        print(f"To take back the rest, which was saved: {_repeat(whole)} --effects")
     if report.id is not None and report.has_acted:
         print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
     raise typer.Exit(report.exit_status)
@@ -188,7 +216,9 @@ def _by_id(report: "Report", selection: "Selection") -> list[str] | None:
     if len(report.tried) != 1:
         return None
     paths = list(selection.paths)
-    if any(entry.result == "merged" for entry in report.paths):
+    if any(entry.service for entry in report.paths):
+        paths = ["--effects"]
+    elif any(entry.result == "merged" for entry in report.paths):
         paths = [as_typed(entry.path, current_folder()) for entry in report.paths if entry.remedy]
     return ["undo", str(report.tried[0].checkpoint.id), *paths]
 

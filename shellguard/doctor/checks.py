@@ -18,6 +18,8 @@ from shellguard.errors import ResidentError, ShellguardError
 from shellguard.guard import open_context
 from shellguard.operations.repair import check
 from shellguard.resident.launch import confinement
+from shellguard.resources.service import Service
+from shellguard.resources.table import RESOURCES
 from shellguard.runner.launchers.deep import unavailable_reason
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
@@ -178,6 +180,18 @@ def _preload(env: Env, _: str) -> Iterator[Finding]:
         yield Finding("preload", "ok", f"what a program deleted by itself came back; it acts in {entrances}")
 
 
+def _effects(env: Env, _: str) -> Iterator[Finding]:
+    if not load_settings(env).save_effects:
+        yield Finding("effects", "off", "switched off, so only files are saved", "set save_effects = true")
+        return
+    services = [resource for resource in RESOURCES.values() if isinstance(resource, Service)]
+    lacking = {service.title: lack for service in services if (lack := service.missing(env))}
+    if ready := [service.title for service in services if service.title not in lacking]:
+        yield Finding("effects", "ok", f"these can be saved: {', '.join(ready)}")
+    for title, (what, fix) in lacking.items():
+        yield Finding("effects", "off", f"no {title} is saved, because {what}", fix)
+
+
 def _hooks(env: Env, cwd: str) -> Iterator[Finding]:
     agents = [agent for agent in agent_statuses(env, cwd) if agent.present or agent.installed]
     for agent in agents:
@@ -212,6 +226,7 @@ _CHECKS: dict[str, Callable[[Env, str], Iterator[Finding]]] = {
     "resident": _resident,
     "shims": _shims,
     "preload": _preload,
+    "effects": _effects,
     "shell": check_shells,
     "hooks": _hooks,
     "deep": _deep,

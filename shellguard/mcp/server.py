@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
@@ -37,6 +37,7 @@ Turn = Annotated[str | None, Field(description="A turn of this session, or `last
 Since = Annotated[str | None, Field(description="Only from this time on, such as 2h or 2026-03-01T14:30:00Z.")]
 At = Annotated[int | str | None, Field(description="Just before this checkpoint, or at this time. Else the newest.")]
 Limit = Annotated[int, Field(ge=1, le=200)]
+Effects = Annotated[bool, Field(description="Also take back saved databases, volumes, pushes and crontabs.")]
 DryRun = Annotated[bool, Field(description="Say what would happen, and change nothing.")]
 Verify = Annotated[str | None, Field(description="A bash line to run next. If it fails, the change is rolled back.")]
 Timeout = Annotated[float, Field(gt=0, le=3600, description="Seconds until the command or check is killed.")]
@@ -163,10 +164,11 @@ class _Tools:
         self,
         call: Call,
         turn: Annotated[str, Field(description="A turn of this session, or `last`.")],
+        effects: Effects = False,
         dry_run: DryRun = False,
     ) -> CallToolResult:
         """Take back a turn and all later work of agents in the workspace. The user's own edits are kept."""
-        return await self._do(call, lambda guard: _told(guard.rewind(turn, dry_run=dry_run), "rewind"))
+        return await self._do(call, lambda guard: _told(guard.rewind(turn, effects=effects, dry_run=dry_run), "rewind"))
 
     async def undo(
         self,
@@ -174,13 +176,14 @@ class _Tools:
         checkpoint: Annotated[int | None, Field(description="The default is this session's newest change.")] = None,
         paths: Paths = (),
         inferred: Annotated[bool, Field(description="Also take back changes whose author is unsure.")] = False,
+        effects: Effects = False,
         dry_run: DryRun = False,
     ) -> CallToolResult:
         """Take back one checkpoint. Later edits are merged or kept, never overwritten. An undo can be undone too."""
 
         def restore(guard: Guard) -> str:
-            done = guard.undo("newest" if checkpoint is None else checkpoint, paths, inferred=inferred, dry_run=dry_run)
-            return _told(done, "undo")
+            chosen: int | Literal["newest"] = "newest" if checkpoint is None else checkpoint
+            return _told(guard.undo(chosen, paths, inferred=inferred, effects=effects, dry_run=dry_run), "undo")
 
         return await self._do(call, restore)
 
@@ -279,7 +282,7 @@ def _log_lines(checkpoint: Checkpoint, guard: Guard) -> Iterator[str]:
     for path in left[:_SHOWN_CHANGES]:
         yield f"    still in force: {printable(relative(path, checkpoint.workspace))}"
     for effect in checkpoint.effects:
-        yield f"    cannot be undone: {printable(effect.reason)}"
+        yield f"    {'saved for undo with effects' if effect.saved else 'cannot be undone'}: {printable(effect.reason)}"
 
 
 def serve(labels: Labels) -> None:

@@ -61,6 +61,10 @@ class Effect(NamedTuple):
     carrier: str = ""
     # The service that it changes, if that is of a kind that can be saved.
     ref: Ref | None = None
+    # The variables by which the command reaches that service, passwords among them, and the folder in which it runs.
+    # Neither is stored.
+    env: tuple[tuple[str, str], ...] = ()
+    folder: str = ""
 
 
 class Plan(NamedTuple):

@@ -90,7 +90,7 @@ class Begin(Value):
     caller: Caller
     work: Line | Argv | Paths
     standing: Standing = "own"
-    # The user has agreed to the effects that `on_effect` asks about.
+    # The user has agreed to the effects that `on_effect` and `on_loss` ask about.
     approved: bool = False
     # The user wants it to run even if a target cannot be saved.
     unprotected: bool = False

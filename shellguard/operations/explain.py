@@ -5,13 +5,14 @@ from typing import Any
 
 from shellguard.analysis import analyze
 from shellguard.analysis.containers import on_host
-from shellguard.analysis.policy import describe_effect
+from shellguard.analysis.policy import effect_line
 from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
-from shellguard.model.plan import Plan
-from shellguard.operations.jsonform import effect_json, path_json
+from shellguard.model.plan import Effect, Plan
+from shellguard.operations.jsonform import effects_json, path_json
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.resources.files.survey import endangers_store
+from shellguard.resources.table import service_of
 from shellguard.settings import Settings
 from shellguard.system.paths import store_home
 from shellguard.system.text import count, printable, relative
@@ -26,8 +27,15 @@ _HEADLINES = {
 
 def explain(command: str | Sequence[str], cwd: str, env: Mapping[str, str], settings: Settings) -> Plan:
     plan = on_host(analyze(command, cwd, env, settings.declared), settings.path_map)
-    effects = (storable(effect, env) for effect in plan.effects)
+    effects = (storable(e._replace(saved=_would_be_saved(e, env, settings)), env) for e in plan.effects)
     return plan._replace(effects=tuple(dict.fromkeys(effects)), doubts=tuple(mask(doubt, env) for doubt in plan.doubts))
+
+
+def _would_be_saved(effect: Effect, env: Mapping[str, str], settings: Settings) -> bool:
+    """Nothing is connected to, so a password, a size or the time may still stand in the way."""
+    if effect.ref is None or not settings.save_effects:
+        return False
+    return not service_of(effect.ref).obstacle(effect.ref.address, {**env, **dict(effect.env)})
 
 
 def plan_json(plan: Plan) -> dict[str, Any]:
@@ -36,7 +44,7 @@ def plan_json(plan: Plan) -> dict[str, Any]:
         "parsed": plan.parsed,
         "verdict": plan.verdict,
         "targets": targets + [{**path_json(tree), "action": "write", "recursive": True} for tree in plan.trees],
-        "effects": [effect_json(effect) for effect in plan.effects],
+        "effects": effects_json(plan.effects),
         "doubts": list(plan.doubts),
     }
 
@@ -51,8 +59,10 @@ def plan_lines(plan: Plan, cwd: str, env: Mapping[str, str]) -> list[str]:
     if plan.verdict == "opaque":
         for root in dict.fromkeys(workspace_of(folder, env) for folder in (cwd, *plan.folders)):
             rows.append(("snapshot", root if can_snapshot(root, env) else f"none: {root} is never snapshotted whole"))
-    rows += [("effect", f"cannot be undone: {describe_effect(effect)}") for effect in plan.effects]
+    rows += [("effect", line) for line in dict.fromkeys(map(effect_line, plan.effects))]
     rows += [("warning", str(warning)) for warning in plan.warnings]
     home = store_home(env)
     rows += [("refused", f"{t.path} is / or holds the store") for t in plan.targets if endangers_store(t, home)]
-    return [_HEADLINES[plan.verdict], *(f"  {label:<9} {printable(text)}" for label, text in rows)]
+    is_only_effects = plan.verdict == "read-only" and any(effect.saved for effect in plan.effects)
+    headline = "read-only: it changes no file" if is_only_effects else _HEADLINES[plan.verdict]
+    return [headline, *(f"  {label:<9} {printable(text)}" for label, text in rows)]

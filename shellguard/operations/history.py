@@ -8,7 +8,7 @@ from shellguard.errors import MissingCopy, NothingToDo, UsageError
 from shellguard.operations import selection as select
 from shellguard.operations.finding.past import Past, Phase
 from shellguard.operations.finding.recall import vanished
-from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
+from shellguard.operations.jsonform import effects_json, path_json, readable, time_json
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
@@ -137,7 +137,7 @@ def is_text(state: State) -> bool:
 
 
 def remaining_json(checkpoint: Checkpoint, entries: Iterable[str]) -> list[dict[str, Any]]:
-    return [*map(path_json, sorted(remaining(checkpoint, entries))), *map(effect_json, checkpoint.effects_in_force)]
+    return [*map(path_json, sorted(remaining(checkpoint, entries))), *effects_json(checkpoint.effects_in_force)]
 
 
 def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[str, Any]:
@@ -161,5 +161,5 @@ def checkpoint_json(checkpoint: Checkpoint, changes: list[FileChange]) -> dict[s
         "coverage": checkpoint.coverage,
         "changes": [change.json() for change in changes],
         "unsaved": [{**path_json(u.path), "reason": u.reason, "changed": u.changed} for u in checkpoint.unsaved],
-        "effects": [effect_json(effect) for effect in checkpoint.effects],
+        "effects": effects_json(checkpoint.effects),
     }

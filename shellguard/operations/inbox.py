@@ -8,7 +8,7 @@ from shellguard.analysis.policy import describe_effect
 from shellguard.guard import open_context
 from shellguard.model.labels import Labels
 from shellguard.model.plan import Effect
-from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
+from shellguard.operations.jsonform import effects_json, path_json, readable, time_json
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.restore.standing import entry_at, in_force, originals
 from shellguard.store import store_exists
@@ -44,7 +44,7 @@ class Notice(NamedTuple):
             "commands": [readable(command) for command in self.commands],
             "paths": [path_json(path) for path in self.paths],
             "remaining": [path_json(path) for path in self.remaining],
-            "effects": [effect_json(effect) for effect in self.effects],
+            "effects": effects_json(self.effects),
         }
 
 

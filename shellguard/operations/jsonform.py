@@ -1,6 +1,7 @@
 """The pieces that every JSON answer shares."""
 
 import base64
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -18,7 +19,12 @@ def path_json(path: str) -> dict[str, Any]:
     return {"path": path} if shown == path else {"path": shown, "path_b64": base64.b64encode(to_bytes(path)).decode()}
 
 
-def effect_json(effect: Effect) -> dict[str, Any]:
+def effects_json(effects: Iterable[Effect]) -> list[dict[str, Any]]:
+    """An effect that reaches several services is listed once."""
+    return [_effect_json(effect) for effect in dict.fromkeys(effect._replace(ref=None) for effect in effects)]
+
+
+def _effect_json(effect: Effect) -> dict[str, Any]:
     return {
         "kind": effect.kind,
         "reason": readable(effect.reason),

@@ -8,10 +8,13 @@ from typing import NamedTuple
 from shellguard.analysis.policy import describe_effect
 from shellguard.capture.after import take_after
 from shellguard.errors import NothingToDo
+from shellguard.model.plan import Effect
 from shellguard.operations.report import Report
 from shellguard.operations.selection import only
+from shellguard.operations.wording import name_of
 from shellguard.resources.context import Context
 from shellguard.restore.standing import entry_at, remaining
+from shellguard.store.journal.parts import parts
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import same_content
@@ -21,12 +24,20 @@ from shellguard.system.text import count, printable, quoted, relative, shorten
 _PAGE, _MENTIONED = 50, 3
 
 
+class OnlyEffects(NothingToDo):
+    """No file is left to take back, but there are saved effects."""
+
+    effects: list[Effect]
+
+
 class Lineup(NamedTuple):
     """The checkpoints that a bare `undo`, an `undo PATH` or a `redo` would take, one after another."""
 
     context: Context
     query: Query
     cwd: str
+    # Services are to be written too.
+    with_effects: bool = False
 
     def first(self) -> tuple[Checkpoint | None, list[str]]:
         """The one that is meant, and a note on the newer ones that it passes. Raises NothingToDo at a running one."""
@@ -60,22 +71,29 @@ class Lineup(NamedTuple):
         lost = set() if self.query.paths else {loss.path for loss in checkpoint.losses}
         if any(entry.result == "kept" or entry.path not in lost for entry in news):
             return
-        what = [f"{self._name(entry.path)}: {printable(entry.reason)}" for entry in short]
-        what += [describe_effect(effect) for effect in report.effects if effect.destructive]
+        what = [printable(f"{name_of(entry, self.cwd)}: {entry.reason}") for entry in short]
+        what += dict.fromkeys(describe_effect(effect) for effect in report.effects if effect.destructive)
         causes = "; ".join(what[:2]) + (f"; and {len(what) - 2:,} more" if what[2:] else "")
         extent = "the rest of " if checkpoint.undone or checkpoint.taken_back else ""
-        remedies = {entry.remedy for entry in short}
-        again = "redo" if checkpoint.kind == "undo" else " ".join(["undo", *self._typed_paths()])
-        ways = [f"to take back what is unsure too: shellguard {again} --inferred"] * ("inferred" in remedies)
-        ways += [f"to overwrite what was kept (it is saved first): shellguard {again} --all"] * ("all" in remedies)
+        ways = self._ways_on(checkpoint, report)
         trouble = (
             f"{label(checkpoint)} is not fully undone" if ways else f"{extent}{label(checkpoint)} cannot be taken back"
         )
-        raise NothingToDo(
-            f"nothing was changed: {trouble}: {causes}",
-            *ways,
-            *self._way_past(checkpoint),
-        )
+        if report.saved_effects and not self.query.paths:
+            trouble = trouble if short else f"{label(checkpoint)} has no file to restore"
+            way = "that was saved first; to take it back: shellguard undo --effects"
+            stop = OnlyEffects(f"nothing was changed: {trouble}: {causes}", way, *ways, *self._way_past(checkpoint))
+            stop.effects = report.saved_effects
+            raise stop
+        raise NothingToDo(f"nothing was changed: {trouble}: {causes}", *ways, *self._way_past(checkpoint))
+
+    def _ways_on(self, checkpoint: Checkpoint, report: Report) -> list[str]:
+        remedies = {entry.remedy for entry in report.shortfalls}
+        words = ["undo", *self._typed_paths(), *["--effects"] * self.with_effects]
+        again = "redo" if checkpoint.kind == "undo" else " ".join(words)
+        ways = [f"to take back what is unsure too: shellguard {again} --inferred"] * ("inferred" in remedies)
+        ways += [f"to overwrite what was kept (it is saved first): shellguard {again} --all"] * ("all" in remedies)
+        return ways
 
     def _way_past(self, checkpoint: Checkpoint) -> list[str]:
         older = (c for c in self._walk(self.query._replace(before=checkpoint.id)) if c.state != "running")
@@ -97,6 +115,11 @@ class Lineup(NamedTuple):
             return not entries.isdisjoint(remaining(checkpoint, entries))
         if checkpoint.kept or any(effect.destructive for effect in checkpoint.effects_in_force):
             return True
+        changed = parts(journal, checkpoint.id) if self.with_effects and checkpoint.services else {}
+        return any(ref not in checkpoint.services_back for ref in changed) or self._has_files(checkpoint)
+
+    def _has_files(self, checkpoint: Checkpoint) -> bool:
+        journal = self.context.store.journal
         if checkpoint.undone:
             return False
         if checkpoint.claims or checkpoint.kind == "undo" or checkpoint.losses:
@@ -106,9 +129,6 @@ class Lineup(NamedTuple):
 
     def _typed_paths(self) -> list[str]:
         return [quoted(as_typed(path, self.cwd)) for path in self.query.paths]
-
-    def _name(self, path: str) -> str:
-        return printable(relative(path, self.cwd))
 
 
 def as_typed(path: str, cwd: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from shellguard.model.plan import Effect
 from shellguard.operations import selection as select
 from shellguard.operations.history import ChangeKind, change_kind
-from shellguard.operations.jsonform import effect_json, path_json, readable, time_json
+from shellguard.operations.jsonform import effects_json, path_json, readable, time_json
 from shellguard.operations.losses import Loss, losses
 from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
@@ -56,7 +56,7 @@ class Recap(NamedTuple):
             "changes": [{**path_json(c.path), "change": c.change, "type": c.type} for c in self.changes],
             "losses": [loss.json(cwd) for loss in self.losses],
             "unsaved": [{**path_json(gap.path), "reason": gap.reason, "changed": True} for gap in unsaved],
-            "effects": [effect_json(effect) for effect in self.effects],
+            "effects": effects_json(self.effects),
         }
 
 

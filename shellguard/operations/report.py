@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from shellguard.model.plan import Effect, Ref
 from shellguard.model.remark import Remark
-from shellguard.operations.jsonform import effect_json, path_json, readable
+from shellguard.operations.jsonform import effects_json, path_json, readable
 from shellguard.resources.files.verdicts import Remedy, Result, Verdict, never_saved
-from shellguard.resources.table import entry_of, kind_of
+from shellguard.resources.table import ON_DISK, entry_of, kind_of
 from shellguard.store.records import Attempt, Checkpoint, CheckpointKind, Unsaved
 from shellguard.system.paths import is_within
 
@@ -25,6 +25,8 @@ class PathResult(NamedTuple):
     is_folder: bool = False
     # What kind of unit it is, in words. Empty for a plain path.
     title: str = ""
+    # The service that it is, or is a part of. The path is then a label.
+    service: Ref | None = None
 
     @property
     def reason(self) -> str:
@@ -67,6 +69,12 @@ class Report(NamedTuple):
         return [entry for entry in self.paths if entry.result in ("kept", "unsaved")]
 
     @property
+    def saved_effects(self) -> list[Effect]:
+        """Those that stay done only because it was not asked to take them back."""
+        tried = {entry.service for entry in self.paths}
+        return [effect for effect in self.effects if effect.saved and effect.ref not in tried]
+
+    @property
     def exit_status(self) -> int:
         return 3 if self.effects or self.shortfalls else 0
 
@@ -74,7 +82,7 @@ class Report(NamedTuple):
         return {
             "id": self.id,
             "undid": [checkpoint.id for checkpoint in self.undid],
-            "effects": [effect_json(effect) for effect in self.effects],
+            "effects": effects_json(self.effects),
             "paths": [
                 {**path_json(p.path), "result": p.result, "reason": readable(p.reason) or None} for p in self.paths
             ],
@@ -103,7 +111,9 @@ def path_results(verdicts: Mapping[str, Verdict], gaps: list[Unsaved]) -> tuple[
     for path, verdict in verdicts.items():
         if verdict.reason == _REBUILDABLE:
             continue
-        if unit := entry_of(verdict.unit):
+        if verdict.unit and verdict.unit.kind not in ON_DISK:
+            results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, service=verdict.unit))
+        elif unit := entry_of(verdict.unit):
             units[unit].append(verdict)
         else:
             results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder))

@@ -46,7 +46,7 @@ def undo(context: Context, selection: Selection, cwd: str, options: Options = _D
         if not selection.has_labels:
             if paths and _only_snapshots_hold(context, query):
                 return _bring_back(context, Wanted(selection.paths), cwd, options)
-            return _take_next(Lineup(context, query, cwd), options, _nothing_to_undo(selection, query))
+            return _take_next(Lineup(context, query, cwd, options.effects), options, _nothing_to_undo(selection, query))
         if not (checkpoints := select.not_undone(context, query)):
             raise NothingToDo(_nothing_to_undo(selection, query), *_ways_to_earlier_work(context, query, cwd))
         return _take_back(context, Scope(checkpoints, paths), cwd, options, _still_running(context, query, cwd))

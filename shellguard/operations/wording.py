@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.model.phrases.moving import MOVED_TO
+from shellguard.model.plan import Ref
 from shellguard.operations.report import PathResult, Report, Tried
+from shellguard.resources.table import service_of
+from shellguard.store.journal.parts import label
 from shellguard.system.paths import common_path
 from shellguard.system.text import count, printable, relative, shorten
 
@@ -55,11 +58,28 @@ def rows(report: Report, cwd: str, *, brief: bool = False) -> list[tuple[str, st
     acted = sorted(e for e in report.paths if e.result in _ACTIONS and not (e.is_folder and e.path in parents))
     # A move is told once, at the place where it arrives.
     acted = [entry for entry in acted if not (entry.remark and entry.remark.phrase is MOVED_TO)]
-    lines = [_row(entry, cwd) for entry in acted] if is_full or len(acted) <= _SHOWN_ACTIONS else _folded(acted, cwd)
+    lines = _action_rows(acted, cwd, is_full)
     if not acted and not report.shortfalls and (report.undid or not report.effects):
         lines.append(("unchanged", "every saved file is already as it was"))
     notes = [("note", printable(note.replace(cwd + "/", ""))) for note in report.notes]
     return lines + _shortfall_rows(report, cwd, is_full) + notes
+
+
+def _action_rows(acted: list[PathResult], cwd: str, is_full: bool) -> list[tuple[str, str]]:
+    groups: dict[Ref | None, list[PathResult]] = defaultdict(list)
+    for entry in acted:
+        groups[entry.service].append(entry)
+    lines = []
+    for ref, entries in groups.items():
+        if is_full or len(entries) <= _SHOWN_ACTIONS:
+            lines += [_row(entry, cwd) for entry in entries]
+        elif ref:
+            service, results = service_of(ref), Counter(entry.result for entry in entries)
+            place = printable(service.name(ref.address))
+            lines += [(result, f"{count(number, service.noun)} in {place}") for result, number in results.items()]
+        else:
+            lines += _folded(entries, cwd)
+    return lines
 
 
 def _folded(entries: list[PathResult], cwd: str) -> list[tuple[str, str]]:
@@ -82,7 +102,7 @@ def _stands_out(entry: PathResult) -> bool:
 
 
 def shortfalls(report: Report, cwd: str) -> list[str]:
-    return [f"{label}: {text}" for label, text in _shortfall_rows(report, cwd, report.is_preview)]
+    return [f"{result}: {text}" for result, text in _shortfall_rows(report, cwd, report.is_preview)]
 
 
 def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, str]]:
@@ -91,11 +111,17 @@ def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, 
     lines = [_row(entry, cwd) for entry in shown]
     if len(short) > len(shown):
         lines.append(("kept", f"and {count(len(short) - len(shown), 'more path')} (--dry-run lists them all)"))
-    return lines + [("stays done", describe_effect(effect)) for effect in report.effects]
+    return lines + list(dict.fromkeys(("stays done", describe_effect(effect)) for effect in report.effects))
+
+
+def name_of(entry: PathResult, cwd: str) -> str:
+    if ref := entry.service:
+        return service_of(ref).name(ref.address, entry.path[len(label(ref, "")) :])
+    return relative(entry.path, cwd)
 
 
 def _row(entry: PathResult, cwd: str) -> tuple[str, str]:
-    name = relative(entry.path, cwd) + ("/" if entry.is_folder else "")
+    name = name_of(entry, cwd) + ("/" if entry.is_folder else "")
     reason = entry.reason.replace(cwd + "/", "")
     if entry.title:
         name += f" ({entry.title})"

@@ -32,6 +32,9 @@ class Settings(NamedTuple):
     # Kinds that are not listed warn.
     on_effect: tuple[tuple[EffectKind, str], ...] = ()
     allow_effects: tuple[str, ...] = ()
+    save_effects: bool = True
+    max_effect_size_mb: float = 256
+    effect_seconds: float = 20
     resident: bool = True
     shims: bool = True
     preload: bool = True
@@ -215,6 +218,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "on_loss": lambda value: _choice(value, "warn", "ask", "refuse"),
     "on_effect": _on_effect,
     "allow_effects": _strings,
+    "save_effects": _flag,
+    "max_effect_size_mb": _number,
+    "effect_seconds": _number,
     "resident": _flag,
     "shims": _flag,
     "preload": _flag,

@@ -5,3 +5,5 @@ CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
 UNPROTECTED_VARIABLE = "SHELLGUARD_UNPROTECTED"
 # Where the preload library reports to. It ends in the token.
 TOUCHES_VARIABLE = "SHELLGUARD_TOUCHES"
+# The name of a file that tells a folder of shims, and a copy of one, from a folder of real programs.
+SHIMS_MARKER = ".shellguard-shims"

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from shellguard import guard as calls
+from shellguard.errors import NeedsApproval, NothingToDo, Refused
 from shellguard.model.plan import Effect, Ref
 from shellguard.operations import exporting, forget, importing, maintenance, repair
 from shellguard.operations.selection import Selection
@@ -19,7 +20,7 @@ RAIDED = {"tea": b"dust", "salt": b"sea salt", "crumbs": b"many"}
 
 
 @pytest.fixture
-def pantry(monkeypatch):
+def pantry(monkeypatch, saving_effects):
     """With the rule that a real kind has: `echo raid SHELF` is an effect on that shelf."""
     monkeypatch.setitem(RESOURCES, "pantry", service := Pantry())
     service.shelves["top"] = dict(FULL)
@@ -147,3 +148,40 @@ def test_it_travels_with_an_export(pantry, raid, guard, home, monkeypatch):
         [(_, imported)] = importing.import_checkpoints(context, place, str(home)).added
     assert guard.undo(Selection(imported.id), effects=True).exit_status == 0
     assert pantry.shelves["top"] == FULL
+
+
+def test_what_is_saved_is_not_warned_of_and_a_bare_undo_names_the_way(pantry, guard):
+    begun = guard.begin("echo raid top")
+    pantry.shelves["top"] = dict(RAIDED)
+    guard.finish(begun)
+    assert not begun.warnings
+    with pytest.raises(NothingToDo) as stop:
+        guard.undo()
+    assert stop.value.hints[0].endswith("shellguard undo --effects")
+    assert guard.undo(effects=True).exit_status == 0
+    assert pantry.shelves["top"] == FULL
+
+
+def test_an_effect_that_lost_nothing_is_not_destructive_and_can_still_be_taken_back(pantry, raid, guard):
+    chosen = raid(FULL | {"rice": b"more"})
+    assert [(effect.destructive, effect.saved) for effect in in_force(guard, chosen)] == [(False, True)]
+    raid(pantry.shelves["top"])
+    assert [checkpoint.id for checkpoint in guard.undo(effects=True).undid] == [chosen.id]
+    assert pantry.shelves["top"] == FULL
+
+
+def test_with_company_only_what_is_gone_comes_back_unasked(pantry, raid, guard, monkeypatch):
+    monkeypatch.setattr(pantry, "had_company", lambda visit, seconds: True)
+    raid()
+    assert results(guard.undo(effects=True)) == {"jam": "restored", "tea": "kept", "crumbs": "kept"}
+    assert guard.undo(effects=True, inferred=True).exit_status == 0
+    assert pantry.shelves["top"] == FULL
+
+
+@pytest.mark.parametrize(("answer", "error"), [("ask", NeedsApproval), ("refuse", Refused)])
+def test_on_loss_stops_only_what_is_not_saved(pantry, guard, monkeypatch, answer, error):
+    monkeypatch.setenv("SHELLGUARD_ON_LOSS", answer)
+    guard.finish(guard.begin("echo raid top"))
+    with pytest.raises(Refused, match=r"raids a shelf.*there is no such shelf") as stop:
+        guard.begin("echo raid bottom")
+    assert stop.type is error

@@ -15,7 +15,7 @@ from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.options import GivenOptions, doubt_strange, read_options
 from shellguard.analysis.rules.rule import Judge, Rule
 from shellguard.analysis.secrets import mask
-from shellguard.model.plan import EffectKind
+from shellguard.model.plan import EffectKind, Ref
 
 # Apart from the file rules, because `npm` and its kin have one of each.
 EFFECT_RULES: dict[str, Rule] = {}
@@ -122,8 +122,16 @@ def tool(programs: str, verbs: Verbs, *, must: str = "", loses: str = "", must_n
     rule(programs, {line: kinds for line, kinds in examples.items() if line})(verbs.judge)
 
 
-def report(call: Call, kind: EffectKind, reason: str, *, destructive: bool = False) -> None:
-    call.effect(kind, tidy(call, reason), destructive=destructive)
+def report(
+    call: Call,
+    kind: EffectKind,
+    reason: str,
+    *,
+    destructive: bool = False,
+    ref: Ref | None = None,
+    env: Mapping[str, str] | None = None,
+) -> None:
+    call.effect(kind, tidy(call, reason), destructive=destructive, ref=ref, env=env)
 
 
 def tidy(call: Call, reason: str) -> str:
