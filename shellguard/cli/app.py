@@ -1,5 +1,6 @@
 """The whole command line, and the one place where failures become messages and exit statuses."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -88,3 +89,6 @@ def main() -> None:
     except Exception as error:
         Voice().error(ShellguardError(record_bug(error, os.environ)))
         sys.exit(1)
+    finally:
+        # Python's last collection would visit every module's objects, only to free memory that is about to go.
+        gc.freeze()

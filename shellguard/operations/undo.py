@@ -44,9 +44,10 @@ def undo(context: Context, selection: Selection, cwd: str, options: Options = _D
             return _take_back(context, Scope(checkpoints, paths, is_named=True), cwd, options)
         query = select.for_undo(context, selection, cwd)
         if not selection.has_labels:
-            if paths and _only_snapshots_hold(context, query):
+            lineup = Lineup(context, query, cwd, options.effects)
+            if paths and _only_snapshots_hold(lineup):
                 return _bring_back(context, Wanted(selection.paths), cwd, options)
-            return _take_next(Lineup(context, query, cwd, options.effects), options, _nothing_to_undo(selection, query))
+            return _take_next(lineup, options, _nothing_to_undo(selection, query))
         if not (checkpoints := select.not_undone(context, query)):
             raise NothingToDo(_nothing_to_undo(selection, query), *_ways_to_earlier_work(context, query, cwd))
         return _take_back(context, Scope(checkpoints, paths), cwd, options, _still_running(context, query, cwd))
@@ -89,9 +90,10 @@ def _bring_back(context: Context, wanted: Wanted, cwd: str, options: Options) ->
     return bring_back(context, wanted, record, options)
 
 
-def _only_snapshots_hold(context: Context, query: Query) -> bool:
-    """Whether the paths went outside the guard. To undo an older change to them would not bring them back."""
-    if any(map(os.path.lexists, query.paths)) or next(destroying(context, query, "/"), None):
+def _only_snapshots_hold(lineup: Lineup) -> bool:
+    """Whether the paths went outside the guard, and no command is left to take back for them."""
+    context, query = lineup.context, lineup.query
+    if any(map(os.path.lexists, query.paths)) or lineup.first()[0]:
         return False
     past = Past(context.store.journal)
     return all(vanished(past, path) for path in query.paths)

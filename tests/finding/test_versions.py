@@ -231,6 +231,13 @@ def test_undo_typed_twice_does_not_bring_back_what_it_removed(project, guard):
     assert not Path("f").exists()
 
 
+def test_undo_of_a_path_still_means_the_command_that_made_it(project, guard):
+    guard.run("echo new > f")
+    bash("rm f")
+    shellguard("undo", "f")
+    assert not Path("f").exists()
+
+
 def test_what_is_forgotten_is_not_found(project, guard):
     guard.run("rm -r .secret lib out")
     shellguard("forget", ".secret")
