@@ -1,8 +1,5 @@
-"""The whole command line, and the one place where failures become messages and exit statuses."""
+"""The whole command line."""
 
-import gc
-import os
-import sys
 from typing import Annotated
 
 import typer
@@ -24,9 +21,7 @@ from shellguard.cli import (
     ui,
     undoing,
 )
-from shellguard.errors import ShellguardError
-from shellguard.runner.voice import Voice
-from shellguard.system.bugs import record_bug
+from shellguard.cli.frame import perform
 
 app = typer.Typer(
     name="shellguard",
@@ -78,17 +73,4 @@ def _options(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="shellguard")
-    except ShellguardError as error:
-        Voice().error(error)
-        sys.exit(error.exit_status)
-    except Exception as error:
-        Voice().error(ShellguardError(record_bug(error, os.environ)))
-        sys.exit(1)
-    finally:
-        # Python's last collection would visit every module's objects, only to free memory that is about to go.
-        gc.freeze()
+    perform(lambda: app(prog_name="shellguard"))

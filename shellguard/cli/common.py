@@ -1,19 +1,11 @@
 """What the commands share."""
 
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.runner.voice import Voice
-from shellguard.system.paths import current_folder
-
 if TYPE_CHECKING:
     from shellguard.operations.selection import Selection
-    from shellguard.resources.context import Context
 
 Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent's commands.")]
 Session = Annotated[str | None, typer.Option("--session", metavar="ID", help="Only this session: a prefix, or `last`.")]
@@ -25,19 +17,6 @@ Everywhere = Annotated[bool, typer.Option("--everywhere", help="Every workspace,
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-@contextmanager
-def opened() -> Iterator["Context"]:
-    """The user's store, with cut-off restores finished and dead commands closed."""
-    from shellguard.operations import open_history
-
-    voice = Voice()
-    try:
-        with open_history(dict(os.environ), current_folder(), voice.progress, voice.warn) as context:
-            yield context
-    finally:
-        voice.restart()
-
-
 def selection_of(words: list[str] | None, agent: str | None, session: str | None, turn: str | None) -> "Selection":
     """Of `[ID] [PATH]...`, a first word of digits is the id."""
     from shellguard.operations.selection import Selection
@@ -45,7 +24,3 @@ def selection_of(words: list[str] | None, agent: str | None, session: str | None
     words = words or []
     has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
     return Selection(int(words[0]) if has_id else None, tuple(words[has_id:]), agent, session, turn)
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value))

@@ -2,7 +2,8 @@
 
 import typer
 
-from shellguard.cli.common import AsJson, print_json
+from shellguard.cli.common import AsJson
+from shellguard.cli.frame import print_json
 from shellguard.cli.screen import paint
 from shellguard.runner.process import caller_environment
 from shellguard.system.paths import current_folder

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 _RUN_VALUES = {"--agent": "agent", "--session": "session", "--turn": "turn", "--verify": "verify", "-c": "command"}
 _RUN_FLAGS = {"--deep": "deep", "--unprotected": "unprotected"}
+_ASKING_FLAGS = {"--everywhere": "everywhere", "--json": "as_json"}
+# The options that take a value, and those that take none.
+_QUESTIONS = {
+    "summary": ({f"--{name}": name for name in ("agent", "session", "turn", "since")}, _ASKING_FLAGS),
+    "find": ({"--grep": "grep"}, {**_ASKING_FLAGS, "--deleted": "deleted"}),
+}
 
 
 def main() -> None:
@@ -28,6 +34,11 @@ def main() -> None:
         from shellguard.cli import hook
 
         hook.main(arguments)
+    if name in _QUESTIONS and (asked := _plain_question(name, arguments)) is not None:
+        from shellguard.cli import asking, frame
+
+        frame.perform(lambda: getattr(asking, name)(**asked))
+        return
     if name == "init" and arguments in (["bash"], ["zsh"], ["fish"]):
         from shellguard.runner.shell_scripts import init_script
 
@@ -53,3 +64,19 @@ def _plain_run(arguments: list[str]) -> "dict[str, Any] | None":
         else:
             return None
     return options if "command" in options else None
+
+
+def _plain_question(name: str, arguments: list[str]) -> "dict[str, Any] | None":
+    """The same for the commonest ways to type `summary` and `find`."""
+    options: dict[str, Any] = {}
+    (values, flags), words = _QUESTIONS[name], iter(arguments)
+    for word in words:
+        if word in flags:
+            options[flags[word]] = True
+        elif word in values and (value := next(words, None)) is not None:
+            options[values[word]] = value
+        elif name == "find" and not word.startswith("-"):
+            options.setdefault("globs", []).append(word)
+        else:
+            return None
+    return options

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from shellguard.cli.common import AsJson, Session, opened, print_json
+from shellguard.cli.common import AsJson, Session
+from shellguard.cli.frame import opened, print_json
 from shellguard.errors import ShellguardError
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, AsJson, Everywhere, Session, Since, Turn, opened, print_json
+from shellguard.cli.common import Agent, AsJson, Everywhere, Session, Since, Turn
+from shellguard.cli.frame import opened, print_json
 from shellguard.cli.screen import page, paint
 from shellguard.errors import NothingToDo
 from shellguard.system.paths import current_folder

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from shellguard.cli.common import AsJson, print_json
+from shellguard.cli.common import AsJson
+from shellguard.cli.frame import print_json
 from shellguard.errors import UsageError
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, Session, Turn, opened, selection_of
+from shellguard.cli.common import Agent, Session, Turn, selection_of
+from shellguard.cli.frame import opened
 from shellguard.cli.log import marks
 from shellguard.cli.screen import page, paint
 from shellguard.system.paths import current_folder

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from shellguard.cli.common import AsJson, opened, print_json
+from shellguard.cli.common import AsJson
+from shellguard.cli.frame import opened, print_json
 from shellguard.errors import JournalDamaged, ShellguardError, UsageError
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import current_folder, resolve, store_home

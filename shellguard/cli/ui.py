@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from shellguard.cli.common import opened
+from shellguard.cli.frame import opened
 from shellguard.errors import ShellguardError
 from shellguard.system.paths import current_folder
 from shellguard.system.text import quoted

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, AsJson, Session, Turn, opened, print_json, selection_of
+from shellguard.cli.common import Agent, AsJson, Session, Turn, selection_of
+from shellguard.cli.frame import opened, print_json
 from shellguard.cli.screen import is_interactive, paint
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.system.paths import current_folder

@@ -58,6 +58,14 @@ def test_find_keeps_to_the_workspace_and_out_of_repositories(project, guard, hom
     assert "--everywhere" in shellguard("find", "far.txt", status=1).stderr
 
 
+def test_every_spelling_of_the_options_gives_the_same(project, guard):
+    guard.run("rm -r lib draft.txt")
+    plain = shellguard("find", "*.txt", "--grep", "line", "--deleted").stdout
+    assert "lib/main.txt" in plain and plain == shellguard("find", "--grep=line", "--deleted", "--", "*.txt").stdout
+    assert shellguard("summary", "--since", "1h").stdout == shellguard("summary", "--since=1h").stdout
+    assert not bash("{ shellguard find --json | true; } 2>&1")
+
+
 def test_grep_reads_large_and_wide_files(project, guard):
     Path("large").write_bytes(b"x" * (LARGE_BYTES - 3) + b"Needle")
     Path("wide").write_text("a needle", encoding="utf-16")
