@@ -5,8 +5,8 @@
 _shellguard_look_up() {
 	children='' flags='' valued='' arguments=''
 	case $1 in
-	'') children='run explain undo rollback redo snapshot summary find cat restore log inbox show diff ui edit write init completions shims status check prune pin unpin forget clear export import install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
-	'run') flags='-c --agent --session --turn --verify --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
+	'') children='run explain undo rollback redo snapshot summary find cat restore log inbox show diff ui edit write init completions shims status check prune pin unpin forget clear export import setup install uninstall hook mcp doctor daemon' flags='--version -h --help' ;;
+	'run') flags='-c --agent --session --turn --verify --review --deep --unprotected -h --help' valued='-c=nothing --agent=agent --session=session --turn=turn --verify=nothing' arguments='command+' ;;
 	'explain') flags='-c --json --batch -h --help' valued='-c=nothing' arguments='command+' ;;
 	'undo') flags='--agent --session --turn --all --inferred --effects --no-merge --dry-run -i --interactive --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint-or-file file+' ;;
 	'rollback') flags='--agent --session --turn --all --inferred --effects --no-merge --dry-run --json -h --help' valued='--agent=agent --session=session --turn=turn' arguments='checkpoint file+' ;;
@@ -38,6 +38,7 @@ _shellguard_look_up() {
 	'clear') flags='--yes -y -h --help' ;;
 	'export') flags='--session --root --snapshots --yes --json -h --help' valued='--session=session --root=file' arguments='file checkpoint+' ;;
 	'import') flags='--root --session --from --json -h --help' valued='--root=file --session=session --from=file' arguments='file checkpoint+' ;;
+	'setup') flags='--yes -y --remove -h --help' ;;
 	'install') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
 	'uninstall') flags='--project --user -h --help' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot' ;;
 	'hook') flags='--timeout --container -h --help' valued='--timeout=nothing' arguments='choice,claude,codex,gemini,opencode,hermes,cursor,copilot nothing' ;;

@@ -1,6 +1,7 @@
 """Expected failures. The library raises them, and only an entrance prints them."""
 
 WAY_OUT = "to run it anyway, without undo: shellguard run --unprotected ..., or set SHELLGUARD_ON_UNSAVED=warn"
+FREE_SPACE = "free some space (shellguard forget ID lets go of one command's copies, and shellguard clear of all)"
 
 
 class ShellguardError(Exception):

@@ -28,7 +28,7 @@ class _Agent(Audience):
         self._can_ask = event.vendor.can_ask
         self.question: NeedsApproval | None = None
 
-    def approves(self, question: NeedsApproval) -> bool:
+    def approves(self, command: str, question: NeedsApproval) -> bool:
         self.question = question
         return self._can_ask
 

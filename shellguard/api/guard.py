@@ -122,9 +122,9 @@ class Guard:
         arguments = {"content": encoded(content), "allow_empty": allow_empty}
         return change(self._client(), "write", _names(path)[0], verify, timeout, warn, **arguments)
 
-    def explain(self, command: Command) -> Explanation:
-        """What would be saved and flagged. It runs none of the command."""
-        return from_json(Explanation, self._client().operate("explain", command=plain(command)))
+    def explain(self, command: Command, *, measure: bool = False) -> Explanation:
+        """What would be saved and flagged, and with `measure` how much is at stake. It runs none of the command."""
+        return from_json(Explanation, self._client().operate("explain", command=plain(command), measure=measure))
 
     def log(
         self,

@@ -34,12 +34,25 @@ class Target:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Stake:
+    """The files that a command names and would delete or change."""
+
+    files: int
+    bytes: int
+    files_not_in_git: int
+    bytes_not_in_git: int
+    # False if there was too much to count in time.
+    complete: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     parsed: bool
     verdict: Verdict
     targets: tuple[Target, ...]
     effects: tuple[Effect, ...]
     doubts: tuple[str, ...]
+    at_stake: Stake | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,7 +240,7 @@ _COMMON: dict[str, Callable[[Any], object]] = {
     "remaining": _remaining,
 }
 _READERS: dict[type, dict[str, Callable[[Any], object]]] = {
-    Explanation: {**_COMMON, "targets": _each(Target)},
+    Explanation: {**_COMMON, "targets": _each(Target), "at_stake": lambda item: item and from_json(Stake, item)},
     Checkpoint: {**_COMMON, "changes": _each(Change), "unsaved": _each(Unsaved)},
     Restore: {**_COMMON, "paths": _each(PathResult)},
     Notice: {**_COMMON, "paths": lambda items: tuple(map(_path, items))},

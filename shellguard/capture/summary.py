@@ -7,6 +7,7 @@ from shellguard.capture.closing import Closed
 from shellguard.model.phrases import guarding as say
 from shellguard.model.phrases.services import SERVICE_SAVED
 from shellguard.model.remark import Remark
+from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.whereabouts import Moves, moves_in, nearest
 from shellguard.resources.files.scope import rebuild_hint
@@ -98,4 +99,11 @@ def _what_was_saved(changes: list[Change], cwd: str) -> list[str]:
         what.append(name if len(files) == 1 and len(name) <= _LONGEST_NAME else count(len(files), "file"))
     if retouched := [c for c in changes if c.before and c.before.gap == "metadata" and same_content(c.before, c.after)]:
         what.append(f"the attributes of {count(len(retouched), 'file')}")
-    return what + sorted({kind_of(unit).title for unit in {c.unit for c in saved} if entry_of(unit)})
+    return what + sorted({kind_of(c.unit).title for c in saved if _is_worth_telling(c, beside_files=bool(files))})
+
+
+def _is_worth_telling(change: Change, *, beside_files: bool) -> bool:
+    unit = entry_of(change.unit)
+    return unit is not None and (
+        beside_files or not kind_of(unit).is_routine(change, name_in(unit.address, change.path))
+    )

@@ -14,6 +14,7 @@ from shellguard.cli import (
     mcp,
     recovering,
     running,
+    setup,
     shells,
     shims,
     showing,
@@ -43,6 +44,7 @@ app.add_typer(shells.app)
 app.add_typer(shims.app, name="shims")
 app.add_typer(store.app)
 app.add_typer(exchange.app)
+app.add_typer(setup.app)
 app.add_typer(agents.app)
 app.add_typer(mcp.app)
 app.add_typer(doctor.app)
@@ -64,6 +66,7 @@ def _options(
     """Undo for shell commands.
 
     \b
+    shellguard setup                guard your shells and coding agents
     shellguard run -- rm -rf src    save what the command may destroy, then run it
     shellguard undo                 take it back, and keep your later edits
     shellguard log                  list what can be taken back

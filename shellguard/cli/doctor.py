@@ -1,5 +1,7 @@
 """`doctor`."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
 from shellguard.cli.common import AsJson
@@ -9,6 +11,9 @@ from shellguard.runner.process import caller_environment
 from shellguard.system.paths import current_folder
 from shellguard.system.text import count, printable
 
+if TYPE_CHECKING:
+    from shellguard.doctor.finding import Finding
+
 app = typer.Typer()
 
 _COLOURS = {"ok": "green", "off": "dim", "fault": "red"}
@@ -17,6 +22,11 @@ _COLOURS = {"ok": "green", "off": "dim", "fault": "red"}
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """Delete and restore a scratch file, then check each part and say how to mend any fault."""
+    raise typer.Exit(1 if report(as_json) else 0)
+
+
+def report(as_json: bool = False) -> "list[Finding]":
+    """Print each finding as it comes. Returns the faults."""
     from shellguard.doctor.checks import examine
 
     findings = []
@@ -27,9 +37,9 @@ def doctor(as_json: AsJson = False) -> None:
             print(f"{status}  {finding.part:<8}  {printable(finding.detail)}", flush=True)
             if finding.fix:
                 print(f"{'':<17}{'fix' if finding.status == 'fault' else 'hint'}: {printable(finding.fix)}")
-    faults = sum(finding.status == "fault" for finding in findings)
+    faults = [finding for finding in findings if finding.status == "fault"]
     if as_json:
         print_json([finding._asdict() for finding in findings])
     else:
-        print(f"\n{count(faults, 'fault')} found" if faults else "\nno faults found")
-    raise typer.Exit(1 if faults else 0)
+        print(f"\n{count(len(faults), 'fault')} found" if faults else "\nno faults found")
+    return faults

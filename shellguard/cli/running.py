@@ -40,14 +40,27 @@ def run(
     verify: Annotated[
         str | None, typer.Option(metavar="LINE", help="A check to run next. If either fails, put everything back.")
     ] = None,
+    review: Annotated[bool, typer.Option("--review", help="Show its changes, and ask whether to keep them.")] = False,
     deep: Annotated[bool, typer.Option("--deep", help="Save each path as any process changes it (Linux).")] = False,
     unprotected: Annotated[bool, typer.Option("--unprotected", help="Run even if a target cannot be saved.")] = False,
 ) -> None:
     """Save what a command may destroy, then run it unchanged."""
+    from shellguard.cli import reviewing
     from shellguard.runner.run import run
 
-    command = _command("run", argv, line)
-    run(command, agent=agent, session=session, turn=turn, verify=verify, deep=deep, unprotected=unprotected)
+    command, afterwards = _command("run", argv, line), reviewing.review if review else None
+    if review:
+        reviewing.require_terminal()
+    run(
+        command,
+        agent=agent,
+        session=session,
+        turn=turn,
+        verify=verify,
+        deep=deep,
+        unprotected=unprotected,
+        review=afterwards,
+    )
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)
@@ -57,9 +70,10 @@ def explain(
     as_json: AsJson = False,
     batch: Annotated[bool, typer.Option("--batch", help='Read lines of {"command": ...} and answer each.')] = False,
 ) -> None:
-    """Say what would be saved and flagged. Runs none of it."""
+    """Say what would be destroyed, saved and flagged. Runs none of it."""
     from shellguard.model.plan import Plan
     from shellguard.operations.explain import explain, plan_json, plan_lines
+    from shellguard.operations.stake import stake_of
     from shellguard.settings import load_settings
 
     env, cwd = dict(os.environ), current_folder()
@@ -68,7 +82,7 @@ def explain(
         Voice().warn(problem)
     if not batch:
         plan = explain(_command("explain", argv, line), cwd, env, settings)
-        print(json.dumps(plan_json(plan)) if as_json else "\n".join(plan_lines(plan, cwd, env)))
+        print(json.dumps(plan_json(plan, stake_of(plan, env))) if as_json else "\n".join(plan_lines(plan, cwd, env)))
         return
     if argv or line is not None:
         raise UsageError("--batch reads its commands from standard input, and takes no other")

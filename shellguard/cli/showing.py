@@ -45,7 +45,7 @@ def show(
         heading = [
             line for checkpoint in reversed(found) for line in (*_heading(context.store.journal, checkpoint), "")
         ]
-    _print_patches(list(map(printable, heading)), files, stat)
+    print_patches(list(map(printable, heading)), files, stat)
 
 
 def _heading(journal: "Journal", found: "Checkpoint") -> list[str]:
@@ -76,10 +76,10 @@ def diff(
     with opened() as context:
         first = history.chosen(context, selection, cwd)[-1]
         files = list(patch.diff(context, first, absolute(selection.paths, cwd)))
-    _print_patches([], files, stat)
+    print_patches([], files, stat)
 
 
-def _print_patches(heading: list[str], files: "list[FilePatch]", stat: bool) -> None:
+def print_patches(heading: list[str], files: "list[FilePatch]", stat: bool) -> None:
     from shellguard.operations.patch import patch_text
 
     if stat:
@@ -95,6 +95,7 @@ def _print_patches(heading: list[str], files: "list[FilePatch]", stat: bool) -> 
                 text = "\t".join(map(printable, line.removesuffix("\n").split("\t")))
                 lines.append(paint(text, "bold" if is_header else _LINE_COLOURS[line[0]]))
         page(lines)
+    sys.stdout.flush()
 
 
 def _stat_lines(files: "list[FilePatch]") -> Iterator[str]:

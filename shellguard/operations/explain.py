@@ -10,6 +10,7 @@ from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
 from shellguard.model.plan import Effect, Plan
 from shellguard.operations.jsonform import effects_json, path_json
+from shellguard.operations.stake import Stake, stake_of
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.resources.files.survey import endangers_store
 from shellguard.resources.table import service_of
@@ -38,7 +39,7 @@ def _would_be_saved(effect: Effect, env: Mapping[str, str], settings: Settings) 
     return not service_of(effect.ref).obstacle(effect.ref.address, {**env, **dict(effect.env)})
 
 
-def plan_json(plan: Plan) -> dict[str, Any]:
+def plan_json(plan: Plan, stake: Stake | None = None) -> dict[str, Any]:
     targets = [{**path_json(t.path), "action": t.action, "recursive": t.recursive} for t in plan.targets]
     return {
         "parsed": plan.parsed,
@@ -46,6 +47,7 @@ def plan_json(plan: Plan) -> dict[str, Any]:
         "targets": targets + [{**path_json(tree), "action": "write", "recursive": True} for tree in plan.trees],
         "effects": effects_json(plan.effects),
         "doubts": list(plan.doubts),
+        "at_stake": stake and stake._asdict(),
     }
 
 
@@ -54,6 +56,8 @@ def plan_lines(plan: Plan, cwd: str, env: Mapping[str, str]) -> list[str]:
     if len(plan.targets) > _SHOWN_TARGETS:
         rows.append(("", f"and {count(len(plan.targets) - _SHOWN_TARGETS, 'more path')}"))
     rows += [("git", relative(tree, cwd)) for tree in plan.trees]
+    if (stake := stake_of(plan, env)).files:
+        rows.append(("at stake", str(stake)))
     rows += [("unsaved", f"{t.path} belongs to a container and is not in path_map") for t in plan.foreign]
     rows += [("doubt", doubt) for doubt in plan.doubts]
     if plan.verdict == "opaque":

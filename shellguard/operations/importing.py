@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from shellguard.capture.snapshot import root_lock
-from shellguard.errors import NothingToDo, ShellguardError, UsageError
+from shellguard.errors import FREE_SPACE, NothingToDo, ShellguardError, UsageError
 from shellguard.operations.exchange import choose, without_excluded
 from shellguard.operations.retention.ages import DAY
 from shellguard.resources.context import Context
@@ -120,9 +120,7 @@ def _with_content(context: Context, read: Reader, parcels: list[Parcel]) -> list
     if (total := sum(length for _, length in wanted)) > (room := max(context.room_for_targets(), 0)):
         raise ShellguardError(
             f"importing this takes {size(total)}, more than the store has room for ({size(room)})",
-            f"set SHELLGUARD_MAX_TOTAL_SIZE_MB={total // MEGABYTE * 2 + 1}"
-            if room >= context.cap
-            else "free some space (shellguard prune)",
+            f"set SHELLGUARD_MAX_TOTAL_SIZE_MB={total // MEGABYTE * 2 + 1}" if room >= context.cap else FREE_SPACE,
             "or name fewer checkpoints",
         )
     keys, tick = {}, Ticker(context.progress, "importing", len(wanted))

@@ -21,6 +21,7 @@ from shellguard.operations.finding.search import Search, find
 from shellguard.operations.recap_text import recap_lines
 from shellguard.operations.report import Report
 from shellguard.operations.selection import Selection
+from shellguard.operations.stake import stake_of
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.files.verdicts import Options
@@ -174,8 +175,9 @@ def _write(call: _Call, path: str, umask: int, content: str, allow_empty: bool) 
     edit.write(call.caller, path, base64.b64decode(content), umask, allow_empty=allow_empty)
 
 
-def _explain(call: _Call, command: str | list[str]) -> Json:
-    return plan_json(explain(command, call.cwd, call.env, load_settings(call.env)))
+def _explain(call: _Call, command: str | list[str], measure: bool = False) -> Json:
+    plan = explain(command, call.cwd, call.env, load_settings(call.env))
+    return plan_json(plan, stake_of(plan, call.env) if measure else None)
 
 
 def _workspace(call: _Call) -> str:

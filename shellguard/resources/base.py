@@ -81,6 +81,10 @@ class OnDisk(Resource):
     def settle(self, draft: Draft, root: str) -> None:
         """Add to the draft what follows from the verdicts on all checkpoints together."""
 
+    def is_routine(self, change: Change, name: str) -> bool:
+        """Whether a change loses nothing, so that nobody needs to hear that it can be taken back."""
+        return False
+
     def describe(self, change: Change, name: str, read: ContentReader) -> str | None:
         """A few words in place of a patch, for a file of a unit that is one entry. None hides it."""
         if any(state and state.kind == "folder" for state in (change.before, change.after)):

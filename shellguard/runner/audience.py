@@ -17,7 +17,7 @@ class Audience:
     def tell(self, remarks: tuple[Worded, ...]) -> None:
         self.remarks += remarks
 
-    def approves(self, question: NeedsApproval) -> bool:
+    def approves(self, command: str, question: NeedsApproval) -> bool:
         return False
 
     def progress(self, text: str) -> None:

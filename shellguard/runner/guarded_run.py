@@ -79,6 +79,12 @@ class GuardedRun:
 
         return self._carry_out(work, launcher, verify)
 
+    def put_back(self) -> None:
+        """Roll back the finished checkpoint."""
+        if self.checkpoint is not None:
+            request = PutBack(self.client.caller, self.checkpoint)
+            self.shortfalls = self.client.ask(request, Finished, self.audience.progress, once=True).remarks
+
     def _begin(self, work: Command | Paths) -> None:
         caller, is_supervised = self.client.caller, is_traced(self.client.home)
         request = Begin(self.token, caller, work, self._standing, self._approved, self._unprotected, is_supervised)
@@ -86,7 +92,7 @@ class GuardedRun:
         try:
             begun = self._open(request)
         except NeedsApproval as question:
-            if not self.audience.approves(question):
+            if not self.audience.approves(work.text, question):
                 raise
             begun = self._open(request.replace(approved=True))
         # An adopted checkpoint has the hook's token.
@@ -120,8 +126,7 @@ class GuardedRun:
         else:
             # Notes tell how to take back what is about to be taken back.
             self.audience.tell(tuple(remark for remark in finished.remarks if remark.level != "note"))
-            request = PutBack(self.client.caller, finished.id)
-            self.shortfalls = self.client.ask(request, Finished, self.audience.progress, once=True).remarks
+            self.put_back()
         return code
 
     def _record(self, ended: Ended) -> Finished:

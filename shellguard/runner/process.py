@@ -134,6 +134,12 @@ def run_and_wait(
 _original_mask: list[set[int]] = []
 
 
+def unblock_signals() -> None:
+    """After `run_and_wait`, once the command is recorded."""
+    if _original_mask:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, _original_mask.pop())
+
+
 def _tether(pid: int) -> tuple[int, ...]:
     """SIGKILL cannot be passed on. But when we die the kernel closes this pipe, which sends it to the command."""
     if sys.platform != "linux":

@@ -13,7 +13,7 @@ from shellguard.system.paths import current_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import NoReturn
 
     from shellguard.model.request import Standing, Tracing
@@ -32,15 +32,19 @@ def run(
     env: dict[str, str] | None = None,
     standing: "Standing | None" = None,
     login: bool = False,
+    review: "Callable[[GuardedRun, Voice], None] | None" = None,
 ) -> "NoReturn":
     """Guard a line or an argv, and end this process as the command ends."""
     voice, env = Voice(), caller_environment() if env is None else env
     tracing: Tracing = "asked" if deep else "can"
     caller = Caller(current_folder(), env, os.getpid(), agent, session, turn, None, voice.is_terminal, tracing, login)
-    standing = standing or ("own" if agent or session or turn or verify or deep else "join")
+    standing = standing or ("own" if agent or session or turn or verify or deep or review else "join")
     guarded = GuardedRun(Client(caller), voice, standing=standing, unprotected=unprotected)
     try:
         code = guarded.run(command_of(command), Fork(caller, voice, argv), None if verify is None else Line(verify))
+        if review and guarded.shortfalls is None:
+            review(guarded, voice)
+            exit_like(code)
     except ShellguardError as error:
         voice.error(error)
         os._exit(error.exit_status)

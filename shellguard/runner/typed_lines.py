@@ -46,9 +46,9 @@ class _PromptVoice(Voice):
     def tell(self, remarks: tuple[Worded, ...]) -> None:
         super().tell(tuple(remark for remark in remarks if not remark.once or self._is_news(remark)))
 
-    def approves(self, question: NeedsApproval) -> bool:
+    def approves(self, command: str, question: NeedsApproval) -> bool:
         self.was_asked = True
-        return super().approves(question)
+        return super().approves(command, question)
 
     def _is_news(self, remark: Worded) -> bool:
         from zlib import crc32
@@ -67,7 +67,7 @@ class _EditorVoice(_PromptVoice):
         self.restart()
         _answer("say", f"shellguard: {printable(text)}")
 
-    def approves(self, question: NeedsApproval) -> bool:
+    def approves(self, command: str, question: NeedsApproval) -> bool:
         self.was_asked = True
         self.say(f"{question.message}. To run it, press Enter again.")
         return False

@@ -7,8 +7,9 @@ import time
 from shellguard.errors import NeedsApproval, ShellguardError
 from shellguard.model.reply import Worded
 from shellguard.runner.audience import Audience
-from shellguard.system.text import printable, to_bytes
+from shellguard.system.text import printable, shorten, to_bytes
 
+_LONGEST_COMMAND = 300
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -42,7 +43,9 @@ class Voice(Audience):
             elif self.is_terminal:
                 self.say(remark.text, colour="2")
 
-    def approves(self, question: NeedsApproval) -> bool:
+    def approves(self, command: str, question: NeedsApproval) -> bool:
+        # Inside a script, nothing else shows which command is meant.
+        self.say(f"about to run: {shorten(command, _LONGEST_COMMAND)}")
         return self.confirm(f"{question.message}. Run it?")
 
     def warn(self, text: str) -> None:
@@ -60,16 +63,19 @@ class Voice(Audience):
         self._write(f"\x1b[{colour}m{line}\x1b[0m\n" if is_coloured else line + "\n")
 
     def confirm(self, question: str) -> bool:
-        """Ask on the terminal itself, since stdin belongs to the command. Without one the answer is no."""
+        return self.ask(f"{question} [y/N]") in ("y", "yes")
+
+    def ask(self, question: str) -> str | None:
+        """On the terminal itself, since stdin belongs to the command. None if there is none, or its input has ended."""
         if not self.is_terminal:
-            return False
+            return None
         self.restart()
-        self._write(f"shellguard: {printable(question)} [y/N] ")
+        self._write(f"shellguard: {printable(question)} ")
         try:
             with open("/dev/tty", "rb", buffering=0) as terminal:
-                return terminal.readline().strip().lower() in (b"y", b"yes")
+                return os.fsdecode(line).strip().lower() if (line := terminal.readline()) else None
         except OSError:
-            return False
+            return None
 
     def _write(self, text: str) -> None:
         # With stderr closed, descriptor 2 may be some file of ours.

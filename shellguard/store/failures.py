@@ -4,7 +4,7 @@ import errno
 import sqlite3
 from contextlib import suppress
 
-from shellguard.errors import JournalDamaged, StoreError
+from shellguard.errors import FREE_SPACE, JournalDamaged, StoreError
 from shellguard.store import disk
 from shellguard.store.stalls import Stalled
 from shellguard.store.state import MalformedRow
@@ -52,7 +52,7 @@ def explain(home: str, error: OSError | sqlite3.Error) -> tuple[str, str]:
     if is_busy(error):
         return "another process keeps it busy", "try again when it has ended; if it is suspended, resume it with fg"
     if is_full(home, error):
-        hint = "free some space (shellguard status, shellguard prune), or set SHELLGUARD_HOME to another disk"
+        hint = f"{FREE_SPACE}, or set SHELLGUARD_HOME to another disk"
         return "its disk is full", hint
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
     if is_traced(home):

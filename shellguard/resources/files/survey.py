@@ -47,7 +47,7 @@ def survey(context: Context, targets: Sequence[Target], spared: Container[tuple[
         elif not is_real(target.path.rpartition("/")[0]) or target.path in aliases:
             found.setdefault(target.path, Sighting())
         else:
-            for path, entry in _walk(target, excluded, spared):
+            for path, entry in walk(target, excluded, spared):
                 tick()
                 found[path] = _both(found[path], entry) if path in found else entry
     return found
@@ -85,8 +85,8 @@ class _RealFolders:
         return self._known[folder]
 
 
-def _walk(
-    target: Target, excluded: Callable[[str], object] | None, spared: Container[tuple[int, int]]
+def walk(
+    target: Target, excluded: Callable[[str], object] | None = None, spared: Container[tuple[int, int]] = ()
 ) -> Iterator[tuple[str, Sighting]]:
     wanted = None if target.action == "metadata" else 0
     only_moves = target.threat == "none" or (target.threat == "replace" and _is_folder(target.path))

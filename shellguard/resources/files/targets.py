@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from shellguard.errors import Refused
+from shellguard.errors import FREE_SPACE, Refused
 from shellguard.gitrepo.layout import is_object
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
@@ -119,7 +119,7 @@ def _make_fit(context: Context, found: dict[str, Sighting], held: dict[str, Stam
     if total > max(room, 0) and not force:
         biggest = printable(max(wanted, key=wanted.__getitem__))
         if room < context.cap:
-            limit, way_out = "the free space beside the store", "free some space (shellguard prune)"
+            limit, way_out = "the free space beside the store", FREE_SPACE
         else:
             limit, way_out = "max_total_size_mb", f"set SHELLGUARD_MAX_TOTAL_SIZE_MB={total // MEGABYTE * 2 + 1}"
         reason = f"saving this takes {size(total)}, more than {limit} ({size(max(room, 0))}); the largest is {biggest}"

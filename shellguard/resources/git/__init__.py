@@ -38,6 +38,15 @@ class GitDirectory(OnDisk):
     def settle(self, draft: Draft, root: str) -> None:
         judging.unpack_removed_refs(draft, root)
 
+    def is_routine(self, change: Change, name: str) -> bool:
+        """Staging, committing and switching are, since git itself remembers where it was."""
+        if name == "logs/refs/stash":
+            return bool(change.before and change.after and change.after.size > change.before.size)
+        role = role_of(name)
+        if role in ("ref", "object"):
+            return change.after is not None
+        return role in ("index", "incidental") or name.rpartition("/")[2].isupper() or name.startswith("MERGE_")
+
     def describe(self, change: Change, name: str, read: ContentReader) -> str | None:
         role, what = role_of(name), super().describe(change, name, read)
         if what is None or role in ("object", "incidental"):
