@@ -12,7 +12,7 @@ from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.aftermath import observe_targets
 from shellguard.resources.files.masked import behind_locks, looked_at_directly
-from shellguard.resources.files.moves.finding import Moved, find_moves
+from shellguard.resources.files.moves.spotting import Moved, find_moves
 from shellguard.resources.files.moves.whereabouts import ends_of
 from shellguard.resources.files.other_names import through_lost_names
 from shellguard.resources.files.scope import is_cache

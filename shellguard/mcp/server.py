@@ -43,7 +43,7 @@ Verify = Annotated[str | None, Field(description="A bash line to run next. If it
 Timeout = Annotated[float, Field(gt=0, le=3600, description="Seconds until the command or check is killed.")]
 
 
-class Replacement(BaseModel):
+class TextEdit(BaseModel):
     old: str = Field(description="Text that occurs exactly once in the file.")
     new: str
 
@@ -70,7 +70,7 @@ class _Tools:
         return await self._answer(call, lambda guard: _run(guard, command, cwd, timeout))
 
     async def edit(
-        self, call: Call, path: File, edits: list[Replacement], verify: Verify = None, timeout: Timeout = 120
+        self, call: Call, path: File, edits: list[TextEdit], verify: Verify = None, timeout: Timeout = 120
     ) -> CallToolResult:
         """Apply exact replacements to a file: all of them, or none."""
         pairs = [(edit.old, edit.new) for edit in edits]

@@ -4,8 +4,8 @@ import time
 from collections import Counter
 
 from shellguard.operations.retention.ages import DAY, ROOT_IN_USE_SECONDS, ages, staying
+from shellguard.operations.retention.hurt import Hurt, appraise
 from shellguard.operations.retention.shelf import Shedding, Shelf
-from shellguard.operations.retention.stakes import Stake, appraise
 from shellguard.operations.retention.versions import versions
 from shellguard.resources.context import Context
 from shellguard.settings import MEGABYTE
@@ -54,8 +54,8 @@ def _holding_last_copies(journal: Journal, checkpoints: list[Checkpoint]) -> set
         found = versions(journal, {checkpoint.id: checkpoint for checkpoint in checkpoints}, held)
     best: dict[tuple[str, str], tuple[bool, int]] = {}
     for version, worth in zip(found, appraise(found), strict=True):
-        is_deleted = version.fate == "deleted" and worth >= Stake.GENERATED
-        if version.holder and (is_deleted or worth == Stake.LAST_COPY):
+        is_deleted = version.fate == "deleted" and worth >= Hurt.GENERATED
+        if version.holder and (is_deleted or worth == Hurt.LAST_COPY):
             # Of several that hold the same, the one that deleted it last is enough.
             copy, claim = (version.reference.path, version.reference.key), (is_deleted, version.holder)
             best[copy] = max(claim, best.get(copy, claim))

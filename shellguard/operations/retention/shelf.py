@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from shellguard.operations.retention.ages import ROOT_IN_USE_SECONDS, ages, is_open, staying
-from shellguard.operations.retention.stakes import Stake, appraise
+from shellguard.operations.retention.hurt import Hurt, appraise
 from shellguard.operations.retention.versions import Version, users_of_spans, versions
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import look
@@ -37,7 +37,7 @@ class Shedding(NamedTuple):
 class _Lot(NamedTuple):
     """Copies that go together. Lots sort in the order in which they go."""
 
-    worth: Stake
+    worth: Hurt
     # Its checkpoint is the newest of its workspace.
     is_newest: bool
     # A checkpoint's id, or else the root for whose next snapshot the copies are kept.
@@ -131,7 +131,7 @@ class Shelf:
 
     def _lots(self, kept: set[int], spared: set[str]) -> tuple[dict[str, _Lot], set[_Lot]]:
         """The lot of each key that may go, and the lots with which a checkpoint or a root does."""
-        claims: dict[str, tuple[Stake, bool, _Lot]] = {}
+        claims: dict[str, tuple[Hurt, bool, _Lot]] = {}
         fixed, owned = set(spared), set()
         for version, worth in self._worths():
             key, lot = version.reference.key, self._lot(version, worth)
@@ -145,38 +145,38 @@ class Shelf:
                 claims[key] = max(claim, claims.get(key, claim))
         charged = {key: lot for key, (_, _, lot) in claims.items() if key not in fixed}
         # Losing cheap copies leaves a checkpoint in the log.
-        owned.update(self._checkpoint_lot(i, Stake.MIDDLE) for i in self._checkpoints)
-        owned.update(self._root_lot(root, Stake.AT_HAND) for root in self._roots)
+        owned.update(self._checkpoint_lot(i, Hurt.MIDDLE) for i in self._checkpoints)
+        owned.update(self._root_lot(root, Hurt.AT_HAND) for root in self._roots)
         last = {(lot.root, lot.number): lot for lot in sorted(owned.union(charged.values()))}.values()
         return charged, {lot for lot in last if not (self._root_users[lot.root] if lot.root else lot.number in kept)}
 
-    def _lot(self, version: Version, worth: Stake) -> _Lot:
+    def _lot(self, version: Version, worth: Hurt) -> _Lot:
         span = version.reference.span
-        if span and worth > Stake.OUTPUT and span in self._asked_for:
-            worth = max(worth, Stake.REPLACED)
+        if span and worth > Hurt.OUTPUT and span in self._asked_for:
+            worth = max(worth, Hurt.REPLACED)
         is_small = self._sizes.get(version.reference.key, 0) < self._cap * _LARGE_SHARE
         if span and version.holder is None:
             return self._root_lot(span[0], worth, is_small)
         return self._checkpoint_lot(version.holder or 0, worth, is_small)
 
-    def _checkpoint_lot(self, number: int, worth: Stake, is_small: bool = False) -> _Lot:
+    def _checkpoint_lot(self, number: int, worth: Hurt, is_small: bool = False) -> _Lot:
         return _Lot(worth, number in self._newest, number, 0, is_small)
 
-    def _root_lot(self, root: int, worth: Stake, is_small: bool = False) -> _Lot:
+    def _root_lot(self, root: int, worth: Hurt, is_small: bool = False) -> _Lot:
         is_in_use = abs(time.time() - self._roots[root].used) < ROOT_IN_USE_SECONDS
-        return _Lot(max(worth, Stake.CACHED) if is_in_use else worth, is_in_use, 0, root, is_small)
+        return _Lot(max(worth, Hurt.CACHED) if is_in_use else worth, is_in_use, 0, root, is_small)
 
-    def _worths(self) -> Iterator[tuple[Version, Stake]]:
+    def _worths(self) -> Iterator[tuple[Version, Hurt]]:
         worths = dict(zip(self._versions, appraise(self._versions), strict=True))
         recent, counted = self._cap * _RECENT_SHARE, set(self.in_grace)
         for i in self._checkpoints:
-            own = [version for version in self._own[i] if worths[version] > Stake.OUTPUT]
+            own = [version for version in self._own[i] if worths[version] > Hurt.OUTPUT]
             recent -= self._bytes(version for version in own if version.reference.key not in counted)
             counted.update(version.reference.key for version in own)
             if recent >= 0:
-                worths.update(dict.fromkeys(own, Stake.RECENT))
-            own = [version for version in own if worths[version] > Stake.AT_HAND]
-            worths.update(dict.fromkeys(self._oversize(own), Stake.OVERSIZE))
+                worths.update(dict.fromkeys(own, Hurt.RECENT))
+            own = [version for version in own if worths[version] > Hurt.AT_HAND]
+            worths.update(dict.fromkeys(self._oversize(own), Hurt.OVERSIZE))
         return iter(worths.items())
 
     def _oversize(self, own: list[Version]) -> list[Version]:
@@ -189,12 +189,12 @@ class Shelf:
             excess -= size
         return [version for version in own if version.reference.key in keys]
 
-    def _may_lose(self, version: Version, worth: Stake) -> bool:
+    def _may_lose(self, version: Version, worth: Hurt) -> bool:
         """After a day even the newest checkpoint gives up build output, and links that can never fit."""
         checkpoint = self._checkpoints.get(version.reference.checkpoint or 0)
         if checkpoint is None or checkpoint.pinned or is_open(checkpoint) or checkpoint.id in self._young:
             return False
-        return worth == Stake.OUTPUT or (worth == Stake.OVERSIZE and self._is_link(version))
+        return worth == Hurt.OUTPUT or (worth == Hurt.OVERSIZE and self._is_link(version))
 
 
 def _fewest(freed: dict[_Lot, int], excess: float) -> set[_Lot]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from shellguard.capture.observe import Observer
     from shellguard.model.request import Caller
-    from shellguard.runner.launchers.deep.launch import Tracer
+    from shellguard.runner.launchers.deep.tracer import Tracer
 
 
 class Fork(Launcher):
@@ -33,7 +33,7 @@ class Fork(Launcher):
         started = self._watch if begun.watch else None
         self._has_started = True
         if begun.trace:
-            from shellguard.runner.launchers.deep.launch import Tracer
+            from shellguard.runner.launchers.deep.tracer import Tracer
 
             self._tracer = self._tracer or Tracer(self._voice, self._caller.cwd)
             code = self._tracer.run(argv, env, begun, started)

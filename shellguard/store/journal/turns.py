@@ -11,7 +11,7 @@ from shellguard.store.journal import Journal
 _PROMPT_SECONDS = 24 * 3600
 
 
-class Sighting(NamedTuple):
+class TurnSeen(NamedTuple):
     labels: Labels
     cwd: str
     # The highest checkpoint id at the time.
@@ -29,12 +29,12 @@ def note(journal: Journal, labels: Labels, cwd: str) -> None:
         journal._db.execute(insert, [*key, journal.last_id()])
 
 
-def sightings(journal: Journal, agent: str | None, session: str | None) -> Iterator[Sighting]:
+def sightings(journal: Journal, agent: str | None, session: str | None) -> Iterator[TurnSeen]:
     """Newest first. None is any agent, or any session."""
     query = """SELECT agent, session, turn, cwd, after FROM turns
         WHERE (?1 IS NULL OR agent = ?1) AND (?2 IS NULL OR session = ?2) ORDER BY rowid DESC"""
     return (
-        Sighting(Labels(*(label or None for label in labels)), os.fsdecode(cwd), after)
+        TurnSeen(Labels(*(label or None for label in labels)), os.fsdecode(cwd), after)
         for *labels, cwd, after in journal._db.execute(query, [agent, session]).fetchall()
     )
 

@@ -7,8 +7,8 @@ from ipaddress import ip_address
 
 from shellguard.model.plan import Effect
 from shellguard.runner.launchers.deep.caller import TrappedThread
+from shellguard.runner.launchers.deep.calls import signed
 from shellguard.runner.launchers.deep.listener import Trap
-from shellguard.runner.launchers.deep.touches import signed
 
 # A host and port, or the path of a Unix socket.
 Address = tuple[str, int] | str

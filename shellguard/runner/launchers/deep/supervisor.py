@@ -26,10 +26,10 @@ from shellguard.errors import ShellguardError
 from shellguard.model.touch import Touch
 from shellguard.runner.launchers.deep import channel
 from shellguard.runner.launchers.deep.caller import CallFails, TrappedThread, descendants
+from shellguard.runner.launchers.deep.calls import Untraceable, touches
 from shellguard.runner.launchers.deep.connections import Address, Connections
 from shellguard.runner.launchers.deep.listener import Listener, Trap
 from shellguard.runner.launchers.deep.speaker import Speaker
-from shellguard.runner.launchers.deep.touches import Untraceable, touches
 from shellguard.store.records import Unsaved
 from shellguard.system.bugs import record_bug
 from shellguard.system.processes import identify, is_alive, program_name

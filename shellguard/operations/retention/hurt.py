@@ -15,7 +15,7 @@ from shellguard.system.paths import parents
 _OUTPUT_NAMES = frozenset(["_build", "bin", "build", "coverage", "dist", "obj", "out", "target"])
 
 
-class Stake(IntEnum):
+class Hurt(IntEnum):
     # It is part of more than the cap can hold.
     OVERSIZE = 0
     OUTPUT = 1
@@ -33,32 +33,32 @@ class Stake(IntEnum):
     RECENT = 8
 
 
-def appraise(versions: Sequence[Version]) -> list[Stake]:
+def appraise(versions: Sequence[Version]) -> list[Hurt]:
     """The worth of each. The same bytes at the same path are worth the same, whoever holds them."""
     signs = _Signs({version.reference.path for version in versions})
     histories: dict[str, list[Version]] = {}
     for version in sorted(versions, key=lambda version: version.moment, reverse=True):
         histories.setdefault(version.reference.path, []).append(version)
-    found: dict[tuple[str, str], Stake] = {}
+    found: dict[tuple[str, str], Hurt] = {}
     for path, history in histories.items():
         for version, worth in _by_history(path, history):
             found[path, version.reference.key] = worth if version.unit else signs.discount(version, worth)
     return _whole_units(versions, [found[version.reference.path, version.reference.key] for version in versions])
 
 
-def _by_history(path: str, history: list[Version]) -> list[tuple[Version, Stake]]:
+def _by_history(path: str, history: list[Version]) -> list[tuple[Version, Hurt]]:
     """From versions that are newest first. Of several entries for one content, the last counts."""
     if not path.startswith("/"):
         # Part of a service, which cannot be looked at from here.
-        by_fate = {"seen": Stake.AT_HAND, "deleted": Stake.LAST_COPY}
-        return sorted(((v, by_fate.get(v.fate, Stake.REPLACED)) for v in history), key=lambda entry: entry[1])
+        by_fate = {"seen": Hurt.AT_HAND, "deleted": Hurt.LAST_COPY}
+        return sorted(((v, by_fate.get(v.fate, Hurt.REPLACED)) for v in history), key=lambda entry: entry[1])
     now = _size_and_time(path)
     at_hand = {v.reference.key for v in history if (v.size, v.mtime_ns) == now or v.fate == "moved" or not v.size}
     lost = [version for version in history if version.reference.key not in at_hand]
-    worth = dict.fromkeys(at_hand, Stake.AT_HAND) | {version.reference.key: Stake.MIDDLE for version in lost}
-    worth |= {v.reference.key: Stake.REPLACED for v in lost if v.fate in ("wiped", "deleted")}
+    worth = dict.fromkeys(at_hand, Hurt.AT_HAND) | {version.reference.key: Hurt.MIDDLE for version in lost}
+    worth |= {v.reference.key: Hurt.REPLACED for v in lost if v.fate in ("wiped", "deleted")}
     last = [*lost[:1], *[version for version in lost if version.fate == "deleted"][:1]]
-    worth |= {version.reference.key: Stake.REPLACED if now else Stake.LAST_COPY for version in last}
+    worth |= {version.reference.key: Hurt.REPLACED if now else Hurt.LAST_COPY for version in last}
     return [(version, worth[key]) for key, version in {v.reference.key: v for v in history}.items()]
 
 
@@ -69,17 +69,17 @@ def _size_and_time(path: str) -> tuple[int, int] | None:
     return None
 
 
-def _whole_units(versions: Sequence[Version], worths: list[Stake]) -> list[Stake]:
+def _whole_units(versions: Sequence[Version], worths: list[Hurt]) -> list[Hurt]:
     """Part of a unit is of no use, and one that is still there is not gone, whatever became of its files."""
     exists = cache(os.path.lexists)
-    best: dict[tuple[int | None, str], Stake] = {}
+    best: dict[tuple[int | None, str], Hurt] = {}
     for version, worth in zip(versions, worths, strict=True):
         if version.unit and version.fate != "seen":
             best[version.holder, version.unit] = max(worth, best.get((version.holder, version.unit), worth))
 
-    def as_member(version: Version, unit: str, worth: Stake) -> Stake:
+    def as_member(version: Version, unit: str, worth: Hurt) -> Hurt:
         worth = worth if version.fate == "seen" else best[version.holder, unit]
-        return min(worth, Stake.REPLACED) if exists(unit) else worth
+        return min(worth, Hurt.REPLACED) if exists(unit) else worth
 
     return [as_member(v, v.unit, worth) if v.unit else worth for v, worth in zip(versions, worths, strict=True)]
 
@@ -95,17 +95,17 @@ class _Signs:
         self._place = cache(self._judge_folder)
         self._blobs, self._ignoring = cache(_committed), cache(_ignoring)
 
-    def discount(self, version: Version, worth: Stake) -> Stake:
+    def discount(self, version: Version, worth: Hurt) -> Hurt:
         path = version.reference.path
         work_tree, by_name = self._place(path.rpartition("/")[0])
         count = by_name + version.is_generated
         if work_tree and 0 < count < 3:
             count += self._ignoring(work_tree)(path)
-        if count >= 3 or (count == 2 and worth <= Stake.MIDDLE):
-            return Stake.OUTPUT
-        if worth > Stake.AT_HAND and work_tree and version.reference.key.removeprefix("L") in self._blobs(work_tree):
-            return Stake.AT_HAND
-        return min(worth, Stake.GENERATED) if count == 2 else worth
+        if count >= 3 or (count == 2 and worth <= Hurt.MIDDLE):
+            return Hurt.OUTPUT
+        if worth > Hurt.AT_HAND and work_tree and version.reference.key.removeprefix("L") in self._blobs(work_tree):
+            return Hurt.AT_HAND
+        return min(worth, Hurt.GENERATED) if count == 2 else worth
 
     def _judge_folder(self, folder: str) -> tuple[str | None, int]:
         """Its work tree, and how many signs of build output its names count for. Three are proof."""
