@@ -16,6 +16,7 @@ from shellguard.resources.files.scope import can_snapshot, is_cache, is_rebuilda
 from shellguard.resources.files.survey import MOST_LISTED
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.sqlite import companions, is_database
+from shellguard.settings import MEGABYTE
 from shellguard.store.journal import Stamped, trees
 from shellguard.store.records import Coverage, Snapshot, Unsaved
 from shellguard.store.state import RENAMED, State
@@ -38,12 +39,14 @@ class Before(NamedTuple):
     remarks: list[Remark]
 
 
-def save_before(context: Context, plan: Plan, workspace: str, *, force: bool, taken: list[Snapshot]) -> Before:
+def save_before(
+    context: Context, plan: Plan, workspace: str, *, force: bool, taken: list[Snapshot], is_followed: bool = True
+) -> Before:
     """`taken` holds the snapshots that the checkpoint has already, when a command joins one."""
     is_opaque = plan.verdict == "opaque"
     targets = _with_sqlite_companions(plan.targets)
     if is_opaque or taken:
-        targets = list(map(_with_precaution, targets))
+        targets = [_with_precaution(context, target, is_followed) for target in targets]
     saved = save_targets(context, targets, may_link=not is_opaque, force=force) if targets else {}
     unsaved = [*_named_gaps(saved), *(Unsaved(target.path, "foreign", changed=True) for target in plan.foreign)]
     remarks = [say.NOT_SAVED(path=entry.path, reason=entry.reason) for entry in unsaved[:3]]
@@ -144,10 +147,11 @@ def _roots(context: Context, plan: Plan, workspace: str) -> list[str]:
     return sorted(roots, key=lambda root: (not is_within(workspace, root), len(root)))
 
 
-def _with_precaution(target: Target) -> Target:
-    """A program that cannot be watched may go on to change what has moved, so a little is copied after all."""
+def _with_precaution(context: Context, target: Target, is_followed: bool) -> Target:
+    """A program may go on to change what has moved, so it is copied after all. Only a little is, if that would show."""
+    most = _LITTLE_BYTES if is_followed else context.settings.max_file_size_mb * MEGABYTE
     size = size_within(target.path, MOST_LISTED) if target.threat != "any" else None
-    return target._replace(threat="any") if size is not None and size <= _LITTLE_BYTES else target
+    return target._replace(threat="any") if size is not None and size <= most else target
 
 
 def _with_sqlite_companions(targets: tuple[Target, ...]) -> list[Target]:

@@ -11,7 +11,7 @@ from shellguard.capture.hooked import hooked_checkpoint
 from shellguard.capture.service_saving import SavedServices
 from shellguard.capture.snapshot import take_snapshot
 from shellguard.capture.summary import welcome
-from shellguard.capture.touches.following import catch_up
+from shellguard.capture.touches.following import can_be_followed, catch_up
 from shellguard.capture.weighing import weigh
 from shellguard.errors import WAY_OUT, Refused
 from shellguard.model.labels import Labels, labels_of
@@ -36,13 +36,14 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
     if host and host.token != request.token:
         plan, workspace = without_own_files(context, host, plan, workspace)
         catch_up(context.store.home, host.token)
+    is_followed = can_be_followed(caller, context.settings)
     with context.store.in_use():
         services = SavedServices(context, caller.cwd, host)
         own = services.save(plan.effects)
         remarks = [*weigh(own, request, context.settings, host, services.remarks), *plan.warnings]
         taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
         try:
-            before = save_before(context, plan, workspace, force=force, taken=taken)
+            before = save_before(context, plan, workspace, force=force, taken=taken, is_followed=is_followed)
         except Refused as error:
             raise Refused(error.message, *error.hints, WAY_OUT) from None
         remarks += weigh(before.effects, request, context.settings, host)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from shellguard.capture.touches.library import SHIPPED
 from shellguard.errors import NothingToDo
 from shellguard.operations.selection import Selection
 from shellguard.resources.files import survey
@@ -280,7 +281,7 @@ def test_a_copied_move_stays_until_it_has_been_written_back(work, guard, elsewhe
     assert os.path.getsize(f"{elsewhere}/d/x") == 3 << 20
 
 
-@pytest.mark.parametrize("flags", [["--deep"]])
+@pytest.mark.parametrize("flags", [["--deep"], *[[]] * os.path.exists(SHIPPED)])
 @pytest.mark.parametrize(
     ("script", "is_copied"),
     [

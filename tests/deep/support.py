@@ -18,6 +18,11 @@ def deep_python(code, *flags, **options):
     return shellguard("run", "--deep", *flags, "--", *python_argv(code), **options)
 
 
+def complaints(stderr):
+    """What was said, but for the remark on files that were emptied, as many here are."""
+    return [line for line in stderr.splitlines() if " now empty; " not in line]
+
+
 def without_root(code):
     powerless = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
     argv = [*powerless, PROGRAM, "run", "--deep", "--", *python_argv(code)]

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep, without_root
+from tests.deep.support import changed, checkpoints, complaints, deep_python, python_argv, start_deep, without_root
 from tests.support import PROGRAM, bash, fingerprint, guarded, shellguard
 
 R = "'documents/report.txt'"
@@ -51,7 +51,7 @@ CHANGES = {
 @pytest.mark.parametrize("code", CHANGES.values(), ids=CHANGES)
 def test_a_change_is_undone(home, documents, code):
     before = fingerprint(home)
-    assert deep_python(code).stderr == ""
+    assert not complaints(deep_python(code).stderr)
     assert fingerprint(home) != before
     assert checkpoints()[0].coverage == "traced"
     shellguard("undo")
@@ -79,7 +79,7 @@ def test_random_calls_are_undone(home, documents, seed):
     if seed % 2:
         os.link(documents / "report.txt", documents / "x")
     before = fingerprint(home)
-    assert deep_python(RANDOM_CALLS.format(seed=seed)).stderr == ""
+    assert not complaints(deep_python(RANDOM_CALLS.format(seed=seed)).stderr)
     shellguard("undo")
     assert fingerprint(home) == before
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.deep.support import checkpoints, python_argv
+from tests.deep.support import checkpoints, complaints, python_argv
 from tests.support import bash, fingerprint, shellguard
 from tests.touches.support import BUILD, CHECKOUT
 
@@ -43,7 +43,7 @@ def compiled(compiler, tmp_path):
 
 def assert_undone(home, *argv):
     before = fingerprint(home)
-    assert shellguard("run", "--", *argv).stderr == ""
+    assert not complaints(shellguard("run", "--", *argv).stderr)
     assert len(before.keys() - fingerprint(home).keys()) > 20
     assert checkpoints()[0].coverage == "traced"
     shellguard("undo")

@@ -174,7 +174,7 @@ def test_a_store_with_a_space_and_a_long_path_works(documents, tmp_path, monkeyp
     assert changed() == ["documents/report.txt"]
 
 
-def test_without_the_resident_nothing_outlives_a_killed_run(documents, tmp_path):
+def test_without_the_resident_nothing_outlives_a_killed_run(documents, tmp_path, no_resident):
     def attendants():
         words = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
         return [line for line in words if any(word.startswith(f"{tmp_path}/store/run/touches") for word in line)]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from shellguard.runner.launchers.deep import unavailable_reason
-from tests.deep.support import changed, checkpoints, python_argv
+from tests.deep.support import changed, checkpoints, complaints, python_argv
 from tests.deep.test_saving import CHANGES, RANDOM_CALLS
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard, wait_until
 from tests.terminal import Terminal
@@ -29,7 +29,7 @@ def test_it_finds_the_paths_that_deep_finds_and_they_come_back(home, documents, 
         monkeypatch.setenv(name, value)
     before, found = fingerprint(home), []
     for flags in [()] if unavailable_reason() else [(), ("--deep",)]:
-        assert python(code, *flags).stderr == ""
+        assert not complaints(python(code, *flags).stderr)
         assert checkpoints()[0].coverage == "traced"
         # Undo leaves git's objects and logs, so the second run does not make them again.
         found.append([path for path in changed() if "/.git/objects" not in path and "/.git/logs" not in path])
@@ -51,7 +51,7 @@ def test_the_setting_turns_it_off(documents, monkeypatch):
 
 def test_a_slow_command_claims_its_own_writes_and_not_the_users(project, monkeypatch, either_way):
     monkeypatch.setenv("SHELLGUARD_TRUST_SECONDS", "0")
-    with start_python("open('project/HISTORY', 'w'); print(flush=True); input()") as command:
+    with start_python("open('project/HISTORY', 'w').write('x'); print(flush=True); input()") as command:
         command.stdout.readline()
         bash("echo edit >> draft.txt; rm settings.conf")
         assert command.communicate("\n") == ("", "")

@@ -10,14 +10,15 @@ from shellguard.capture.relay import relay
 from shellguard.capture.touches.board import SUFFIX, Board
 from shellguard.capture.touches.descriptors import files_exposed
 from shellguard.capture.touches.first_programs import first_programs
-from shellguard.capture.touches.library import Library, Welcome, usable_library
+from shellguard.capture.touches.library import SHIPPED, Library, Welcome, usable_library
 from shellguard.capture.touches.station import Station, is_plain_name, session_address
 from shellguard.capture.touches.zones import Zones
 from shellguard.model.labels import labels_of
 from shellguard.model.phrases.touches import PARTLY_UNSEEN
 from shellguard.model.remark import worded
-from shellguard.model.request import Begin, Paths
+from shellguard.model.request import Begin, Caller, Paths
 from shellguard.resources.context import Context
+from shellguard.settings import Settings
 from shellguard.store import disk
 from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.system.ancestry import HOOK_PREFIX
@@ -48,6 +49,12 @@ def follow(request: Begin, token: str, *, is_opaque: bool, is_deep: bool) -> Fol
     if station and is_opaque:
         station.board.has_doubts = True
     return Following({})
+
+
+def can_be_followed(caller: Caller, settings: Settings) -> bool:
+    """Whether the library or `--deep` is likely to see what this caller's programs do."""
+    is_deep = caller.tracing == "asked" or (settings.deep and caller.tracing != "cannot")
+    return is_deep or (settings.preload and caller.preloads and os.path.exists(SHIPPED))
 
 
 def catch_up(home: str, token: str | None) -> None:
