@@ -14,13 +14,13 @@
 #define FILE_PAST_THE_SHIM FILE_AT(AT_FDCWD, path = past_the_shim(path, words, environment, real))
 
 /* Defines `name`, which calls the real one with `environment` adjusted for a program that gives this welcome. */
-#define START_HOOK(failure, name, parameters, welcome, ...)                 \
-    EXPORTED int name parameters {                                          \
-        __attribute__((unused)) char real[REAL_PATH_SIZE];                  \
-        enum adjustment adjustment = adjustment_for(environment, welcome);  \
-        char *room[room_to_adjust(environment, adjustment)];                \
-        environment = adjust(environment, adjustment, room);                \
-        return REAL(failure, name, __VA_ARGS__);                            \
+#define START_HOOK(failure, name, parameters, welcome, ...)                \
+    EXPORTED int name parameters {                                         \
+        __attribute__((unused)) char real[REAL_PATH_SIZE];                 \
+        enum adjustment adjustment = adjustment_for(environment, welcome); \
+        char *room[room_to_adjust(environment, adjustment)];               \
+        environment = adjust(environment, adjustment, room);               \
+        return REAL(failure, name, __VA_ARGS__);                           \
     }
 
 START_HOOK(-1, execve, (const char *path, char *const words[], char *const environment[]), FILE_PAST_THE_SHIM,
@@ -32,9 +32,9 @@ START_HOOK(-1, fexecve, (int file, char *const words[], char *const environment[
 START_HOOK(-1, execveat, (int folder, const char *path, char *const words[], char *const environment[], int flags),
            welcome_of(by_flags(folder, path, true, flags)), folder, path, words, environment, flags)
 
-#define SPAWN_HOOK(name, welcome)                                                                   \
-    START_HOOK(ENOSYS, name,                                                                        \
-               (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,          \
+#define SPAWN_HOOK(name, welcome)                                                                     \
+    START_HOOK(ENOSYS, name,                                                                          \
+               (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,            \
                 const posix_spawnattr_t *attributes, char *const words[], char *const environment[]), \
                welcome, child, path, actions, attributes, words, environment)
 
@@ -44,20 +44,20 @@ SPAWN_HOOK(posix_spawnp, welcome_on_path(path))
 EXPORTED int execv(const char *path, char *const words[]) { return execve(path, words, environ); }
 EXPORTED int execvp(const char *name, char *const words[]) { return execvpe(name, words, environ); }
 
-#define LIST_HOOK(name, start, has_environment)                                            \
-    EXPORTED int name(const char *path, const char *first, ...) {                          \
-        va_list rest;                                                                      \
-        size_t count = 0;                                                                  \
-        va_start(rest, first);                                                             \
-        for (const char *word = first; word; word = va_arg(rest, const char *)) count++;   \
-        va_end(rest);                                                                      \
-        char *words[count + 1];                                                            \
-        words[0] = (char *)first;                                                          \
-        va_start(rest, first);                                                             \
+#define LIST_HOOK(name, start, has_environment)                                              \
+    EXPORTED int name(const char *path, const char *first, ...) {                            \
+        va_list rest;                                                                        \
+        size_t count = 0;                                                                    \
+        va_start(rest, first);                                                               \
+        for (const char *word = first; word; word = va_arg(rest, const char *)) count++;     \
+        va_end(rest);                                                                        \
+        char *words[count + 1];                                                              \
+        words[0] = (char *)first;                                                            \
+        va_start(rest, first);                                                               \
         for (size_t index = 1; index <= count; index++) words[index] = va_arg(rest, char *); \
-        char *const *environment = has_environment ? va_arg(rest, char *const *) : environ; \
-        va_end(rest);                                                                      \
-        return start(path, words, environment);                                            \
+        char *const *environment = has_environment ? va_arg(rest, char *const *) : environ;  \
+        va_end(rest);                                                                        \
+        return start(path, words, environment);                                              \
     }
 
 LIST_HOOK(execl, execve, false)

@@ -25,13 +25,13 @@
 
 /* Opening. */
 
-#define OPEN_HOOK(name, parameters, arguments, folder)                                     \
-    EXPORTED int name(UNWRAPPED parameters, ...) {                                         \
-        va_list rest;                                                                      \
-        va_start(rest, flags);                                                             \
-        bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;               \
-        mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;                                 \
-        va_end(rest);                                                                      \
+#define OPEN_HOOK(name, parameters, arguments, folder)                                         \
+    EXPORTED int name(UNWRAPPED parameters, ...) {                                             \
+        va_list rest;                                                                          \
+        va_start(rest, flags);                                                                 \
+        bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;                   \
+        mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;                                     \
+        va_end(rest);                                                                          \
         return may_open(folder, path, flags) ? REAL(-1, name, UNWRAPPED arguments, mode) : -1; \
     }
 
@@ -53,31 +53,31 @@ static void note_made(const char *path) {
     errno = error;
 }
 
-#define TEMPORARY_HOOK(name, parameters, arguments)        \
-    EXPORTED int name parameters {                         \
-        int file = REAL(-1, name, UNWRAPPED arguments);    \
-        if (file >= 0) note_made(pattern);                 \
-        return file;                                       \
+#define TEMPORARY_HOOK(name, parameters, arguments)     \
+    EXPORTED int name parameters {                      \
+        int file = REAL(-1, name, UNWRAPPED arguments); \
+        if (file >= 0) note_made(pattern);              \
+        return file;                                    \
     }
 
 /* glibc has each of these a second time, with 64 in its name. The ones that end in _2 serve fortified programs. */
-#define OPENING_HOOKS(N)                                                                                              \
-    OPEN_HOOK(open##N, (const char *path, int flags), (path, flags), AT_FDCWD)                                        \
-    OPEN_HOOK(openat##N, (int folder, const char *path, int flags), (folder, path, flags), folder)                    \
-    HOOK(creat##N, (const char *path, mode_t mode), (path, mode), may(PUT, BEHIND_NAME(path)))                        \
-    HOOK(truncate##N, (const char *path, off_t length), (path, length), may(WRITE, BEHIND_NAME(path)))                \
-    HOOK(ftruncate##N, (int file, off_t length), (file, length), may(WRITE, DESCRIPTOR(file)))                        \
-    HOOK(fallocate##N, (int file, int mode, off_t start, off_t length), (file, mode, start, length),                  \
-         may(WRITE, DESCRIPTOR(file)))                                                                                \
-    TEMPORARY_HOOK(mkstemp##N, (char *pattern), (pattern))                                                            \
-    TEMPORARY_HOOK(mkostemp##N, (char *pattern, int flags), (pattern, flags))                                         \
-    TEMPORARY_HOOK(mkstemps##N, (char *pattern, int suffix), (pattern, suffix))                                       \
-    TEMPORARY_HOOK(mkostemps##N, (char *pattern, int suffix, int flags), (pattern, suffix, flags))                    \
-    EXPORTED FILE *fopen##N(const char *path, const char *mode) {                                                     \
-        return may_open(AT_FDCWD, path, flags_of(mode)) ? REAL(NULL, fopen##N, path, mode) : NULL;                    \
-    }                                                                                                                 \
-    EXPORTED FILE *freopen##N(const char *path, const char *mode, FILE *stream) {                                     \
-        return may_reopen(path, mode, stream) ? REAL(NULL, freopen##N, path, mode, stream) : NULL;                    \
+#define OPENING_HOOKS(N)                                                                               \
+    OPEN_HOOK(open##N, (const char *path, int flags), (path, flags), AT_FDCWD)                         \
+    OPEN_HOOK(openat##N, (int folder, const char *path, int flags), (folder, path, flags), folder)     \
+    HOOK(creat##N, (const char *path, mode_t mode), (path, mode), may(PUT, BEHIND_NAME(path)))         \
+    HOOK(truncate##N, (const char *path, off_t length), (path, length), may(WRITE, BEHIND_NAME(path))) \
+    HOOK(ftruncate##N, (int file, off_t length), (file, length), may(WRITE, DESCRIPTOR(file)))         \
+    HOOK(fallocate##N, (int file, int mode, off_t start, off_t length), (file, mode, start, length),   \
+         may(WRITE, DESCRIPTOR(file)))                                                                 \
+    TEMPORARY_HOOK(mkstemp##N, (char *pattern), (pattern))                                             \
+    TEMPORARY_HOOK(mkostemp##N, (char *pattern, int flags), (pattern, flags))                          \
+    TEMPORARY_HOOK(mkstemps##N, (char *pattern, int suffix), (pattern, suffix))                        \
+    TEMPORARY_HOOK(mkostemps##N, (char *pattern, int suffix, int flags), (pattern, suffix, flags))     \
+    EXPORTED FILE *fopen##N(const char *path, const char *mode) {                                      \
+        return may_open(AT_FDCWD, path, flags_of(mode)) ? REAL(NULL, fopen##N, path, mode) : NULL;     \
+    }                                                                                                  \
+    EXPORTED FILE *freopen##N(const char *path, const char *mode, FILE *stream) {                      \
+        return may_reopen(path, mode, stream) ? REAL(NULL, freopen##N, path, mode, stream) : NULL;     \
     }
 
 OPENING_HOOKS()
@@ -149,9 +149,9 @@ HOOK(fchown, (int file, uid_t user, gid_t group), (file, user, group), may(METAD
 HOOK(fchownat, (int folder, const char *path, uid_t user, gid_t group, int flags), (folder, path, user, group, flags),
      may(METADATA, by_flags(folder, path, !(flags & AT_SYMLINK_NOFOLLOW), flags)))
 
-#define XATTR_HOOKS(prefix, type, operand)                                                             \
-    HOOK(prefix##setxattr, (type file, const char *name, const void *value, size_t size, int flags),   \
-         (file, name, value, size, flags), may(METADATA, operand(file)))                               \
+#define XATTR_HOOKS(prefix, type, operand)                                                           \
+    HOOK(prefix##setxattr, (type file, const char *name, const void *value, size_t size, int flags), \
+         (file, name, value, size, flags), may(METADATA, operand(file)))                             \
     HOOK(prefix##removexattr, (type file, const char *name), (file, name), may(METADATA, operand(file)))
 
 XATTR_HOOKS(, const char *, BEHIND_NAME)

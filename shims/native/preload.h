@@ -41,11 +41,11 @@ struct next {
 void *find_next(struct next *next);
 
 /* Calls the function that the program meant. Where the C library has none, the result is `failure`. */
-#define REAL(failure, name, ...)                                                                    \
-    __extension__({                                                                                 \
-        static struct next next __attribute__((section("next_functions"), used)) = {#name, NULL};   \
-        __typeof__(&name) function = (__typeof__(&name))(next.function ?: find_next(&next));        \
-        function ? function(__VA_ARGS__) : (errno = ENOSYS, failure);                               \
+#define REAL(failure, name, ...)                                                                  \
+    __extension__({                                                                               \
+        static struct next next __attribute__((section("next_functions"), used)) = {#name, NULL}; \
+        __typeof__(&name) function = (__typeof__(&name))(next.function ?: find_next(&next));      \
+        function ? function(__VA_ARGS__) : (errno = ENOSYS, failure);                             \
     })
 
 /* board.c: memory that the command's processes share with shellguard. It works when the socket does not. */

@@ -44,7 +44,8 @@ static bool has_own_sanitizer_options(int file, size_t size, const Elf64_Phdr *d
     }
     char name[sizeof runtime - 1];
     if (!read_at(file, name, sizeof name, strings + first_needed) || memcmp(name, runtime, sizeof name)) return false;
-    long start = strings < size && length <= size - strings ? kernel(mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0) : 0;
+    if (strings > size || length > size - strings) return true;
+    long start = kernel(mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
     if (start <= 0) return true;
     bool has_them = memmem((const char *)start + strings, length, options, sizeof options);
     kernel(munmap, start, size);
@@ -78,7 +79,8 @@ static enum welcome welcome_through(struct operand program, int interpreters) {
         char line[FIRST_LINE_SIZE + 1];
     } start = {.line = ""};
     kernel(pread64, file, &start, FIRST_LINE_SIZE, 0);
-    enum welcome welcome = memcmp(start.line, ELFMAG, SELFMAG) ? LOADS_IT : welcome_of_binary(file, &info, &start.header);
+    bool is_binary = !memcmp(start.line, ELFMAG, SELFMAG);
+    enum welcome welcome = is_binary ? welcome_of_binary(file, &info, &start.header) : LOADS_IT;
     kernel(close, file);
     if (memcmp(start.line, "#!", 2) || interpreters == MOST_INTERPRETERS) return welcome;
     char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
@@ -113,4 +115,6 @@ enum welcome welcome_on_path(const char *name) {
 }
 
 /* shellguard asks this about the programs that it starts itself. */
-EXPORTED int shellguard_welcome(const char *path) { return (int)welcome_through((struct operand){AT_FDCWD, path, true}, 0); }
+EXPORTED int shellguard_welcome(const char *path) {
+    return (int)welcome_through((struct operand){AT_FDCWD, path, true}, 0);
+}

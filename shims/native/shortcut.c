@@ -45,7 +45,8 @@ static bool find_real(const char *search, const char *shim, size_t folder_length
         if (length >= folder_length && length <= folder_length + 1 && !strncmp(search, shim, folder_length)) continue;
         if (!length || length + 1 + strlen(name) >= REAL_PATH_SIZE) return false;
         strcpy(stpcpy((char *)memcpy(real, search, length) + length, "/"), name);
-        if (!kernel(faccessat, AT_FDCWD, real, X_OK)) return !strncmp(real, "/usr/bin/", 9) || !strncmp(real, "/bin/", 5);
+        if (kernel(faccessat, AT_FDCWD, real, X_OK)) continue;
+        return !strncmp(real, "/usr/bin/", strlen("/usr/bin/")) || !strncmp(real, "/bin/", strlen("/bin/"));
     }
     return false;
 }

@@ -67,9 +67,9 @@ static void notice_success(long number, const long *a) {
 }
 
 /* As in the C library, arguments that the caller never passed are read too, and ignored by the kernel. */
-#define READ_ARGUMENTS(a, count, last)                                           \
-    va_list rest;                                                                \
-    va_start(rest, last);                                                        \
+#define READ_ARGUMENTS(a, count, last)                                             \
+    va_list rest;                                                                  \
+    va_start(rest, last);                                                          \
     for (int index = 0; index < (count); index++) (a)[index] = va_arg(rest, long); \
     va_end(rest)
 

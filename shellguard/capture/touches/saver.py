@@ -9,20 +9,20 @@ from math import inf
 from shellguard.capture.before import listed, save_before
 from shellguard.capture.touches.ahead import ReadAhead
 from shellguard.capture.touches.seen import SeenPaths
+from shellguard.capture.touches.snapshotted import Snapshotted, stamp_now
 from shellguard.model.plan import Effect, Plan, Target
 from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
-from shellguard.resources.files.reader import look, stamp_of, without_links
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.sqlite import is_database
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import open_store, store_exists
 from shellguard.store.content.objects import is_held
 from shellguard.store.failures import store_error
-from shellguard.store.journal import Journal, Stamped, trees
+from shellguard.store.journal import Journal, Stamped
 from shellguard.store.records import Checkpoint
 from shellguard.store.state import State
-from shellguard.system.paths import is_within, parents, store_home
+from shellguard.system.paths import is_within, store_home
 
 _GUESSES_LAST_SECONDS = 1
 # A file that the snapshot holds costs little, so guessing pays only after this many.
@@ -43,8 +43,7 @@ class Saver:
         with self.opened() as context:
             journal, checkpoint = context.store.journal, self.checkpoint(context)
             self._id, self.seen = checkpoint.id, SeenPaths(context, checkpoint)
-            compared = (old for old in journal.snapshots(checkpoint.id) if old.root in checkpoint.compares)
-            self._snapshots = {old: set(trees.gaps(journal, old)) for old in compared}
+            self._snapshotted = Snapshotted(journal, checkpoint)
             self._room = context.cap - sum(_cost(state) for state, _ in journal.saved(checkpoint.id).values())
         # Saved on a guess, and taken out of the checkpoint again unless the command does touch them.
         self._guessed: dict[str, Stamped] = {}
@@ -133,7 +132,7 @@ class Saver:
         )
 
     def _was_guessed(self, touch: Touch) -> bool:
-        if (entry := self._guessed.get(touch.path)) is None or entry[1] != _stamp(touch.path):
+        if (entry := self._guessed.get(touch.path)) is None or entry[1] != stamp_now(touch.path):
             return False
         self.confirm_guess(self._target(touch))
         return True
@@ -150,27 +149,17 @@ class Saver:
     def _is_in_snapshot(self, journal: Journal, touch: Touch) -> bool:
         """If this process dies before the batch is written, comparing snapshots still finds such a change."""
         path = touch.path
-        if path in self._guessed or not (entry := self._from_snapshot(journal, path, touch.verb == "unlink")):
+        if self.seen.is_background or path in self._guessed:
+            return False
+        if not (entry := self._snapshotted.entry(journal, path, unlinks=touch.verb == "unlink")):
             return False
         self.seen.add(self._target(touch), self.seen.links.as_first_seen(path, entry))
         return True
 
-    def _from_snapshot(self, journal: Journal, path: str, unlinks: bool) -> Stamped | None:
-        for snapshot, gaps in self._snapshots.items() if not self.seen.is_background else ():
-            if not is_within(path, snapshot.root) or not gaps.isdisjoint(parents(path)):
-                continue
-            state, old_stamp = trees.unchanged_since(journal, snapshot, path)
-            if not state or state.gap or is_database(state) or not (stamp := _stamp(path)):
-                continue
-            # A git object is held by a hard link, which outlasts nothing but the removal of its name.
-            if old_stamp == stamp or (unlinks and is_held(state.content) and old_stamp == without_links(stamp)):
-                return state, stamp
-        return None
-
     def _guess_in_snapshot(self, journal: Journal, path: str) -> None:
         self._cheap_saves += 1
         if self._cheap_saves % _CHEAP_SAVES_PER_GUESS == 0:
-            found = ((near, self._from_snapshot(journal, near, False)) for near in self._ahead.after_missing(path, inf))
+            found = ((near, self._snapshotted.entry(journal, near)) for near in self._ahead.after_missing(path, inf))
             guessed = {near: entry for near, entry in found if entry and entry[0] and entry[0].links == 1}
             self._guessed_in_snapshot.update(guessed)
             self._note_guesses(guessed)
@@ -248,12 +237,6 @@ def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stam
             saved.setdefault(target.path, entry)
     if targets:
         journal.add_targets(checkpoint_id, targets, saved)
-
-
-def _stamp(path: str) -> bytes | None:
-    with suppress(OSError):
-        return stamp_of(info) if (info := look(path)) else None
-    return None
 
 
 def _cost(state: State | None) -> int:

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from shellguard.capture.touches.carried import Carried
 from shellguard.capture.touches.hard_links import HardLinks
-from shellguard.capture.touches.zones import Zone, Zones
+from shellguard.capture.touches.zones import ProjectCaches, Zone, Zones
 from shellguard.model.plan import Action, Target
 from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
 from shellguard.resources.files.reader import describe, settled, stamp_of
-from shellguard.resources.files.scope import is_cache, is_kernel_path, is_rebuildable
+from shellguard.resources.files.scope import is_kernel_path
 from shellguard.store.journal import Stamped
 from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.system.paths import is_within, user_home
@@ -49,7 +49,7 @@ class SeenPaths:
         self.carried = Carried(context.store.objects, saved)
         # Where the line's own moves will land, each arrival has to be seen.
         self.carried.paths.update(end for t in targets if t.threat != "any" for end in (t.path, *t.moves_to))
-        self._store, self._home, self._excluded = context.store.home, user_home(context.env), context.excluded
+        self._store, self._excluded = context.store.home, context.excluded
         self._started = checkpoint.started
         self._zones = Zones(context.env, (checkpoint.workspace, *checkpoint.compares))
         self._known = saved.keys() - self.attributes.keys()
@@ -58,8 +58,7 @@ class SeenPaths:
         self._unrecorded: set[str] = set()
         self._appended_to: set[str] = set()
         self._tool_state: set[str] = set()
-        self._in_cache_by_folder: dict[str, bool] = {}
-        self._never_caches = ("", self._home, checkpoint.workspace)
+        self._caches = ProjectCaches(user_home(context.env), checkpoint.workspace, self._made)
         self._by_thread: dict[int, set[str]] = defaultdict(set)
         self._in_background: set[tuple[str, Action]] = set()
         self._absent: set[str] = set()
@@ -142,7 +141,8 @@ class SeenPaths:
             if not os.path.exists(f"/proc/{thread}"):
                 del self._by_thread[thread]
         self._absent = {path for path in self._made | self._unrecorded if not os.path.lexists(path)}
-        self._in_cache_by_folder, self._since_sweep = {}, 0
+        self._caches.forget()
+        self._since_sweep = 0
         return recorded
 
     def forget_routine(self) -> list[str]:
@@ -163,7 +163,7 @@ class SeenPaths:
 
     def _will_be_seen(self, path: str) -> bool:
         """Whether a change to the path would still be reported, and saved."""
-        is_routine = self._zones.of(path) != "work" or self._in_cache(path) or self._is_cache(path)
+        is_routine = self._zones.of(path) != "work" or self._caches.holds(path) or self._caches.is_one(path)
         is_left_out = self.has_overflowed or bool(self._excluded and self._excluded(path))
         return not (self.knows(path) or is_routine or is_left_out)
 
@@ -191,7 +191,7 @@ class SeenPaths:
 
     def _note_creation(self, touch: Touch, zone: Zone) -> None:
         path = touch.path
-        is_cache = self._in_cache(path) or (touch.verb not in _WRITING and self._is_cache(path))
+        is_cache = self._caches.holds(path) or (touch.verb not in _WRITING and self._caches.is_one(path))
         if len(self._known) + len(self._unrecorded) >= MOST_PATHS:
             self.has_overflowed = True
         elif zone != "work" or is_cache or (self._excluded and self._excluded(path)):
@@ -203,7 +203,7 @@ class SeenPaths:
     def _is_routine(self, touch: Touch, info: os.stat_result, zone: Zone) -> bool:
         """Whether a change to a path that exists goes unrecorded."""
         verb, path = touch[:2]
-        if zone == "churn" or (verb not in ("unlink", "move") and self._in_cache(path)):
+        if zone == "churn" or (verb not in ("unlink", "move") and self._caches.holds(path)):
             return True
         is_new = min(info.st_mtime, info.st_ctime) > self._started and not stat.S_ISDIR(info.st_mode)
         is_new = is_new and path not in self._appended_to
@@ -228,24 +228,6 @@ class SeenPaths:
             target = Target(path, "delete", moves_to=(touch.destination,) if touch.destination else ())
             self.add(target, (describe(path, stamp), settled(stamp)))
         return False
-
-    def _in_cache(self, path: str) -> bool:
-        """Whether a path lies in a folder that tools refill by themselves, where only deleting is worth saving."""
-        folder, unknown, known = path.rpartition("/")[0], [], self._in_cache_by_folder
-        while folder not in known and folder not in self._never_caches:
-            unknown.append(folder)
-            folder = folder.rpartition("/")[0]
-        is_inside = known.get(folder, False)
-        for folder in reversed(unknown):
-            known[folder] = is_inside = is_inside or self._is_cache(folder)
-        return is_inside
-
-    def _is_cache(self, folder: str) -> bool:
-        if not is_cache(folder):
-            return False
-        # In the home folder `.gradle` holds settings too, and a folder that the command made should go whole.
-        parent = os.path.dirname(folder)
-        return parent != self._home and parent not in self._made and is_rebuildable(folder)
 
 
 def _would_change(touch: Touch, info: os.stat_result | None) -> bool:

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
+from shellguard.resources.files.scope import is_cache, is_rebuildable
 from shellguard.system.paths import is_within, user_home
 
 Zone = Literal[
@@ -70,3 +71,31 @@ class Zones:
         while path and path not in self._places:
             path, _, name = path.rpartition("/")
         return "state" if path == self._home and _is_history(name) else self._places.get(path, "work")
+
+
+class ProjectCaches:
+    """Folders such as `__pycache__`, which tools refill by themselves, so that only deleting is worth saving there."""
+
+    def __init__(self, home: str, workspace: str, made: Container[str]) -> None:
+        self._home, self._outermost, self._made = home, ("", home, workspace), made
+        self._is_inside: dict[str, bool] = {}
+
+    def holds(self, path: str) -> bool:
+        folder, unknown, known = path.rpartition("/")[0], [], self._is_inside
+        while folder not in known and folder not in self._outermost:
+            unknown.append(folder)
+            folder = folder.rpartition("/")[0]
+        is_inside = known.get(folder, False)
+        for folder in reversed(unknown):
+            known[folder] = is_inside = is_inside or self.is_one(folder)
+        return is_inside
+
+    def is_one(self, folder: str) -> bool:
+        if not is_cache(folder):
+            return False
+        # In the home folder `.gradle` holds settings too, and a folder that the command made should go whole.
+        parent = os.path.dirname(folder)
+        return parent != self._home and parent not in self._made and is_rebuildable(folder)
+
+    def forget(self) -> None:
+        self._is_inside = {}
