@@ -55,6 +55,7 @@ class Lineup(NamedTuple):
             raise NothingToDo(
                 f"nothing was changed: {label(running)} is still running, and {deed}",
                 f"stop it, or let it end, and then: shellguard undo {running.id}",
+                *(f"or, while it runs: shellguard restore {quoted(path)}" for path in self.query.paths[:1]),
                 *self._way_past(running),
             )
         notes = [f"passed over {label(checkpoint)}: {_why_passed(checkpoint)}" for checkpoint in passed[:_MENTIONED]]

@@ -9,11 +9,12 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
 LIBRARY = SOURCES.parents[1] / "shellguard" / "_native" / "shellguard-preload.so"
+ZIG = [sys.executable, "-m", "ziglang", "cc", "-s"]
 FLAGS = [
     *("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-shared", "-fPIC", "-fvisibility=hidden"),
     # Programs do pass NULL where the headers say that they may not.
@@ -22,8 +23,6 @@ FLAGS = [
     *("-U_FORTIFY_SOURCE", "-fno-stack-protector"),
     # One hook calls another directly, and nothing is left for the loader to do inside a signal handler.
     "-Wl,-Bsymbolic,-z,now",
-    # Fewer mappings, which every process pays for.
-    "-Wl,-z,noseparate-code",
 ]
 
 
@@ -32,12 +31,8 @@ def is_supported() -> bool:
 
 
 def system_compiler() -> list[str]:
-    return shlex.split(os.environ.get("CC") or "cc")
-
-
-def compilers() -> Iterator[list[str]]:
-    yield system_compiler()
-    yield [sys.executable, "-m", "ziglang", "cc", "-s"]
+    # Fewer mappings, which every process pays for. zig's linker lacks the flag.
+    return [*shlex.split(os.environ.get("CC") or "cc"), "-Wl,-z,noseparate-code"]
 
 
 def compile_with(compiler: Sequence[str], library: Path, *flags: str) -> str | None:
@@ -66,7 +61,7 @@ def is_current() -> bool:
 def build() -> bool:
     """Whether there is a library now."""
     problems = []
-    for compiler in compilers() if is_supported() else ():
+    for compiler in (system_compiler(), ZIG) if is_supported() else ():
         if (problem := compile_with(compiler, LIBRARY)) is None:
             return True
         problems.append(problem)

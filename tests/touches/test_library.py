@@ -64,6 +64,13 @@ def test_every_hook_under_the_sanitizers_and_without_a_warning(home, numbered, t
     assert_undone(home, *python_argv(SWAP), f"{runtime}:{library}", program)
 
 
+def test_the_library_that_zig_builds_works_too(home, numbered, tmp_path):
+    pytest.importorskip("ziglang")
+    assert BUILD["compile_with"](BUILD["ZIG"], tmp_path / "arm.so", "-Werror", "-target", "aarch64-linux-gnu") is None
+    assert BUILD["compile_with"](BUILD["ZIG"], tmp_path / "zig.so", "-Werror") is None
+    assert_undone(home, *python_argv(SWAP), tmp_path / "zig.so", compiled(["cc"], tmp_path))
+
+
 @pytest.mark.parametrize("compiler", ["cc", "musl-gcc"])
 def test_it_compiles_without_a_warning(tmp_path, compiler):
     if not shutil.which(compiler):
