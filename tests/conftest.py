@@ -58,6 +58,12 @@ def either_way(request, home, monkeypatch):
 
 
 @pytest.fixture
+def no_library(home, monkeypatch):
+    """For a test of what the snapshot and the shims do by themselves."""
+    monkeypatch.setenv("SHELLGUARD_PRELOAD", "false")
+
+
+@pytest.fixture
 def no_resident(home, monkeypatch):
     monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
 

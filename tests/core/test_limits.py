@@ -74,6 +74,7 @@ def test_rebuildable_folders_are_skipped_unless_git_tracks_them(project, guard, 
     assert os.path.exists("lib/.tox/b") and not os.path.exists("env")
 
 
+@pytest.mark.usefixtures("no_library")
 def test_a_snapshot_that_runs_out_of_time_is_partial_and_removes_nothing(project, guard, monkeypatch, either_snapshot):
     monkeypatch.setenv("SHELLGUARD_SNAPSHOT_SECONDS", "0")
     begun = guard.begin("rm draft.txt; make")
@@ -95,6 +96,7 @@ def test_a_missing_copy_leaves_the_path_alone(project, tmp_path, guard):
     assert bash("cat draft.txt") == "new\n"
 
 
+@pytest.mark.usefixtures("no_library")
 def test_the_home_folder_is_never_snapshotted(home, guard):
     assert "never snapshotted" in guard.begin("make").warnings[0]
 

@@ -32,6 +32,7 @@ def test_the_main_job(project, either_way):
     shellguard("undo", status=1)
 
 
+@pytest.mark.usefixtures("no_library")
 def test_a_script_is_undone_from_the_snapshot(project, either_way):
     before = fingerprint(project)
     for _ in range(2):

@@ -211,6 +211,7 @@ def test_under_another_supervisor_it_falls_back_with_one_warning(documents, tmp_
     assert done.stderr.count("\n") == done.stderr.count("another program supervises") == 1
 
 
+@pytest.mark.usefixtures("no_library")
 def test_a_line_with_sudo_falls_back_with_one_warning(project):
     done = guarded("$(echo rm) draft.txt; test -e never && sudo make; grep NoNewPrivs /proc/self/status", "--deep")
     assert done.stdout.split() == bash("grep NoNewPrivs /proc/self/status").split()

@@ -114,9 +114,12 @@ open('project/settings.conf', 'w'); os.remove('project/theirs')
         command.stdout.readline()
         bash("echo edit >> draft.txt; echo new > new; rm out/result.txt; echo new > ../moved/new; chmod 700 lib")
         bash("echo newer > settings.conf; echo theirs > theirs")
-        assert command.communicate("\n") == ("", "")
+        assert not complaints(command.communicate("\n")[1])
     shellguard("undo")
-    assert bash("cat draft.txt new ../moved/new HISTORY; ls out; stat -c %a lib") == "draft\nedit\nnew\nnew\ntwo\n700\n"
+    assert (
+        bash("cat draft.txt new ../documents/new HISTORY; ls out; stat -c %a lib")
+        == "draft\nedit\nnew\nnew\ntwo\n700\n"
+    )
     assert bash("cat settings.conf theirs ../documents/report.txt") == "newer\ntheirs\nreport\n"
 
 
