@@ -11,7 +11,7 @@ from shellguard.agents.catalog import AGENTS, own_hooks, settings_file
 from shellguard.agents.documents import Document
 from shellguard.agents.vendor import Vendor
 from shellguard.capture.shims import is_shim
-from shellguard.capture.touches.library import SHIPPED
+from shellguard.capture.touches.library import is_at_hand
 from shellguard.errors import ShellguardError
 from shellguard.resources.files.scope import workspace_of
 from shellguard.settings import load_settings
@@ -113,7 +113,7 @@ def _coverage(agent: Vendor, found: _Hooks, env: Mapping[str, str]) -> tuple[str
     settings = load_settings(env)
     if found.is_deep and settings.deep:
         return _DEEP, None
-    can_preload = agent.takes_library and settings.preload and os.path.exists(SHIPPED)
+    can_preload = agent.takes_library and is_at_hand(settings)
     can_widen = (settings.deep and agent.takes_shell) or (can_preload and not found.has_library)
     fix = f"shellguard install {agent.name}{found.scope}" if can_widen else None
     if can_preload and found.has_library:

@@ -39,10 +39,14 @@ def summarise(context: Context, begun: Checkpoint, closed: Closed) -> list[Remar
     what = " and ".join(_what_was_saved(own, checkpoint.cwd))
     moves = moves_in(own)
     way_back = say.SAVED(what=what, id=checkpoint.id) if what else say.EDITED(id=checkpoint.id)
+    emptied = _emptied(own, checkpoint)
+    # Of a single file, the warning has said it all.
+    is_news = bool(what or moves or checkpoint.kind == "edit") and not (emptied and len(own) == 1)
     return [
         *(say.CHANGED_UNSAVED(path=entry.path, reason=entry.reason) for entry in lost[:3]),
         *_effects(begun, checkpoint),
-        *(_emptied(own, checkpoint) or ([way_back] if what or moves or checkpoint.kind == "edit" else [])),
+        *emptied,
+        *[way_back] * is_news,
         *_rebuildable_losses(own, warned, moves, checkpoint.cwd),
         *_space_still_held(context, own, checkpoint.id),
     ]

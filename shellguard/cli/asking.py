@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, product
 
 from shellguard.cli.frame import opened, print_json
 from shellguard.cli.screen import page, paint
@@ -13,6 +13,7 @@ from shellguard.operations.finding import search
 from shellguard.operations.meant import as_typed
 from shellguard.operations.recap_text import recap_lines
 from shellguard.operations.selection import Selection
+from shellguard.resources.context import Context
 from shellguard.system.paths import current_folder
 from shellguard.system.text import printable, quoted, relative, size
 from shellguard.system.times import read_time, short_time
@@ -52,18 +53,29 @@ def find(
         raise UsageError("find takes one pattern", "put it in quotes, so that the shell leaves it alone: '*.txt'")
     limit = _DEFAULT_LIMIT if limit is None and not as_json else limit or None
     with opened() as context:
-        found = search.find(context, search.Search(glob, deleted, grep, everywhere), current_folder())
+        found = search.find(context, wanted := search.Search(glob, deleted, grep, everywhere), current_folder())
         if as_json:
             _print_list(version.json() for version in islice(found, limit))
             return
-        versions = list(islice(found, limit and limit + 1))
-    if not versions:
-        hints = ["to look in every project, add --everywhere"] * (not everywhere)
-        if glob and not set(glob) & set("*?[/"):
-            hints.append(f"to match part of a name: shellguard find {quoted(f'*{glob}*')}")
-        raise NothingToDo("no saved version matches", *hints)
+        if not (versions := list(islice(found, limit and limit + 1))):
+            raise NothingToDo("no saved version matches", *_wider(context, wanted))
     more = [paint("To see older ones, add -n 0", "dim")] if limit and versions[limit:] else []
     page([*_version_lines(versions[:limit]), *more])
+
+
+def _wider(context: Context, wanted: search.Search) -> list[str]:
+    """The nearest search that does find something. One by content would take too long to try."""
+    if wanted.grep:
+        return ["to look in every project, add --everywhere"] * (not wanted.everywhere)
+    is_plain = wanted.glob and not set(wanted.glob) & set("*?[/\\")
+    for everywhere, glob in product(
+        (wanted.everywhere, True), (wanted.glob, f"*{wanted.glob}*")[: 2 if is_plain else 1]
+    ):
+        wider = wanted._replace(glob=glob, everywhere=everywhere)
+        if wider != wanted and (first := next(search.find(context, wider, current_folder()), None)):
+            words = [*([quoted(glob)] if glob else []), *["--deleted"] * wanted.deleted, *["--everywhere"] * everywhere]
+            return [f"this finds {relative(first.path, current_folder())}: shellguard find {' '.join(words)}"]
+    return []
 
 
 def _print_list(items: Iterable[object]) -> None:

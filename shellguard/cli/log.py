@@ -152,7 +152,7 @@ def marks(checkpoint: "Checkpoint") -> Iterator[str]:
         yield "undone"
     if checkpoint.kind == "snapshot":
         yield "snapshot"
-    if checkpoint.coverage not in ("complete", "workspace"):
+    if checkpoint.coverage in ("partial", "none"):
         yield "nothing saved" if checkpoint.coverage == "none" else checkpoint.coverage
     yield from dict.fromkeys(f"!{effect.kind}" for effect in checkpoint.effects)
     if checkpoint.pinned:

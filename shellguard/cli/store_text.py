@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from shellguard.capture.touches.library import is_at_hand
 from shellguard.operations.forget import Purged
 from shellguard.operations.repair import Health, Repaired
 from shellguard.operations.status import Project, Status
@@ -48,11 +49,12 @@ def status_lines(status: Status) -> Iterator[str]:
 def _protection(status: Status) -> str:
     if not status.settings.enabled:
         return "nothing is protected: `enabled` is false in the settings"
-    if not status.is_snapshotted:
-        return f"guarded commands save the paths that they name; {printable(status.workspace)} is never saved whole"
-    return (
-        f"guarded commands save the paths that they name; scripts and builds save all of {printable(status.workspace)}"
+    what = "what they change, anywhere" if is_at_hand(status.settings) else "the paths that they name"
+    workspace = printable(status.workspace)
+    whole = (
+        f"scripts and builds save all of {workspace}" if status.is_snapshotted else f"{workspace} is never saved whole"
     )
+    return f"guarded commands save {what}; {whole}"
 
 
 def _when(moment: float | None) -> str:

@@ -8,13 +8,14 @@ from shellguard.analysis.containers import on_host
 from shellguard.analysis.policy import effect_line
 from shellguard.analysis.requests import storable
 from shellguard.analysis.secrets import mask
+from shellguard.capture.touches.library import is_at_hand
 from shellguard.model.plan import Effect, Plan
 from shellguard.operations.jsonform import effects_json, path_json
 from shellguard.operations.stake import Stake, stake_of
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.resources.files.survey import endangers_store
 from shellguard.resources.table import service_of
-from shellguard.settings import Settings
+from shellguard.settings import Settings, load_settings
 from shellguard.system.paths import store_home
 from shellguard.system.text import count, printable, relative
 
@@ -63,6 +64,8 @@ def plan_lines(plan: Plan, cwd: str, env: Mapping[str, str]) -> list[str]:
     if plan.verdict == "opaque":
         for root in dict.fromkeys(workspace_of(folder, env) for folder in (cwd, *plan.folders)):
             rows.append(("snapshot", root if can_snapshot(root, env) else f"none: {root} is never snapshotted whole"))
+        if is_at_hand(load_settings(env)):
+            rows.append(("saved", "any other path too, just before it is first changed"))
     rows += [("effect", line) for line in dict.fromkeys(map(effect_line, plan.effects))]
     rows += [("warning", str(warning)) for warning in plan.warnings]
     home = store_home(env)

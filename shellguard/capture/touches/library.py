@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from shellguard.settings import Settings
 from shellguard.store import disk
 from shellguard.system.paths import PACKAGE
 
@@ -34,6 +35,11 @@ class Library(NamedTuple):
         if self.path in preloaded.replace(" ", ":").split(":"):
             return preloaded
         return f"{preloaded}:{self.path}" if preloaded else self.path
+
+
+def is_at_hand(settings: Settings) -> bool:
+    """Whether opaque commands get the library, as far as that shows without loading it."""
+    return settings.preload and os.path.exists(SHIPPED)
 
 
 def usable_library(home: str) -> Library:
