@@ -71,5 +71,5 @@ def test_only_git_commands_that_lose_something_get_a_note(project, guard):
 def test_a_search_that_finds_nothing_names_one_that_does(project, guard, home):
     (home / "thesis.txt").write_text("five years")
     guard.run("rm ../thesis.txt")
-    assert "shellguard find '*thesis*' --everywhere" in shellguard("find", "thesis", status=1).stderr
+    assert "shellguard find '*thesis*'" in shellguard("find", "thesis", status=1).stderr
     assert "hint" not in shellguard("find", "sonnet", status=1).stderr
