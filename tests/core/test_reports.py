@@ -56,7 +56,7 @@ def test_the_report_says_what_happened_and_what_to_paste(project, guard):
     ]
     assert lines[5].startswith("  stays done")
     assert lines[6:] == [
-        "To overwrite what was kept (1 path): shellguard undo 1 --all",
+        "To overwrite what was kept (1 path): shellguard undo 1 draft.txt --all",
         "To take this back: shellguard redo",
     ]
 
