@@ -121,7 +121,7 @@ class Call(NamedTuple):
         env: Mapping[str, str] | None = None,
     ) -> None:
         """Saving comes before an agent asks for permission, so `env` must hold nothing that could name a program."""
-        effect = Effect(kind, reason, command=self._words, destructive=destructive)
+        effect = Effect(kind, reason, command=self.words, destructive=destructive)
         # An address that a command uses on another machine means nothing on this one.
         if ref and not self.findings.remote:
             effect = effect._replace(ref=ref, env=tuple((env or {}).items()), folder=self.cwd or "")
@@ -129,10 +129,10 @@ class Call(NamedTuple):
 
     def pass_on(self, effect: Effect) -> None:
         """Record the effect of an inner command. Allowing this command does not allow that one."""
-        self.findings.effect(effect._replace(command=effect.command or effect.reason, carrier=self._words))
+        self.findings.effect(effect._replace(command=effect.command or effect.reason, carrier=self.words))
 
     @property
-    def _words(self) -> str:
+    def words(self) -> str:
         return " ".join([self.program, *self.args])
 
     def warn(self, remark: Remark) -> None:

@@ -21,6 +21,9 @@ def plan_for(request: Begin, settings: Settings) -> tuple[Begin, Plan]:
     is_hooked = request.token.startswith(HOOK_PREFIX)
     foreign = caller.foreign or (is_hooked and is_foreign_folder(caller.cwd, settings.path_map))
     plan = _named(work, foreign) if isinstance(work, Paths) else _read(work, caller, settings.declared, foreign)
+    if is_hooked:
+        # A hook runs before the agent has asked whether the command may.
+        plan = plan._replace(effects=tuple(e._replace(ref=None) if e.is_strange else e for e in plan.effects))
     if request.standing == "join":
         plan = plan._replace(targets=tuple(t for t in plan.targets if not _is_agent_scratch(t.path, caller)))
     if caller.is_lost and plan.verdict != "read-only":
@@ -60,7 +63,7 @@ def _with_missing_folders(plan: Plan) -> Plan:
 
 def storable(effect: Effect, env: Mapping[str, str]) -> Effect:
     """The effect without secrets, and without its command's words."""
-    return effect._replace(reason=mask(effect.reason, env), command="", carrier="", env=(), folder="")
+    return effect._replace(reason=mask(effect.reason, env), command="", carrier="", env=(), folder="", is_strange=False)
 
 
 def _is_agent_scratch(path: str, caller: Caller) -> bool:

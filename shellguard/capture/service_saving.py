@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from shellguard.analysis.secrets import mask
+from shellguard.capture.authors import neighbours
 from shellguard.errors import MissingCopy
 from shellguard.model.phrases import services as say
 from shellguard.model.plan import Effect, Ref
@@ -101,22 +102,38 @@ class Compared(NamedTuple):
     # Those in which the command provably lost nothing.
     spared: set[Ref]
 
-    def settle(self, own: Sequence[Effect], seen: Sequence[Effect]) -> tuple[Effect, ...]:
+    def settle(self, checkpoint: Checkpoint, seen: Sequence[Effect]) -> tuple[Effect, ...]:
         """A checkpoint's effects, with those that were only `seen`, in the light of the comparison."""
-        known = {(effect.kind, effect.reason) for effect in own}
-        effects = [*own, *(effect for effect in seen if (effect.kind, effect.reason) not in known)]
-        named = {effect.ref for effect in effects if effect.saved and not effect.observed}
-        # A connection is no news if the command names that service, or changed nothing in it.
-        needless = {ref for ref, changes in self.parts.items() if not changes or ref in named}
-        news = (effect for effect in effects if not (effect.observed and effect.saved and effect.ref in needless))
+        effects = [*checkpoint.effects, *(effect for effect in seen if not _is_known(effect, checkpoint))]
+        news = (effect for effect in effects if not self._is_needless(effect, effects))
         return tuple(
             dict.fromkeys(e._replace(destructive=False) if e.saved and e.ref in self.spared else e for e in news)
         )
+
+    def _is_needless(self, effect: Effect, effects: Sequence[Effect]) -> bool:
+        if not effect.saved or effect.ref not in self.parts:
+            return False
+        if self.parts[effect.ref]:
+            # A connection is no news if the command names that service.
+            return effect.observed and any(e.saved and not e.observed and e.ref == effect.ref for e in effects)
+        # Of the services that one effect may have changed, only those that it did change are worth keeping.
+        return effect.observed or any(e.reason == effect.reason and e.ref and self.parts.get(e.ref) for e in effects)
+
+
+def _is_known(seen: Effect, checkpoint: Checkpoint) -> bool:
+    """Whether sampling has only found again what was read, or was held."""
+    if any(effect.ref and (effect.kind, effect.reason) == (seen.kind, seen.reason) for effect in checkpoint.effects):
+        return True
+    place = seen.reason.rpartition(" at ")[2]
+    places = (*dict(checkpoint.connections), *(ref.address for ref in checkpoint.services))
+    return seen.kind in ("database", "container") and any(place in each for each in places)
 
 
 def compare_services(context: Context, checkpoint: Checkpoint, *, is_late: bool) -> Compared:
     saved = parts(context.store.journal, checkpoint.id) if checkpoint.services else {}
     compared = Compared({}, set())
+    others = neighbours(context, checkpoint) if checkpoint.services else []
+    shared = {ref for other in others for ref in other.services}
     for ref in checkpoint.services:
         before = {change.path: change.before for change in saved.get(ref, ()) if change.before}
         access = _ACCESS.pop((checkpoint.token, ref), _Access(context.env, checkpoint.cwd))
@@ -129,7 +146,7 @@ def compare_services(context: Context, checkpoint: Checkpoint, *, is_late: bool)
             visit.batch.commit()
             changes = list(service.compare(before, after))
             author: Author | None = "late" if is_late else None
-            if changes and not is_late and service.had_company(visit, time.time() - checkpoint.started):
+            if changes and not is_late and (ref in shared or service.had_company(visit, after, checkpoint)):
                 author = "unsure"
             compared.parts[ref] = [change._replace(author=author or change.author) for change in changes]
             if not changes or not service.loses(visit, changes):

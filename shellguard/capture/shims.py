@@ -13,9 +13,14 @@ if TYPE_CHECKING:
 # Each program, and the file in shims/programs/ that knows which of its calls need no saving.
 PROGRAMS = {
     "cp": "copy",
+    "crontab": "crontab",
     "dd": "dd",
+    "docker": "containers",
+    "docker-compose": "containers",
     "git": "git",
     "mv": "copy",
+    "podman": "containers",
+    "podman-compose": "containers",
     "rm": "remove",
     "rmdir": "remove",
     "sed": "sed",
@@ -108,7 +113,7 @@ def _shim_text(name: str, store: str) -> str:
     # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.
     is_bash = sys.platform == "darwin" or os.path.realpath("/bin/sh").endswith("bash")
     header = f"#!/bin/sh{' -p' * is_bash}\n{_SIGNATURE}\n"
-    only_saves = name not in ("git", "shred")
+    only_saves = PROGRAMS[name] not in ("git", "shred", "crontab", "containers")
     header += "# the preload library may pass it by\n" * only_saves
     header += "".join(f"sg_{key}='" + value.replace("'", "'\\''") + "'\n" for key, value in facts.items())
     parts = ["common/covered.sh"] if only_saves else []

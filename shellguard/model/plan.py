@@ -65,6 +65,8 @@ class Effect(NamedTuple):
     # Neither is stored.
     env: tuple[tuple[str, str], ...] = ()
     folder: str = ""
+    # The service is on a host that only the command names, so to reach it is to do some of the command's work.
+    is_strange: bool = False
 
 
 class Plan(NamedTuple):

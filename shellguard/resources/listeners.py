@@ -46,6 +46,11 @@ def server_at(address: Address, env: Mapping[str, str]) -> LocalServer | None:
     return None if isinstance(address, str) else _published(_PUBLISHERS[process.name], address[1], env)
 
 
+def may_be_a_server(address: Address) -> bool:
+    """Also true of a container's port, whatever is behind that for now."""
+    return listening_at(address, _PROGRAMS) is not None
+
+
 def services_behind(address: Address, env: Mapping[str, str]) -> list[Ref]:
     """What to save when a process connects to an address. The service finds the databases that this stands for."""
     server = server_at(address, env)

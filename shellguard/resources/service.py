@@ -12,7 +12,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, doubt, kept, never_saved
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import Batch
-from shellguard.store.records import Change
+from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
 
 # What a service holds, by the name of each part: a table, a key, a ref. A part is a state of the kind "file".
@@ -92,8 +92,8 @@ class Service(Resource, ABC):
         """False only if the changes prove that no data was lost."""
         return any(change.before for change in changes)
 
-    def had_company(self, visit: Visit, seconds: float) -> bool:
-        """Whether somebody else may have written to it in the last seconds, so that the author is unsure."""
+    def had_company(self, visit: Visit, after: Parts, checkpoint: Checkpoint) -> bool:
+        """Whether somebody else may have written to it during the command, so that the author is unsure."""
         return False
 
     def judge(self, visit: Visit, changes: Sequence[Change], now: Parts, options: Options) -> dict[str, Verdict]:

@@ -2,7 +2,11 @@
 
 from shellguard.model.plan import Ref
 from shellguard.resources.base import OnDisk, Resource
+from shellguard.resources.container_volumes import ContainerVolume
+from shellguard.resources.crontab import Crontab
 from shellguard.resources.git import GitDirectory
+from shellguard.resources.keyspace import Keyspace
+from shellguard.resources.remote_refs import RemoteRefs
 from shellguard.resources.repositories import Jujutsu, Mercurial
 from shellguard.resources.servers import MongoFolder, MysqlFolder, PostgresFolder, RedisFiles
 from shellguard.resources.service import Service
@@ -21,6 +25,10 @@ RESOURCES: dict[str, Resource] = {
         MysqlFolder(),
         MongoFolder(),
         RedisFiles(),
+        Keyspace(),
+        RemoteRefs(),
+        ContainerVolume(),
+        Crontab(),
     )
 }
 ON_DISK = {kind: resource for kind, resource in RESOURCES.items() if isinstance(resource, OnDisk)}

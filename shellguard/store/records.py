@@ -115,6 +115,8 @@ class Checkpoint(NamedTuple):
     attempts: tuple[Attempt, ...] = ()
     # Those of its `services` in which a restore has taken it back.
     services_back: tuple[Ref, ...] = ()
+    # How often its processes were seen to connect to each database server on this machine.
+    connections: tuple[tuple[str, int], ...] = ()
 
     @property
     def losses(self) -> list[Unsaved]:

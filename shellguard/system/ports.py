@@ -23,6 +23,10 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost"
 
 
+def is_listening(address: Address) -> bool:
+    return isinstance(address, str) or not is_loopback(address[0]) or bool(_tcp_sockets(*address))
+
+
 def listening_at(address: Address, programs: frozenset[str]) -> Process | None:
     """The listener, if it is one of these programs."""
     if not isinstance(address, str) and not is_loopback(address[0]):

@@ -38,8 +38,8 @@ sg_is_shim() {
 }
 
 sg_run_real() {
-	# git hands PATH to its children, and never prints its own path.
-	if [ "$sg_name" = git ]; then exec "$sg_real" "$@"; fi
+	# These hand PATH to their children.
+	case $sg_name in git | crontab | docker* | podman*) exec "$sg_real" "$@" ;; esac
 	# The others put argv[0] in their messages, and a search of PATH is the only way for sh to set it.
 	PATH=${sg_real%/*}${PATH:+:$PATH}
 	exec "$sg_name" "$@"

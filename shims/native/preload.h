@@ -106,6 +106,8 @@ bool may(enum verb verb, struct operand operand);
 bool may_open(int folder, const char *name, int flags);
 bool may_rename(struct operand old, struct operand new, unsigned flags);
 bool may_link(struct operand old, struct operand new);
+/* For sockets.c: a port, which is its `key` in hex, at an `ip`; or else a `path`. */
+bool may_reach(const char *key, const char *ip, const char *path);
 
 /* programs.c: what becomes of this library in a program that is about to start. */
 

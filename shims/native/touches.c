@@ -35,6 +35,12 @@ static bool ask(const struct field *fields, size_t count, char reply[REPLY_SIZE]
     return !error;
 }
 
+static bool is_allowed(const char *reply) {
+    int refusal = (int)wire_number(reply, "errno");
+    if (refusal) errno = refusal;
+    return !refusal;
+}
+
 /* `at_risk` is what the call destroys, to be named on the board if nobody answers. */
 static bool report(const char *verb, char *path, const char *to, const char *flags, const struct place *at_risk) {
     const struct field fields[] = {{"op", "touch"}, {"verb", verb}, {"path", path}, {"to", to}, {"flags", flags}};
@@ -48,9 +54,7 @@ static bool report(const char *verb, char *path, const char *to, const char *fla
     if (tree && tree <= length) board_settle(path, tree, SETTLED_TREE);
     if (wire_number(reply, "settled")) board_settle(path, length, SETTLED_PATH);
     if (wire_number(reply, "open")) board_open_folder_of(path);
-    int refusal = (int)wire_number(reply, "errno");
-    if (refusal) errno = refusal;
-    return !refusal;
+    return is_allowed(reply);
 }
 
 static bool is_located(struct operand operand, struct place *place) {
@@ -112,4 +116,12 @@ bool may_link(struct operand old, struct operand new) {
     if (!look_at(old, &from)) return report(VERBS[CREATE], to.path, NULL, NULL, NULL);
     if (!from.type || !is_located(old, &from)) return true;
     return (is_settled(&from, false) && is_settled(&to, false)) || report("link", from.path, to.path, NULL, NULL);
+}
+
+bool may_reach(const char *key, const char *ip, const char *path) {
+    const struct field fields[] = {{"op", "connect"}, {"key", key}, {"ip", ip}, {"path", path}};
+    char reply[REPLY_SIZE];
+    if (!ask(fields, sizeof fields / sizeof *fields, reply)) return true;
+    if (wire_number(reply, "settled")) board_settle(key, strlen(key), SETTLED_PATH);
+    return is_allowed(reply);
 }

@@ -171,7 +171,7 @@ def test_an_effect_that_lost_nothing_is_not_destructive_and_can_still_be_taken_b
 
 
 def test_with_company_only_what_is_gone_comes_back_unasked(pantry, raid, guard, monkeypatch):
-    monkeypatch.setattr(pantry, "had_company", lambda visit, seconds: True)
+    monkeypatch.setattr(pantry, "had_company", lambda *_: True)
     raid()
     assert results(guard.undo(effects=True)) == {"jam": "restored", "tea": "kept", "crumbs": "kept"}
     assert guard.undo(effects=True, inferred=True).exit_status == 0

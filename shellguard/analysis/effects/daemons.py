@@ -1,7 +1,10 @@
 """Signals, services and the running state of this machine."""
 
-from shellguard.analysis.call import Call
+import shlex
+
+from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.verbs import ALWAYS, Verbs, may_write, report, rule, shown, tool
+from shellguard.model.plan import Ref
 
 SIGNAL_QUERIES = frozenset({"-0", "-l", "-L", "--list", "--table", "--help", "--version", "-V", "--signal=0", "-s0"})
 
@@ -145,16 +148,26 @@ tool("init", Verbs("system", "changes the run level", "0|1|2|3|4|5|6"), must="in
 
 @rule("crontab", {"crontab -r": "system!", "crontab jobs.txt": "system!", "crontab -u app -l": ""})
 def crontab(call: Call) -> None:
-    options = Verbs("system", "", "", options="-u=").read(call)
+    options = Verbs("system", "", "", options="-u= -c=").read(call)
     if not options.has("-l", "-T", "-n", "-V", "-h", "--help"):
+        # busybox takes the folder of the tables from -c.
+        choice = [
+            w for name, value in options.flags if name in ("-u", "-c") for w in (name, _chosen(call, name, value))
+        ]
+        is_known = all(choice) and not call.findings.privileged and not any(map(could_be_flag, call.args))
         report(
             call,
             "system",
             f"crontab {'removes' if options.has('-r') else 'replaces'} the scheduled jobs",
             destructive=True,
+            ref=Ref("crontab", shlex.join(["crontab", *choice])) if is_known else None,
         )
     if options.has("-e"):
         may_write(call)
+
+
+def _chosen(call: Call, option: str, value: str) -> str:
+    return "" if isinstance(value, Unknown) else (call.path(value) or "") if option == "-c" else value
 
 
 tool(

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from shellguard.analysis.call import Call
+from shellguard.analysis.effects.doomed_volumes import removes_volumes, report_compose_down, report_removal
 from shellguard.analysis.effects.inner import judge_inner, pass_on_effects
 from shellguard.analysis.effects.verbs import Verbs, is_set, may_write, report, rule, shown, tool
 from shellguard.analysis.options import GivenOptions, read_options
 
 GLOBAL = """-H|--host= -c|--context|--connection= --config= -l|--log-level= --tlscacert= --tlscert= --tlskey= --url=
-    -n|--namespace= --root="""
+    -n|--namespace= --root= --runroot= --tmpdir= --volumepath= --storage-driver= --events-backend= --cgroup-manager=
+    --network-config-dir="""
 COMPOSE_GLOBAL = """-f|--file= -p|--project-name= --profile= --env-file= --project-directory= --ansi= --progress=
     --parallel= -H|--host= --context= --log-level="""
 # Nearly every option of `run` and `exec` takes a value, so it is the others that are listed.
@@ -68,15 +70,18 @@ COMPOSE = Verbs(
     },
 )
 def docker(call: Call) -> None:
-    words = read_options(call, GLOBAL, permute=False, lenient=True).operands
+    engine = read_options(call, GLOBAL, permute=False, lenient=True)
+    words = engine.operands
     bare = words[1:] if words[:1] in (["container"], ["image"], ["manifest"]) else words
     verb, rest = "".join(bare[:1]), bare[1:]
     if verb == "compose":
-        _compose(call, rest)
+        _compose(call, rest, engine)
     elif verb in ("run", "exec"):
         _run_or_exec(call, verb, rest)
     elif "--help" in words:
         return
+    elif removes_volumes(words):
+        report_removal(call, engine)
     elif verb in ("save", "export"):
         ARCHIVE.judge(call, words)
     elif verb == "cp":
@@ -114,7 +119,7 @@ def sail(call: Call) -> None:
         _compose(call, call.args)
 
 
-def _compose(call: Call, args: Sequence[str]) -> None:
+def _compose(call: Call, args: Sequence[str], engine: GivenOptions | None = None) -> None:
     options = read_options(call, COMPOSE_GLOBAL, args, permute=False, lenient=True)
     verb, rest = "".join(options.operands[:1]), options.operands[1:]
     later = read_options(call, "-v|--volumes --index=", rest, lenient=True)
@@ -130,7 +135,7 @@ def _compose(call: Call, args: Sequence[str]) -> None:
         report(call, "network", f"compose {verb} uploads to a registry")
     elif verb == "down" and later.has("-v"):
         may_write(call)
-        report(call, "container", "compose down -v deletes volumes", destructive=True)
+        report_compose_down(call, engine, options)
     else:
         COMPOSE.judge(call._replace(argv=["compose", *options.operands]))
 

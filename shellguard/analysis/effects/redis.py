@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote, unquote
 
-from shellguard.analysis.call import Call, Unknown
+from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.sql_clients import standard_input
 from shellguard.analysis.effects.verbs import asks_help, may_write, report, rule, shown
-from shellguard.analysis.options import doubt_strange, read_options
+from shellguard.analysis.options import GivenOptions, doubt_strange, read_options
+from shellguard.model.plan import Ref
 
 OPTIONS = """-h= -p= -s= -a|--pass= --user= -u= -n= -r= -i= -d= -D= -t= -X= --pattern= --count= --rdb|--functions-rdb=
     --eval= --cluster= --cacert= --cacertdir= --cert= --key= --sni= --pipe-timeout= --intrinsic-latency="""
@@ -48,6 +50,13 @@ ADDITION = re.compile(
       | [HZ]?(?:INCR|DECR)(?:BY|BYFLOAT)? | S?PUBLISH | (?:BG)?SAVE | BGREWRITEAOF | CONFIG | CLIENT | SLOWLOG
     )(?:\ |$)"""
 )
+# What these change is not among the keys, which are all that is saved.
+BESIDE_THE_KEYS = re.compile(
+    r"""(?x)
+    (?: CONFIG | CLIENT | SLOWLOG | ACL | SCRIPT | FUNCTION | MODULE | CLUSTER | SENTINEL | SHUTDOWN | FAILOVER
+      | MIGRATE | REPLICAOF | SLAVEOF | S?PUBLISH | (?:BG)?SAVE | BGREWRITEAOF | FT\.\w+
+    )(?:\ |$)"""
+)
 
 
 @rule(
@@ -77,19 +86,48 @@ def redis_cli(call: Call) -> None:
         if verb not in ("check", "info", "help", "backup"):
             report(call, "database", f"{call.program} --cluster {shown(verb)} changes the cluster")
     elif options.operands and not options.has("--eval"):
-        _judge_command(call, options.operands)
+        _judge_command(call, options, options.operands)
     elif options.has("--eval") or (text := standard_input(call)) is None:
-        _judge_command(call, [Unknown()])
+        _judge_command(call, options, [Unknown()])
     else:
         for line in filter(str.strip, text.splitlines()):
-            _judge_command(call, line.split())
+            _judge_command(call, options, line.split())
 
 
-def _judge_command(call: Call, words: Sequence[str]) -> None:
+def _judge_command(call: Call, options: GivenOptions, words: Sequence[str]) -> None:
     command = " ".join(words).upper()
     if QUERY.match(command):
         return
-    if shown(words[0]) and len(words[0]) < 20:
-        report(call, "database", f"{words[0].upper()} on a Redis server", destructive=not ADDITION.match(command))
-    else:
-        report(call, "database", f"{call.program} sends commands that cannot be seen", destructive=True)
+    is_seen = shown(words[0]) and len(words[0]) < 20
+    reason = (
+        f"{words[0].upper()} on a Redis server" if is_seen else f"{call.program} sends commands that cannot be seen"
+    )
+    ref, env = (None, {}) if BESIDE_THE_KEYS.match(command) else _server(call, options)
+    report(call, "database", reason, destructive=not (is_seen and ADDITION.match(command)), ref=ref, env=env)
+
+
+def _server(call: Call, options: GivenOptions) -> tuple[Ref | None, dict[str, str]]:
+    """Where it connects to, and its login as a URL."""
+    given = {"-h": "127.0.0.1", "-p": "6379", "-a": call.env.get("REDISCLI_AUTH", "")}
+    for name, value in options.flags:
+        if isinstance(value, Unknown) and name in ("-h", "-p", "-s", "-u"):
+            return None, {}
+        given |= _from_url(value) if name == "-u" else {name: value}
+    if given.keys() & {"--tls", "-c"} or not given["-p"].isdecimal() or any(map(could_be_flag, options.strange)):
+        return None, {}
+    host = f"[{given['-h']}]" if ":" in given["-h"] else given["-h"]
+    place = call.path(given["-s"]) if "-s" in given else f"{host}:{given['-p']}"
+    login = ":".join(quote(given.get(name, ""), safe="", errors="surrogateescape") for name in ("--user", "-a"))
+    url = f"{'unix' if '-s' in given else 'redis'}://{login}@{place}"
+    return Ref("redis", place) if place else None, {"SHELLGUARD_REDIS_URL": url} if given["-a"] else {}
+
+
+def _from_url(url: str) -> dict[str, str]:
+    """As the client reads it: a login without a colon is a password."""
+    scheme, _, rest = url.partition("://")
+    login, _, place = rest.rpartition("@")
+    user, _, password = login.partition(":") if ":" in login else ("", "", login)
+    host, port, *_ = *re.split(r":(?=\d+$)", place.partition("/")[0]), ""
+    found = {"-h": host.strip("[]"), "-p": port, "--user": unquote(user), "-a": unquote(password)}
+    found["--tls"] = scheme if scheme in ("rediss", "valkeys") else ""
+    return {name: value for name, value in found.items() if value}

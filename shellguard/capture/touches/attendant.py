@@ -79,6 +79,8 @@ class Attendant(threading.Thread):
             case ["touch"]:
                 self.last_report = time.monotonic()
                 return self._heard().answer(message, connection)
+            case ["connect"]:
+                return self._heard().hold(message, connection)
             case ["flush"]:
                 self._flush()
             case ["end"]:

@@ -47,6 +47,17 @@ class Reports:
         self._attempt(lambda tracker: reply.update(self._judge(tracker, message, connection)))
         return reply
 
+    def hold(self, message: Message, connection: _socket.socket) -> Message:
+        reply: Message = {"ok": ["1"]}
+
+        def hold(tracker: Tracker) -> None:
+            pid = _peer(connection)
+            outcome = tracker.connect(_address(message), pid, lambda text: user_agrees(pid, text, connection.fileno()))
+            reply.update({"other": {"settled": ["1"]}, "refused": {"errno": [str(errno.EPERM)]}}.get(outcome, {}))
+
+        self._attempt(hold)
+        return reply
+
     def flush(self) -> None:
         self._attempt(self._flush)
 
@@ -122,7 +133,7 @@ class Reports:
             self._board.lose_sight()
 
     def _judge(self, tracker: Tracker, message: Message, connection: _socket.socket) -> Message:
-        pid = int.from_bytes(connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 4), sys.byteorder)
+        pid = _peer(connection)
         given = [*message["path"], *message.get("to", ())]
         paths = our_names(pid, given, self._mounts)
         touches = _touches(message, paths)
@@ -164,6 +175,17 @@ class Reports:
         with suppress(ShellguardError):
             if self._remarks_made <= _MOST_REMARKS:
                 relay(tracker.home, tracker.checkpoint(), None, worded(list(remarks)))
+
+
+def _peer(connection: _socket.socket) -> int:
+    return int.from_bytes(connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 4), sys.byteorder)
+
+
+def _address(message: Message) -> tuple[str, int] | str:
+    if "path" in message:
+        return message["path"][0]
+    ip = bytes.fromhex(message["ip"][0])
+    return _socket.inet_ntop(_socket.AF_INET if len(ip) == 4 else _socket.AF_INET6, ip), int(message["key"][0], 16)
 
 
 def _touches(message: Message, paths: list[str]) -> list[Touch]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from shellguard.capture.touches.descriptors import files_being_written
 from shellguard.capture.touches.renames import with_contents
@@ -14,6 +15,9 @@ from shellguard.model.touch import Touch
 from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.store.state import GAP_REASONS
 from shellguard.system.bugs import record_bug
+
+if TYPE_CHECKING:
+    from shellguard.capture.touches.callouts import Callouts, Outcome
 
 
 class Tracker:
@@ -27,6 +31,7 @@ class Tracker:
         self._saver = Saver(token, env)
         self.seen, self.home, self.settings = self._saver.seen, self._saver.home, self._saver.settings
         self.effects: list[Effect] = self._saver.effects
+        self._callouts: Callouts | None = None
 
     def touch(self, touches: Sequence[Touch], thread: int, *, force: bool) -> list[Unsaved]:
         """On return, what the touches destroy is durable. With `force`, all but the losses that are returned.
@@ -50,6 +55,16 @@ class Tracker:
         self.seen.unsaved += losses
         self.seen.attribute((touch.path for touch in needed), thread)
         return losses
+
+    def connect(self, address: tuple[str, int] | str, pid: int, agrees: Callable[[str], bool]) -> "Outcome":
+        """On return, a database behind the address is durable. `agrees` asks the user about one that cannot be."""
+        # Once the command has ended, nothing would compare what is saved.
+        if not self.settings.save_effects or self.seen.is_background:
+            return "other"
+        from shellguard.capture.touches.callouts import Callouts
+
+        self._callouts = self._callouts or Callouts(self._saver, self._env)
+        return self._callouts.hold(address, pid, agrees)
 
     def save_exposed(self, paths: Iterable[str], pid: int) -> None:
         """Save what a process can overwrite through descriptors that it inherits."""
@@ -90,6 +105,8 @@ class Tracker:
         """Leave the journal with every touch that counts, and with nothing that was saved just in case."""
         self._saver.flush(drops_guesses=True, with_effects=False)
         self._saver.forget(self.seen.forget_routine())
+        if self._callouts:
+            self._callouts.flush()
 
     def take_effects(self) -> list[Effect]:
         """For an entrance that reports them itself. Otherwise they are recorded once the command has ended."""

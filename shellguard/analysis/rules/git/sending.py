@@ -1,6 +1,8 @@
 """The git commands that reach another machine."""
 
 from shellguard.analysis.rules.git.invocation import Git, has_option
+from shellguard.analysis.rules.git.pushed_refs import for_each_ref
+from shellguard.model.plan import Effect
 
 
 def push(git: Git) -> None:
@@ -10,7 +12,10 @@ def push(git: Git) -> None:
     forces = has_option(options, "-f --force --force-with-lease --mirror") or any(ref.startswith("+") for ref in refs)
     forces = forces or (not refs and _is_set_to_force(git, options.operands[:1]))
     action = "deletes refs on" if deletes else "may overwrite history on" if forces else "publishes commits to"
-    git.call.effect("network", f"git push {action} {remote.rpartition('@')[2][:120]}", destructive=deletes or forces)
+    reason = f"git push {action} {remote.rpartition('@')[2][:120]}"
+    effect = Effect("network", reason, command=git.call.words, destructive=deletes or forces)
+    for each in (effect.destructive and list(for_each_ref(git, options, effect))) or [effect]:
+        git.call.findings.effect(each)
     git.changes_state()
 
 

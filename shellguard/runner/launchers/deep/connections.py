@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
@@ -43,7 +44,8 @@ class Connections:
                 return address
         return None
 
-    def judge(self, address: Address, thread: int) -> Effect | None:
+    def judge(self, address: Address, thread: int, hold: Callable[[], bool]) -> Effect | None:
+        """`hold` saves and records a database on this machine, and tells whether there is one."""
         from shellguard.capture.observe import connection_effect, socket_effect
 
         if not isinstance(address, str) and _is_local(address[0]):
@@ -52,7 +54,7 @@ class Connections:
                 return None
             if servers <= self._own_sockets:
                 self._settled.add(address)
-        if address in self._settled:
+        if address in self._settled or hold():
             return None
         self._settled.add(address)
         if effect := socket_effect(address) if isinstance(address, str) else connection_effect(*address):

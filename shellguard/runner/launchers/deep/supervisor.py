@@ -138,13 +138,20 @@ class Supervisor:
             self._speaker.warn(f"changed, but not saved: {loss.path} ({loss.reason})")
 
     def _judge(self, call: Trap, address: Address) -> None:
+        outcome = ""
+
+        def hold() -> bool:
+            nonlocal outcome
+            outcome = self._tracker.connect(address, call.thread, lambda _: False)
+            return outcome in ("database", "refused")
+
         try:
-            if effect := self._connections.judge(address, call.thread):
+            if effect := self._connections.judge(address, call.thread, hold):
                 self._tracker.effects.append(effect)
                 if effect.kind == "container":
                     self._lose_sight(call, "a container engine works for it")
         finally:
-            self._listener.answer(call)
+            self._listener.answer(call, errno.EPERM if outcome == "refused" else None)
 
     def _protect_store(self, call: Trap, path: str) -> None:
         # SQLite tries to open its files for writing even to read them, as `shellguard log` does.
