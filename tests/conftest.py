@@ -57,6 +57,16 @@ def either_way(request, home, monkeypatch):
         monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
 
 
+@pytest.fixture(params=["in-process", "python", "native"])
+def any_client(request, home, monkeypatch):
+    """`either_way` reaches the resident process by the native client, if that is built. This adds the Python one."""
+    monkeypatch.setenv("SHELLGUARD_NATIVE", str(request.param == "native").lower())
+    if request.param == "in-process":
+        monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+    else:
+        start_resident()
+
+
 @pytest.fixture
 def no_library(home, monkeypatch):
     """For a test of what the snapshot and the shims do by themselves."""

@@ -51,6 +51,7 @@ def configured():
 @pytest.mark.parametrize(("kind", "trips", "hook_trips"), [("read-only", 1, 3), ("targeted", 2, 4), ("opaque", 2, 4)])
 def test_the_client_of_the_resident_process_stays_thin(configured, monkeypatch, kind, trips, hook_trips):
     monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+    monkeypatch.setenv("SHELLGUARD_NATIVE", "false")
     start_resident()
     first = served()
     loaded = [imports_of("run", "-c", LINES[kind])]

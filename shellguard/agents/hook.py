@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from shellguard.model.request import Tracing
+    from shellguard.runner.invoked import Invocation
 
     Env = Mapping[str, str]
 
@@ -29,11 +30,11 @@ if TYPE_CHECKING:
 _MAX_PROMPT = 20_000
 
 
-def handle(event: HookEvent, env: "Env", seconds: float) -> str:
+def handle(event: HookEvent, env: "Env", invocation: "Invocation", seconds: float) -> str:
     """The reply to print, which is mostly empty. A save that takes longer than `seconds` denies the call."""
     if event.moment is None:
         return ""
-    owner = _introduce(event, env)
+    owner = _introduce(event, env, invocation.parent)
     if event.moment == "start":
         event.vendor.start_session(event.session, env)
         return ""
@@ -44,7 +45,7 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
         except Refused as refusal:
             return _objection(event, refusal)
     elif event.moment == "after":
-        warnings = _after(event, env)
+        warnings = _after(event, env, invocation.is_repeat)
     elif event.moment in ("prompt", "pause"):
         warnings = _close_leftovers(event, env)
     if event.prompt.strip() and not event.actor:
@@ -55,9 +56,9 @@ def handle(event: HookEvent, env: "Env", seconds: float) -> str:
     return reply
 
 
-def _introduce(event: HookEvent, env: "Env") -> int | None:
+def _introduce(event: HookEvent, env: "Env", parent: int) -> int | None:
     """Complete the event's session and turn. Returns the agent's pid, if it can be found."""
-    nearest = nearest_agent(os.getppid(), env)
+    nearest = nearest_agent(parent, env)
     process = nearest[1] if nearest and nearest[0] == event.vendor.name else None
     session = event.session.replace("\0", "").encode(errors="replace").decode()
     event.session = session or f"{event.vendor.name}-{process.pid if process else 0}"
@@ -120,14 +121,16 @@ def _finish(event: HookEvent, env: "Env", token: str, ended: Ended) -> Finished:
     return GuardedRun(Client(_caller(event, env)), Audience(), token).finish(ended)
 
 
-def _after(event: HookEvent, env: "Env") -> list[Worded]:
+def _after(event: HookEvent, env: "Env", is_repeat: bool) -> list[Worded]:
+    """A repeat follows a resident process that went while it handled this very delivery."""
     key = _key(event)
     with SessionNotes(event.session, env) as notes:
-        if key + event.stamp in notes.seen:
+        if key + event.stamp in notes.seen and not is_repeat:
             return []
         notes.seen.append(key + event.stamp)
         # Of calls that look alike, an older one may have been denied.
         token = next((token for token, call in reversed(notes.open.items()) if call[0] == key), key)
+        notes.closing = token = notes.closing if is_repeat and notes.closing.startswith(key) else token
         kind = notes.open[token][2] if token in notes.open else None
         if not event.goes_on or event.vendor.announces_ends:
             notes.open.pop(token, None)

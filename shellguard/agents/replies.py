@@ -13,6 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from shellguard.runner.invoked import Invocation
+
 # Claude Code and Copilot drop what is longer than 10,000.
 _MAX_CHARACTERS = 9000
 # The remarks that say that a call has no guard at all.
@@ -39,7 +41,7 @@ def with_news(event: HookEvent, env: "Mapping[str, str]", remarks: list[Worded],
     warnings = [remark for remark in remarks if remark.level == "warning"]
     if not warnings and not takes_untold:
         return ""
-    with SessionNotes(event.session or _stand_in_session(env), env) as notes:
+    with SessionNotes(event.session, env) as notes:
         warnings, alarms = _sifted(warnings, notes)
         lines = [f"shellguard: {warning.text}" for warning in warnings]
         if alarms and not event.vendor.person_field:
@@ -49,6 +51,14 @@ def with_news(event: HookEvent, env: "Mapping[str, str]", remarks: list[Worded],
         elif takes_untold:
             lines, notes.untold = [*notes.untold, *lines], []
     return _reply(event, "\n".join(filter(None, dict.fromkeys([inbox, *lines]))), alarms)
+
+
+def with_failure(event: HookEvent, env: "Mapping[str, str]", invocation: "Invocation", failure: Worded) -> str:
+    """The event may not even have been read."""
+    if not event.session:
+        nearest = nearest_agent(invocation.parent, env)
+        event.session = f"unread-{nearest[1].pid if nearest else os.getsid(invocation.pid)}"
+    return with_news(event, env, [failure])
 
 
 def _sifted(warnings: list[Worded], notes: SessionNotes) -> tuple[list[Worded], list[Worded]]:
@@ -64,8 +74,3 @@ def _reply(event: HookEvent, message: str, alarms: list[Worded]) -> str:
     if alarms and event.vendor.person_field:
         reply[event.vendor.person_field] = f"shellguard: {shorten(alarms[0].text, 500)}; run `shellguard doctor`"
     return dump(reply) if reply else ""
-
-
-def _stand_in_session(env: "Mapping[str, str]") -> str:
-    nearest = nearest_agent(os.getppid(), env)
-    return f"unread-{nearest[1].pid if nearest else os.getsid(0)}"

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-_FIELDS = ("owner", "turn", "open", "background", "seen", "untold", "told", "folders", "lost")
+_FIELDS = ("owner", "turn", "open", "background", "seen", "closing", "untold", "told", "folders", "lost")
 _MAX_SEEN, _MAX_UNTOLD = 500, 10
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -41,6 +41,8 @@ class SessionNotes:
         self.background: list[str] = []
         # The after events that have been handled.
         self.seen: list[str] = []
+        # The token of the latest of them.
+        self.closing = ""
         # Warnings that wait for a reply that the model will hear.
         self.untold: list[str] = []
         # The warnings that are given only once, and have been.

@@ -82,9 +82,9 @@ def socket_effect(path: str) -> Effect | None:
 class Observer:
     """Watches `pid` and its descendants. One thread samples; any thread may read `effects`."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, on_effect: Callable[[Effect], object] = lambda _: None) -> None:
         self.effects: tuple[Effect, ...] = ()
-        self._pid = pid
+        self._pid, self._on_effect = pid, on_effect
         # The command began a moment ago, but `pid` may be a shell that is much older.
         self._started = _now() - 1
         with suppress(psutil.Error):
@@ -131,6 +131,7 @@ class Observer:
         room = len(self.effects) < MAX_EFFECTS or all(known.kind != effect.kind for known in self.effects)
         if room and effect not in self.effects:
             self.effects += (effect,)
+            self._on_effect(effect)
 
     def _client_effects(self, argv: Sequence[str]) -> tuple[Effect, ...] | None:
         """What a client's arguments say that it does. None for a program that they say nothing about."""

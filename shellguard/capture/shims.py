@@ -3,7 +3,7 @@
 import os
 import sys
 
-from shellguard.system.paths import PACKAGE, store_home
+from shellguard.system.paths import NATIVE_CLIENT, PACKAGE, store_home
 from shellguard.system.variables import SHIMS_MARKER
 
 TYPE_CHECKING = False
@@ -102,6 +102,8 @@ def _write_shims(folder: str, names: list[str], stamp: str) -> None:
 
 
 def _shim_text(name: str, store: str) -> str:
+    # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.
+    is_bash = sys.platform == "darwin" or os.path.realpath("/bin/sh").endswith("bash")
     facts = {
         "name": name,
         "store": store,
@@ -109,9 +111,9 @@ def _shim_text(name: str, store: str) -> str:
         "stdlib": os.__file__,
         "site": os.path.dirname(PACKAGE),
         "start": shipped("common/start.py"),
+        "client": NATIVE_CLIENT,
+        "flag": "-p" * is_bash,
     }
-    # Where sh is bash, -p keeps the caller's exported functions and shell options out of the shim.
-    is_bash = sys.platform == "darwin" or os.path.realpath("/bin/sh").endswith("bash")
     header = f"#!/bin/sh{' -p' * is_bash}\n{_SIGNATURE}\n"
     only_saves = PROGRAMS[name] not in ("git", "shred", "crontab", "containers")
     header += "# the preload library may pass it by\n" * only_saves

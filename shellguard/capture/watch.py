@@ -11,7 +11,7 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -148,6 +148,22 @@ def _libc() -> Any:
     import ctypes
 
     return ctypes.CDLL(None, use_errno=True)
+
+
+class Doorbell:
+    """Says only whether anything has happened in some folders. Where it cannot watch them, it always says yes."""
+
+    def __init__(self, folders: Iterable[str]) -> None:
+        self._descriptor = _libc().inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if sys.platform == "linux" else -1
+        self._is_sound = self._descriptor >= 0 and all(
+            _libc().inotify_add_watch(self._descriptor, os.fsencode(folder), _MASK) >= 0 for folder in folders
+        )
+
+    def has_rung(self) -> bool:
+        try:
+            return not self._is_sound or bool(os.read(self._descriptor, 1 << 12))
+        except BlockingIOError:
+            return False
 
 
 class Watchers:

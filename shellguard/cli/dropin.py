@@ -3,9 +3,10 @@
 import os
 import sys
 
-from shellguard.model.request import Caller
-from shellguard.runner.process import Found, caller_environment, replace_with
-from shellguard.runner.run import run
+from shellguard.model.request import Caller, Standing
+from shellguard.runner.invoked import Invocation
+from shellguard.runner.process import Found, replace_with
+from shellguard.runner.run import Errand
 from shellguard.system.ancestry import is_hooked_agent
 
 TYPE_CHECKING = False
@@ -18,21 +19,32 @@ _PLAIN = {"c", "l", "--login", "--noprofile", "--norc"}
 
 
 def main() -> "NoReturn":
-    arguments, env = sys.argv[1:], caller_environment()
-    flags, operands = read_arguments(arguments)
-    argv = [_real_bash(env), *arguments]
-    is_login = not flags.isdisjoint(("l", "--login"))
-    if not flags.isdisjoint(("--help", "--version")) or ("c" in flags and not operands):
-        replace_with(argv, env)
-    if "c" not in flags and ("s" in flags or not operands):
+    invocation, (own, *arguments) = Invocation(), sys.argv
+    if errand := errand_for(invocation, own, arguments):
+        errand.run()
+    env = invocation.env
+    if not _runs_nothing(*read_arguments(arguments)):
         # A session is many commands, and none of them is in sight. The shims guard what they can.
         from shellguard.capture.instructions import opaque_additions
         from shellguard.settings import load_settings
 
-        replace_with(argv, opaque_additions(Caller("/", env), load_settings(env)).environment(env))
+        env = opaque_additions(Caller("/", env), load_settings(env)).environment(env)
+    replace_with([_real_bash(invocation, own), *arguments], env)
+
+
+def errand_for(invocation: Invocation, own: str, arguments: list[str]) -> Errand | None:
+    """None if the arguments name no command. `own` is the path by which this program was started."""
+    flags, operands = read_arguments(arguments)
+    if _runs_nothing(flags, operands) or ("c" not in flags and ("s" in flags or not operands)):
+        return None
     is_plain = "c" in flags and flags <= _PLAIN and len(operands) == 1
-    command = operands[0] if is_plain else ["bash", *arguments]
-    run(command, argv=argv, env=env, login=is_login, standing="adopt" if is_hooked_agent(os.getppid(), env) else "own")
+    command, argv = operands[0] if is_plain else ["bash", *arguments], [_real_bash(invocation, own), *arguments]
+    standing: Standing = "adopt" if is_hooked_agent(invocation.parent, invocation.env) else "own"
+    return Errand(invocation, command, argv=argv, login=not flags.isdisjoint(("l", "--login")), standing=standing)
+
+
+def _runs_nothing(flags: set[str], operands: list[str]) -> bool:
+    return not flags.isdisjoint(("--help", "--version")) or ("c" in flags and not operands)
 
 
 def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:
@@ -53,8 +65,10 @@ def read_arguments(arguments: list[str]) -> tuple[set[str], list[str]]:
     return flags, arguments[at:]
 
 
-def _real_bash(env: dict[str, str]) -> str:
+def _real_bash(invocation: Invocation, own: str) -> str:
     """The first bash on PATH that is not a link to this program."""
-    places = (os.path.join(folder, "bash") for folder in (*env.get("PATH", "").split(":"), "/bin", "/usr/bin"))
-    others = (path for path in places if os.access(path, os.X_OK) and not os.path.samefile(path, sys.argv[0]))
-    return Found(next(others, "/bin/bash"))
+    for folder in (*invocation.env.get("PATH", "").split(":"), "/bin", "/usr/bin"):
+        path = os.path.join(invocation.cwd, folder, "bash")
+        if os.access(path, os.X_OK) and not os.path.samefile(path, os.path.join(invocation.cwd, own)):
+            return Found(path)
+    return Found("/bin/bash")

@@ -25,12 +25,13 @@ def main() -> None:
     # Importing, saving and restoring make very many small objects and few cycles, so collect rarely.
     gc.set_threshold(100_000)
     name, *arguments = sys.argv[1:] or [""]
-    if name == "run" and (options := _plain_run(arguments)):
-        from shellguard.runner.run import run
+    if name == "run" and (options := plain_run(arguments)):
+        from shellguard.runner.invoked import Invocation
+        from shellguard.runner.run import Errand
 
-        run(**options)
+        Errand(Invocation(), **options).run()
     pause_reports(store_home(os.environ))
-    if name == "hook" and arguments and not {"-h", "--help"} & set(arguments):
+    if is_hook(name, arguments):
         from shellguard.cli import hook
 
         hook.main(arguments)
@@ -50,7 +51,11 @@ def main() -> None:
     full_command_line()
 
 
-def _plain_run(arguments: list[str]) -> "dict[str, Any] | None":
+def is_hook(name: str, arguments: list[str]) -> bool:
+    return name == "hook" and bool(arguments) and not {"-h", "--help"} & set(arguments)
+
+
+def plain_run(arguments: list[str]) -> "dict[str, Any] | None":
     """The options of a well-formed `run`. Anything else is left to typer, which has the help and the errors."""
     options: dict[str, Any] = {}
     words = iter(arguments)

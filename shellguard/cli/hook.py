@@ -1,15 +1,14 @@
 """`shellguard hook AGENT`. It always exits 0 and prints one JSON object or nothing: anything else can block a tool."""
 
 import os
-import sys
 
 from shellguard.agents import quick_json, vendors
 from shellguard.agents.hook import handle
-from shellguard.agents.replies import with_news
+from shellguard.agents.replies import with_failure
 from shellguard.agents.vendor import TIMEOUT_SECONDS, HookEvent, Vendor
 from shellguard.errors import ShellguardError, UsageError
 from shellguard.model.reply import Worded
-from shellguard.system.paths import current_folder
+from shellguard.runner.invoked import Invocation
 from shellguard.system.text import printable
 
 TYPE_CHECKING = False
@@ -20,31 +19,35 @@ _MAX_PAYLOAD_BYTES = 256 << 20
 
 
 def main(arguments: list[str]) -> "NoReturn":
-    """`AGENT [EVENT] [--timeout SECONDS] [--container]`"""
-    event, reply = None, ""
     try:
-        # The hook's own last folder is not that of the agent's shell.
-        env = {key: value for key, value in os.environ.items() if key != "OLDPWD"}
+        serve(Invocation(), arguments)
+    finally:
+        # A save that ran out of time may still be going on in a thread.
+        os._exit(0)
+
+
+def serve(invocation: Invocation, arguments: list[str]) -> None:
+    """`AGENT [EVENT] [--timeout SECONDS] [--container]`"""
+    # The hook's own last folder is not that of the agent's shell.
+    event, env = None, {key: value for key, value in invocation.env.items() if key != "OLDPWD"}
+    try:
         agent, name, timeout, is_foreign = _options(arguments)
         # It stands in until the input is read, so that even then a failure can be told.
         event = HookEvent(vendors.load(agent), "", None, "", "")
-        event = _read(event.vendor, name, env)
+        event = _read(invocation, event.vendor, name, env)
         event.foreign |= is_foreign
         # The rest of the time is for starting up and for answering.
-        reply = handle(event, env, seconds=timeout * 0.75)
+        reply = handle(event, env, invocation, seconds=max(timeout * 0.75 - invocation.seconds_spent, timeout * 0.1))
+    except BrokenPipeError:
+        raise
     except Exception as error:
         from shellguard.system.bugs import record_bug
 
-        problem = error.message if isinstance(error, ShellguardError) else record_bug(error, os.environ)
-        print(f"shellguard: {printable(problem)}", file=sys.stderr, flush=True)
+        problem = error.message if isinstance(error, ShellguardError) else record_bug(error, env)
+        invocation.complain(f"shellguard: {printable(problem)}\n")
         failure = Worded("hook-failed", f"undo may miss this call: {printable(problem)}")
-        reply = with_news(event, os.environ, [failure]) if event else ""
-    finally:
-        try:
-            print(reply, end="\n" if reply else "", flush=True)
-        finally:
-            # A save that ran out of time may still be going on in a thread.
-            os._exit(0)
+        reply = with_failure(event, env, invocation, failure) if event else ""
+    invocation.print(reply + "\n" if reply else "")
 
 
 def _options(arguments: list[str]) -> tuple[str, str, float, bool]:
@@ -64,10 +67,10 @@ def _options(arguments: list[str]) -> tuple[str, str, float, bool]:
     return agent, name, timeout, is_foreign
 
 
-def _read(vendor: Vendor, name: str, env: dict[str, str]) -> HookEvent:
-    payload = quick_json.parse(os.fsdecode(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
+def _read(invocation: Invocation, vendor: Vendor, name: str, env: dict[str, str]) -> HookEvent:
+    payload = quick_json.parse(os.fsdecode(invocation.read(_MAX_PAYLOAD_BYTES)))
     if not isinstance(payload, dict):
         raise UsageError("the hook's input is not a JSON object of at most 256 MB")
     event = vendors.load(vendor.sender(payload, env)).read(payload, env, name)
-    event.cwd = event.cwd if event.cwd.startswith("/") else os.path.join(current_folder(), event.cwd)
+    event.cwd = event.cwd if event.cwd.startswith("/") else os.path.join(invocation.cwd, event.cwd)
     return event

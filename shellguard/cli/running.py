@@ -46,12 +46,14 @@ def run(
 ) -> None:
     """Save what a command may destroy, then run it unchanged."""
     from shellguard.cli import reviewing
-    from shellguard.runner.run import run
+    from shellguard.runner.invoked import Invocation
+    from shellguard.runner.run import Errand
 
     command, afterwards = _command("run", argv, line), reviewing.review if review else None
     if review:
         reviewing.require_terminal()
-    run(
+    Errand(
+        Invocation(),
         command,
         agent=agent,
         session=session,
@@ -60,7 +62,7 @@ def run(
         deep=deep,
         unprotected=unprotected,
         review=afterwards,
-    )
+    ).run()
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)

@@ -3,8 +3,9 @@
 import os
 
 from shellguard.capture.shims import is_shim
-from shellguard.runner.process import Found, caller_environment, replace_with
-from shellguard.runner.run import run
+from shellguard.runner.invoked import Invocation
+from shellguard.runner.process import Found, replace_with
+from shellguard.runner.run import Errand
 from shellguard.system.paths import store_home
 from shellguard.system.variables import CHECKPOINT_VARIABLE, UNPROTECTED_VARIABLE
 
@@ -15,14 +16,22 @@ if TYPE_CHECKING:
 
 def main(store: str, program: str, arguments: list[str]) -> "NoReturn":
     """Guard one call of the real `program`, for a shim that lives in `store`."""
-    argv, env = [Found(program), *arguments], _before_sh(caller_environment())
-    if is_shim(program):
-        # A stray copy of a shim will guard the call itself.
-        replace_with(argv, env)
+    invocation = Invocation()
+    if errand := errand_for(invocation, store, program, arguments):
+        errand.run()
+    replace_with([Found(program), *arguments], _before_sh(invocation.env))
+
+
+def errand_for(invocation: Invocation, store: str, program: str, arguments: list[str]) -> Errand | None:
+    """None if `program` is a stray copy of a shim, which will guard the call itself."""
+    if is_shim(os.path.join(invocation.cwd, program)):
+        return None
+    env = _before_sh(invocation.env)
     if _has_strayed(env, store):
         env["SHELLGUARD_HOME"] = store
     unprotected = env.get(UNPROTECTED_VARIABLE) == env.get(CHECKPOINT_VARIABLE, "")
-    run([os.path.basename(program), *arguments], argv=argv, env=env, unprotected=unprotected)
+    command, argv = [os.path.basename(program), *arguments], [Found(program), *arguments]
+    return Errand(invocation, command, argv=argv, env=env, unprotected=unprotected)
 
 
 def _has_strayed(env: dict[str, str], store: str) -> bool:
@@ -35,6 +44,7 @@ def _has_strayed(env: dict[str, str], store: str) -> bool:
 
 def _before_sh(env: dict[str, str]) -> dict[str, str]:
     """The environment that the shim was given, where it could pass that on, as hexadecimal."""
+    env = dict(env)
     given = bytes.fromhex(env.pop("SHELLGUARD_SHIM_ENVIRONMENT", ""))
     if not given:
         return env

@@ -1,12 +1,13 @@
 """One function for each part of an installation. None of them mends anything, or adds to the history."""
 
+import filecmp
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 
-from shellguard.agents.catalog import AGENTS
+from shellguard.agents.catalog import AGENTS, own_program
 from shellguard.agents.health import agent_statuses
 from shellguard.api import Guard
 from shellguard.capture.shims import MARKER, is_shim, shims_folder
@@ -25,7 +26,7 @@ from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
 from shellguard.store.content.inventory import measure
 from shellguard.system.bugs import record_bug
-from shellguard.system.paths import config_file, store_home
+from shellguard.system.paths import NATIVE_CLIENT, config_file, store_home
 from shellguard.system.text import count, quoted, size
 from shellguard.system.traced import is_traced
 from shellguard.wire.transport import open_private, resident_status, run_folder
@@ -122,6 +123,20 @@ def _resident(env: Env, cwd: str) -> Iterator[Finding]:
         start = f"{quoted(sys.executable)} -m shellguard.resident.server {quoted(home)}"
         fix = f"to see why: {start}; to do without it, set resident = false"
         yield Finding("resident", "fault", "it does not start, so every command is slower", fix)
+
+
+def _client(env: Env, _: str) -> Iterator[Finding]:
+    slower = "so each command waits for Python to start"
+    if not os.path.exists(NATIVE_CLIENT):
+        cause, fix = ("it was not built", _COMPILE) if sys.platform == "linux" else ("it needs Linux", None)
+        yield Finding("client", "off", f"the native client is missing ({cause}), {slower}", fix)
+    elif env.get("SHELLGUARD_NATIVE") == "false":
+        yield Finding("client", "off", f"the native client is switched off, {slower}", "unset SHELLGUARD_NATIVE")
+    elif os.path.exists(program := own_program(env)) and not filecmp.cmp(program, NATIVE_CLIENT, shallow=False):
+        detail = f"{program} is not this installation's native client, {slower}"
+        yield Finding("client", "off", detail, "install shellguard again; in a checkout, run scripts/setup")
+    else:
+        yield Finding("client", "ok", "native, so commands, hooks and typed lines do not start Python")
 
 
 def _shims(env: Env, cwd: str) -> Iterator[Finding]:
@@ -224,6 +239,7 @@ _CHECKS: dict[str, Callable[[Env, str], Iterator[Finding]]] = {
     "settings": _settings,
     "store": _store,
     "resident": _resident,
+    "client": _client,
     "shims": _shims,
     "preload": _preload,
     "effects": _effects,

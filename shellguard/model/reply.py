@@ -63,6 +63,24 @@ class Finished(Value):
         return warnings_of(self.remarks)
 
 
+class Orders(Value):
+    """For the native client: write to its streams, and then exit with `status`, or run `argv` if there is one."""
+
+    out: str = ""
+    err: str = ""
+    status: int = 0
+    argv: tuple[str, ...] = ()
+    # The files to try, in this order.
+    places: tuple[str, ...] = ()
+    # The whole environment.
+    env: dict[str, str] = NOTHING
+    # If none of them runs: the program's name for the message, and a line to add if it was not even found.
+    shown: str = ""
+    if_missing: str = ""
+    # The words of the request to make afterwards, which the exit code completes. Without any, become the command.
+    then: tuple[str, ...] = ()
+
+
 class Answer(Value):
     text: str = ""
 

@@ -157,5 +157,20 @@ class Operation(Value):
     json: str
 
 
+class Enter(Value):
+    """The native client asks the resident process to run an entrance for it."""
+
+    entrance: str
+    # The command by which Python would do the same work.
+    words: tuple[str, ...]
+    token: str
+    cwd: str
+    env: dict[str, str]
+    pid: int
+    parent: int
+    # Standard error is one.
+    terminal: bool = False
+
+
 def shell_status(code: int) -> int:
     return 128 - code if code < 0 else code

@@ -3,107 +3,95 @@
 import gc
 import importlib
 import os
-import select
 import signal
 import socket
-import struct
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from shellguard.capture.touches.attendant import ATTENDANTS
 from shellguard.capture.watch import WATCHERS
-from shellguard.model.reply import ResidentStatus
+from shellguard.model.reply import Orders, ResidentStatus
+from shellguard.model.request import Enter
 from shellguard.resident.chores import Chores
 from shellguard.resident.freshness import Freshness
 from shellguard.resident.handlers import handle
 from shellguard.resident.launch import ATTEMPT_MARKER
+from shellguard.resident.peer import Peer
 from shellguard.settings import load_settings
 from shellguard.store import disk
+from shellguard.system.bugs import record_bug
 from shellguard.system.paths import PACKAGE
-from shellguard.wire.codec import VERSION, reply_message
-from shellguard.wire.frames import END, Message, decode, encode
+from shellguard.wire.codec import VERSION, from_message, reply_message
+from shellguard.wire.frames import Message
 from shellguard.wire.transport import open_private, run_folder, socket_address, view
 
-_TICK_SECONDS = 0.4
+_TICK_SECONDS, _LAST_TICK_SECONDS = 0.3, 0.02
 _IDLE_SECONDS = 1800
 _MAX_CALLERS = 256
 
-
-class _Peer:
-    def __init__(self, connection: socket.socket) -> None:
-        self.connection = connection
-        self._lock = threading.Lock()
-
-    def receive(self) -> Message:
-        data = bytearray()
-        while not data.endswith(END):
-            if not (piece := self.connection.recv(1 << 16)):
-                raise ConnectionError
-            data += piece
-        return decode(data)
-
-    def send(self, message: Message) -> None:
-        with self._lock:
-            self.connection.sendall(encode(message))
-
-    def progress(self, text: str) -> None:
-        """A caller that has gone, after Ctrl-C perhaps, ends the work that it asked for."""
-        try:
-            self.send({"progress": [text]})
-        except OSError as error:
-            raise BrokenPipeError from error
-
-    def is_writable(self) -> bool:
-        return not self._lock.locked() and bool(select.select([], [self.connection], [], 0)[1])
-
-    def has_left(self) -> bool:
-        return bool(select.select([self.connection], [], [], 0)[0])
-
-    def is_same_user(self) -> bool:
-        if sys.platform == "linux":
-            _, uid, _ = struct.unpack("3I", self.connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        else:
-            # LOCAL_PEERCRED: a version, then the user id.
-            _, uid = struct.unpack_from("2I", self.connection.getsockopt(0, 1, 76))
-        return bool(uid == os.geteuid())
+# Runs an entrance for a native client. They are a layer above, so the program that serves is given them.
+Entrances = Callable[[Enter, Peer, str], Orders | None]
 
 
 class Server:
-    def __init__(self, home: str, listener: socket.socket) -> None:
-        self._listener = listener
+    def __init__(self, home: str, listener: socket.socket, entrances: Entrances) -> None:
+        self._home, self._listener, self._entrances = os.path.realpath(home), listener, entrances
         self._path = os.path.join(run_folder(home), "socket")
         self._inode = os.stat(self._path).st_ino
         self._view, self._freshness = view(), Freshness()
         self._started = time.time()
-        self._served = 0
-        self._callers: set[_Peer] = set()
+        self._served = self._workers = 0
+        self._callers: set[Peer] = set()
         self._chores = Chores(home, lambda: bool(self._callers) or ATTENDANTS.are_busy())
-        self._stopping = threading.Event()
+        self._is_stopping = False
+        # Held to take a caller on, and for good once the last has been answered.
+        self._door = threading.Lock()
+        # Unlike an event, a signal handler can use it.
+        self._alarm: SimpleQueue[None] = SimpleQueue()
 
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._retire())
         threading.Thread(target=self._chores.work, daemon=True).start()
-        next_tick = 0.0
-        with ThreadPoolExecutor(_MAX_CALLERS) as pool:
-            while self._callers or not self._stopping.is_set():
-                if select.select([self._listener], [], [], _TICK_SECONDS / 4 if self._callers else _TICK_SECONDS)[0]:
-                    caller = _Peer(self._listener.accept()[0])
-                    self._callers.add(caller)
-                    pool.submit(self._serve_one, caller)
-                if time.monotonic() > next_tick:
-                    next_tick = time.monotonic() + _TICK_SECONDS / 2
-                    self._tick()
+        with self._door:
+            self._hire()
+        while not (self._is_stopping and self._close_door()):
+            with suppress(Empty):
+                self._alarm.get(timeout=_LAST_TICK_SECONDS if self._is_stopping else _TICK_SECONDS)
+            self._tick()
         ATTENDANTS.hand_over()
+
+    def _close_door(self) -> bool:
+        self._door.acquire()
+        if self._callers:
+            self._door.release()
+            return False
+        return True
+
+    def _hire(self) -> None:
+        self._workers += 1
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        """Each worker waits for a caller itself, since passing one on would mean waking a second thread."""
+        try:
+            while True:
+                caller = Peer(self._listener.accept()[0])
+                with self._door:
+                    if len(self._callers) + 1 == self._workers < _MAX_CALLERS:
+                        self._hire()
+                    self._callers.add(caller)
+                self._serve_one(caller)
+        finally:
+            self._retire()
 
     def _tick(self) -> None:
         ATTENDANTS.beat()
         for caller in list(self._callers):
-            with suppress(OSError, ValueError):
-                if caller.is_writable():
-                    caller.progress("")
+            caller.beat()
         if not self._owns_socket() or self._chores.idle_seconds() > _IDLE_SECONDS:
             self._retire()
 
@@ -115,40 +103,53 @@ class Server:
 
     def _retire(self) -> None:
         """Take no more callers, and exit once those that are here have their answers."""
-        if not self._stopping.is_set() and self._owns_socket():
-            disk.remove(self._path)
-        self._stopping.set()
+        if not self._is_stopping:
+            self._is_stopping = True
+            if self._owns_socket():
+                disk.remove(self._path)
+            self._alarm.put(None)
 
-    def _serve_one(self, caller: _Peer) -> None:
-        with caller.connection, suppress(OSError):
-            try:
-                caller.connection.settimeout(30)
-                if caller.is_same_user():
-                    message = caller.receive()
-                    # A caller that gave up waiting has done the work itself by now.
-                    if not caller.has_left():
-                        caller.send(self._answer(message, caller))
-            finally:
-                self._callers.discard(caller)
+    def _serve_one(self, caller: Peer) -> None:
+        try:
+            if caller.admit():
+                message = caller.receive()
+                # A caller that gave up waiting has done the work itself by now.
+                if "interrupted" not in message and not caller.has_left():
+                    caller.send(self._answer(message, caller))
+        except OSError:
+            pass
+        except Exception as error:
+            record_bug(error, {"SHELLGUARD_HOME": self._home})
+        finally:
+            self._callers.discard(caller)
+            caller.close()
 
-    def _answer(self, message: Message, caller: _Peer) -> Message:
+    def _answer(self, message: Message, caller: Peer) -> Message:
         if message.get("op") in (["status"], ["stop"]):
             if message["op"] == ["stop"]:
                 self._retire()
             return reply_message(ResidentStatus(os.getpid(), self._started, self._served, tuple(WATCHERS.roots())))
-        if self._is_outdated(message):
+        is_native = message.get("op") == ["enter"]
+        # Whether this process must make way is for the Python of that installation to find.
+        if is_native and not self._freshness.is_own_client(message.get("build", [""])[0]):
+            return {"declined": ["build"]}
+        if (not is_native and message.get("build") != [PACKAGE]) or self._is_stale(message):
             self._retire()
             return {"outdated": ["1"]}
         env = {name: value for name, _, value in (item.partition("=") for item in message.get("env", ()))}
         if reason := self._reason_to_decline(message, env):
             return {"declined": [reason]}
         self._served += 1
-        self._chores.note_request(env)
-        return handle(message, caller.progress)
+        self._chores.note_request({**env, "SHELLGUARD_HOME": self._home})
+        if not is_native:
+            return handle(message, caller.progress)
+        orders = self._entrances(from_message(Enter, message), caller, self._home)
+        return reply_message(orders) if orders else {"declined": ["unusual"]}
 
-    def _is_outdated(self, message: Message) -> bool:
+    def _is_stale(self, message: Message) -> bool:
         # A command that this code began is finished by it too, which spares the look.
-        return message.get("build") != [PACKAGE] or (message.get("op") != ["finish"] and self._freshness.is_stale())
+        is_ending = message.get("op") == ["finish"] or message.get("entrance") == ["ended"]
+        return not is_ending and self._freshness.is_stale()
 
     def _reason_to_decline(self, message: Message, env: dict[str, str]) -> str | None:
         if message.get("version") != [VERSION]:
@@ -158,7 +159,7 @@ class Server:
         return None if load_settings(env).resident else "settings"
 
 
-def main(home: str) -> None:
+def main(home: str, entrances: Entrances) -> None:
     os.umask(0o077)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     folder = run_folder(home)
@@ -171,7 +172,7 @@ def main(home: str) -> None:
         disk.remove(address)
         listener.bind(address)
         listener.listen(_MAX_CALLERS)
-        server = Server(home, listener)
+        server = Server(home, listener, entrances)
     disk.remove(os.path.join(folder, ATTEMPT_MARKER))
     # Now, while the files are still those of this build.
     importlib.import_module("shellguard.capture.touches.reports")
@@ -182,4 +183,8 @@ def main(home: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    from shellguard.cli import hosted
+    from shellguard.runner import sampling
+
+    main(sys.argv[1], hosted.enter)
+    sampling.hand_over()

@@ -1,6 +1,6 @@
 """The one client: asks the resident process, and where there is none does the same work in this process."""
 
-import os
+import _thread
 
 from shellguard.errors import ResidentError
 from shellguard.model.reply import Answer
@@ -23,18 +23,31 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 
+class _Hosted(_thread._local):
+    """In the resident process, the way to the handlers of a thread that runs an entrance for a native client."""
+
+    answer: "Callable[[Value, Progress | None], Message] | None" = None
+
+
+HOSTED = _Hosted()
+
+
 class Client:
     """A command cannot wait for the resident process to start. A `patient` host does, and may forbid the `fallback`."""
 
     def __init__(self, caller: Caller, *, patient: bool = False, fallback: bool = True) -> None:
         self.caller, self.home = caller, store_home(caller.env)
         self._is_patient, self._may_fall_back = patient, fallback
+        self._hosted = HOSTED.answer
 
     def ask(self, request: "Value", reply: "type[V]", progress: "Progress | None" = None, *, once: bool = False) -> "V":
         """With `once`, a request that the resident process may have carried out is never made again."""
-        message = request_message(request)
         # The resident process has a home folder of its own to fall back on, which may not be the caller's.
-        message["env"].append(f"SHELLGUARD_HOME={self.home}")
+        caller = vars(request)["caller"]
+        request = request.replace(caller=caller.replace(env={**caller.env, "SHELLGUARD_HOME": self.home}))
+        if self._hosted:
+            return read_reply(reply, self._hosted(request, progress))
+        message = request_message(request)
         return read_reply(reply, self._from_resident(message, progress, once) or self._from_here(message, progress))
 
     def operate(self, name: str, *, once: bool = False, **arguments: object) -> "Any":
@@ -78,7 +91,3 @@ class Client:
             return work()
         finally:
             resume_reports(self.home)
-
-
-def new_token() -> str:
-    return os.urandom(12).hex()

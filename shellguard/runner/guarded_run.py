@@ -4,7 +4,8 @@ from shellguard.errors import NeedsApproval, ShellguardError
 from shellguard.model.reply import Begun, Finished, Worded
 from shellguard.model.request import Begin, Command, Ended, Finish, Line, Paths, PutBack
 from shellguard.runner.audience import Audience
-from shellguard.runner.client import Client, new_token
+from shellguard.runner.client import Client
+from shellguard.runner.invoked import new_token
 from shellguard.system.traced import is_traced
 
 TYPE_CHECKING = False

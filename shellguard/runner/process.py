@@ -6,6 +6,7 @@ import sys
 
 from shellguard.model.request import Command, Line, shell_status
 from shellguard.system.text import printable, quoted, to_bytes
+from shellguard.system.variables import HANDED_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ _F_SETSIG = 10
 def caller_environment() -> dict[str, str]:
     """The environment as it was given, without what Python adds for itself at start-up."""
     env = dict(os.environ)
-    env.pop("__PYVENV_LAUNCHER__", None)
+    for name in ("__PYVENV_LAUNCHER__", HANDED_VARIABLE):
+        env.pop(name, None)
     if env.get("LC_CTYPE") in _COERCED_LOCALES:
         try:
             with open("/proc/self/environ", "rb") as file:
@@ -55,6 +57,20 @@ class Found(str):
         return name
 
 
+def places_of(name: str, env: "Mapping[str, str]") -> list[str]:
+    """The files that a shell would try for a program."""
+    if isinstance(name, Found):
+        return [name.path]
+    folders = env.get("PATH", os.defpath).split(":") + (["/bin", "/usr/bin"] if name == "bash" else [])
+    return [name] if "/" in name else [os.path.join(folder, name) for folder in folders if name]
+
+
+def hint_if_missing(argv: "Sequence[str]") -> str:
+    if set(argv[0]).isdisjoint(" |&;<>"):
+        return ""
+    return f"shellguard: hint: to run a line of shell, use -c: shellguard run -c {quoted(' '.join(argv))}\n"
+
+
 def replace_with(argv: "Sequence[str]", env: "Mapping[str, str]") -> "NoReturn":
     """Become the command, finding it as a shell would. Exits 127 if it is missing, and 126 if it cannot run."""
     # Python ignores these two for itself, and cannot tell whether the caller did too.
@@ -65,9 +81,7 @@ def replace_with(argv: "Sequence[str]", env: "Mapping[str, str]") -> "NoReturn":
         if stream is None:
             os.closerange(descriptor, descriptor + 1)
     name, status, reason = argv[0], 127, "command not found"
-    folders = env.get("PATH", os.defpath).split(":") + (["/bin", "/usr/bin"] if name == "bash" else [])
-    paths = [name] if "/" in name else [os.path.join(folder, name) for folder in folders if name]
-    for path in [name.path] if isinstance(name, Found) else paths:
+    for path in places_of(name, env):
         try:
             os.execve(path, list(argv), env)
         except (FileNotFoundError, NotADirectoryError) as error:
@@ -77,9 +91,7 @@ def replace_with(argv: "Sequence[str]", env: "Mapping[str, str]") -> "NoReturn":
                 os.execve("/bin/sh", ["sh", path, *argv[1:]], env)
             if "/" in name or os.path.isfile(path):
                 status, reason = 126, str(error.strerror)
-    message = f"shellguard: {printable(name)}: {reason}\n"
-    if status == 127 and any(character in name for character in " |&;<>"):
-        message += f"shellguard: hint: to run a line of shell, use -c: shellguard run -c {quoted(' '.join(argv))}\n"
+    message = f"shellguard: {printable(name)}: {reason}\n{hint_if_missing(argv) if status == 127 else ''}"
     try:
         os.write(2, to_bytes(message))
     finally:

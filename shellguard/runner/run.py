@@ -6,10 +6,10 @@ from shellguard.errors import ShellguardError
 from shellguard.model.request import Caller, Line, command_of
 from shellguard.runner.client import Client
 from shellguard.runner.guarded_run import GuardedRun
+from shellguard.runner.invoked import Invocation
 from shellguard.runner.launchers.fork import Fork
-from shellguard.runner.process import caller_environment, exit_like
+from shellguard.runner.process import exit_like
 from shellguard.runner.voice import Voice
-from shellguard.system.paths import current_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,39 +19,51 @@ if TYPE_CHECKING:
     from shellguard.model.request import Standing, Tracing
 
 
-def run(
-    command: str | list[str],
-    *,
-    agent: str | None = None,
-    session: str | None = None,
-    turn: str | None = None,
-    verify: str | None = None,
-    deep: bool = False,
-    unprotected: bool = False,
-    argv: "Sequence[str] | None" = None,
-    env: dict[str, str] | None = None,
-    standing: "Standing | None" = None,
-    login: bool = False,
-    review: "Callable[[GuardedRun, Voice], None] | None" = None,
-) -> "NoReturn":
-    """Guard a line or an argv, and end this process as the command ends."""
-    voice, env = Voice(), caller_environment() if env is None else env
-    tracing: Tracing = "asked" if deep else "can"
-    caller = Caller(current_folder(), env, os.getpid(), agent, session, turn, None, voice.is_terminal, tracing, login)
-    standing = standing or ("own" if agent or session or turn or verify or deep or review else "join")
-    guarded = GuardedRun(Client(caller), voice, standing=standing, unprotected=unprotected)
-    try:
-        code = guarded.run(command_of(command), Fork(caller, voice, argv), None if verify is None else Line(verify))
-        if review and guarded.shortfalls is None:
-            review(guarded, voice)
-            exit_like(code)
-    except ShellguardError as error:
-        voice.error(error)
-        os._exit(error.exit_status)
-    except KeyboardInterrupt:
-        voice.restart()
-        exit_like(-2)
-    if guarded.shortfalls is not None:
-        voice.warn(f"it failed, so its changes were put back; to see them: shellguard show {guarded.checkpoint}")
-        voice.tell(guarded.shortfalls)
-    exit_like(code)
+class Errand:
+    """A line or an argv to guard. A shim or `shellguard-bash` also gives the exact `argv` that carries it out."""
+
+    def __init__(
+        self,
+        invocation: Invocation,
+        command: str | list[str],
+        *,
+        agent: str | None = None,
+        session: str | None = None,
+        turn: str | None = None,
+        verify: str | None = None,
+        deep: bool = False,
+        unprotected: bool = False,
+        argv: "Sequence[str] | None" = None,
+        env: dict[str, str] | None = None,
+        standing: "Standing | None" = None,
+        login: bool = False,
+        review: "Callable[[GuardedRun, Voice], None] | None" = None,
+    ) -> None:
+        self.command, self.argv, self.verify = command_of(command), argv, None if verify is None else Line(verify)
+        self.voice, self._review = Voice(invocation), review
+        tracing: Tracing = "asked" if deep else "can"
+        place = invocation.cwd, invocation.env if env is None else env, invocation.pid
+        caller = Caller(*place, agent, session, turn, None, invocation.is_terminal, tracing, login)
+        standing = standing or ("own" if agent or session or turn or verify or deep or review else "join")
+        self.guarded = GuardedRun(
+            Client(caller), self.voice, invocation.token, standing=standing, unprotected=unprotected
+        )
+
+    def run(self) -> "NoReturn":
+        """Guard it, and end this process as the command ends."""
+        guarded, voice = self.guarded, self.voice
+        try:
+            code = guarded.run(self.command, Fork(guarded.client.caller, voice, self.argv), self.verify)
+            if self._review and guarded.shortfalls is None:
+                self._review(guarded, voice)
+                exit_like(code)
+        except ShellguardError as error:
+            voice.error(error)
+            os._exit(error.exit_status)
+        except KeyboardInterrupt:
+            voice.restart()
+            exit_like(-2)
+        if guarded.shortfalls is not None:
+            voice.warn(f"it failed, so its changes were put back; to see them: shellguard show {guarded.checkpoint}")
+            voice.tell(guarded.shortfalls)
+        exit_like(code)

@@ -4,7 +4,7 @@ import os
 import sys
 
 from shellguard.capture.shims import shims_folder, shipped
-from shellguard.system.paths import PACKAGE
+from shellguard.system.paths import NATIVE_CLIENT, PACKAGE
 
 COMPLETION_FILES = {"bash": "shellguard.bash", "zsh": "_shellguard", "fish": "shellguard.fish"}
 
@@ -14,8 +14,10 @@ def init_script(shell: str) -> bytes:
     program, shims = " ".join(map(word, start)), word(shims_entry(shims_folder(os.environ)))
     if shell == "fish":
         header = f"set -g __shellguard_program {program}\nset -g __shellguard_shims {shims}\n"
+        header += f"set -g __shellguard_client {word(NATIVE_CLIENT)}\n"
     else:
         header = f"__shellguard_program=({program})\n__shellguard_shims={shims}\n"
+        header += f"__shellguard_client={word(NATIVE_CLIENT)}\n"
     return b"\n".join([os.fsencode(header), _read(shipped(f"shells/init.{shell}")), completion_script(shell)])
 
 

@@ -4,17 +4,15 @@ The answer on stdout is code for the shell: calls of the functions that its scri
 """
 
 import os
-import sys
 
 from shellguard.errors import NeedsApproval, Refused, ShellguardError
 from shellguard.model.reply import Worded
 from shellguard.model.request import Caller, Ended, Line
-from shellguard.runner.client import Client, new_token
+from shellguard.runner.client import Client
 from shellguard.runner.guarded_run import GuardedRun
-from shellguard.runner.process import caller_environment
+from shellguard.runner.invoked import Invocation
 from shellguard.runner.shell_scripts import shims_entry, word
 from shellguard.runner.voice import Voice
-from shellguard.system.paths import current_folder
 from shellguard.system.text import printable, to_bytes
 from shellguard.system.variables import TOUCHES_VARIABLE
 
@@ -38,8 +36,8 @@ _REMEMBERED_REMARKS = 50
 class _PromptVoice(Voice):
     """What is about the place or the set-up is said once in each shell, which remembers it as `said`."""
 
-    def __init__(self, said: str) -> None:
-        super().__init__()
+    def __init__(self, invocation: Invocation, said: str) -> None:
+        super().__init__(invocation)
         self._said = said.split()
         self.was_asked = False
 
@@ -56,7 +54,7 @@ class _PromptVoice(Voice):
         if (digest := f"{crc32(to_bytes(remark.text)):x}") in self._said:
             return False
         self._said.append(digest)
-        _answer("heard", " ".join(self._said[-_REMEMBERED_REMARKS:]))
+        _answer(self.invocation, "heard", " ".join(self._said[-_REMEMBERED_REMARKS:]))
         return True
 
 
@@ -65,7 +63,7 @@ class _EditorVoice(_PromptVoice):
 
     def say(self, text: str, colour: str = "") -> None:
         self.restart()
-        _answer("say", f"shellguard: {printable(text)}")
+        _answer(self.invocation, "say", f"shellguard: {printable(text)}")
 
     def approves(self, command: str, question: NeedsApproval) -> bool:
         self.was_asked = True
@@ -75,26 +73,30 @@ class _EditorVoice(_PromptVoice):
 
 def main(arguments: "Sequence[str]") -> "NoReturn":
     try:
-        status = _begin(*arguments[1:]) if arguments[0] == "begin" else _finish(*arguments[1:])
+        status = serve(Invocation(), arguments)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     os._exit(status)
 
 
-def _answer(function: str, *values: str) -> None:
-    os.write(1, to_bytes(f"__shellguard_{function} {' '.join(map(word, values))}\n"))
+def serve(invocation: Invocation, arguments: "Sequence[str]") -> int:
+    return _begin(invocation, *arguments[1:]) if arguments[0] == "begin" else _finish(invocation, *arguments[1:])
 
 
-def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
+def _answer(invocation: Invocation, function: str, *values: str) -> None:
+    invocation.print(f"__shellguard_{function} {' '.join(map(word, values))}\n")
+
+
+def _begin(invocation: Invocation, shell: str, pid: str, said: str, approved: str = "") -> int:
     """Standard input holds the line and then pairs of fields about the shell, each ended by a NUL."""
-    line, *fields = os.fsdecode(sys.stdin.buffer.read()).split("\0")
-    voice = _EditorVoice(said) if shell == "fish" else _PromptVoice(said)
+    line, *fields = os.fsdecode(invocation.read()).split("\0")
+    voice = (_EditorVoice if shell == "fish" else _PromptVoice)(invocation, said)
     facts = _facts(line, zip(fields[::2], fields[1::2], strict=False))
     # A shell that was opened before an upgrade may lack the function for it.
     preloads = facts.pop("preloads", None) is not None
-    caller = Caller(current_folder(), caller_environment(), int(pid), terminal=voice.is_terminal, preloads=preloads)
+    caller = Caller(invocation.cwd, invocation.env, int(pid), terminal=voice.is_terminal, preloads=preloads)
     # A shell that `exec` has replaced knows its predecessor's line by the pid.
-    guarded = GuardedRun(Client(caller), voice, f"line-{pid}-{new_token()}", approved=bool(approved))
+    guarded = GuardedRun(Client(caller), voice, f"line-{pid}-{invocation.token}", approved=bool(approved))
     try:
         guarded.begin(Line(line or _UNSEEN_LINE, shell, live=True, facts=facts))
     except ShellguardError as error:
@@ -103,11 +105,11 @@ def _begin(shell: str, pid: str, said: str, approved: str = "") -> int:
         voice.error(error)
         return Refused.exit_status
     if guarded.is_open:
-        _answer("opened", guarded.token)
+        _answer(invocation, "opened", guarded.token)
         if shims := guarded.parts[0].prefixes.get("PATH"):
-            _answer("shims", shims_entry(shims))
+            _answer(invocation, "shims", shims_entry(shims))
         if TOUCHES_VARIABLE in (variables := guarded.parts[0].variables):
-            _answer("preload", variables["LD_PRELOAD"], variables[TOUCHES_VARIABLE])
+            _answer(invocation, "preload", variables["LD_PRELOAD"], variables[TOUCHES_VARIABLE])
         voice.tell(() if line else (_UNSEEN,))
     return 0
 
@@ -137,9 +139,9 @@ def _facts(line: str, told: "Iterable[tuple[str, str]]") -> dict[str, str]:
     return facts
 
 
-def _finish(token: str, status: str, jobs_before: str, jobs_now: str, waiting: str) -> int:
+def _finish(invocation: Invocation, token: str, status: str, jobs_before: str, jobs_now: str, waiting: str) -> int:
     """`waiting` has a word `token:pid:pid` for each earlier line that left jobs."""
-    client, voice = Client(Caller(current_folder(), caller_environment())), Voice()
+    client, voice = Client(Caller(invocation.cwd, invocation.env)), Voice(invocation)
     still_waiting = []
     for entry in waiting.split():
         earlier, *pids = entry.split(":")
@@ -154,7 +156,7 @@ def _finish(token: str, status: str, jobs_before: str, jobs_now: str, waiting: s
         is_suspended = bool(jobs) and code in _SUSPENDED
         GuardedRun(client, voice, token).finish(Ended(code, background=tuple(map(int, jobs)), goes_on=is_suspended))
         still_waiting += [":".join([token, *jobs])] if jobs else []
-    _answer("waiting", " ".join(still_waiting))
+    _answer(invocation, "waiting", " ".join(still_waiting))
     return 0
 
 

@@ -1,23 +1,24 @@
 """What shellguard says around a command. It goes to stderr, and off a terminal it is warnings only."""
 
 import os
-import sys
 import time
 
 from shellguard.errors import NeedsApproval, ShellguardError
 from shellguard.model.reply import Worded
 from shellguard.runner.audience import Audience
-from shellguard.system.text import printable, shorten, to_bytes
+from shellguard.runner.invoked import Invocation
+from shellguard.system.text import printable, shorten
 
 _LONGEST_COMMAND = 300
 _CLEAR_LINE = "\r\x1b[K"
 
 
 class Voice(Audience):
-    def __init__(self) -> None:
+    def __init__(self, invocation: Invocation | None = None) -> None:
         super().__init__()
-        self.is_terminal = sys.stderr is not None and os.isatty(2)
-        self._is_fancy = self.is_terminal and os.environ.get("TERM", "dumb") != "dumb"
+        self.invocation = invocation or Invocation()
+        self.is_terminal, self._write = self.invocation.is_terminal, self.invocation.complain
+        self._is_fancy = self.is_terminal and self.invocation.env.get("TERM", "dumb") != "dumb"
         self._since = time.monotonic()
         self._doing = "saving"
         self._is_showing = False
@@ -59,28 +60,16 @@ class Voice(Audience):
     def say(self, text: str, colour: str = "") -> None:
         self.restart()
         line = f"shellguard: {printable(text)}"
-        is_coloured = colour and self._is_fancy and not os.environ.get("NO_COLOR")
+        is_coloured = colour and self._is_fancy and not self.invocation.env.get("NO_COLOR")
         self._write(f"\x1b[{colour}m{line}\x1b[0m\n" if is_coloured else line + "\n")
 
     def confirm(self, question: str) -> bool:
         return self.ask(f"{question} [y/N]") in ("y", "yes")
 
     def ask(self, question: str) -> str | None:
-        """On the terminal itself, since stdin belongs to the command. None if there is none, or its input has ended."""
+        """None if there is no terminal, or its input has ended."""
         if not self.is_terminal:
             return None
         self.restart()
-        self._write(f"shellguard: {printable(question)} ")
-        try:
-            with open("/dev/tty", "rb", buffering=0) as terminal:
-                return os.fsdecode(line).strip().lower() if (line := terminal.readline()) else None
-        except OSError:
-            return None
-
-    def _write(self, text: str) -> None:
-        # With stderr closed, descriptor 2 may be some file of ours.
-        if sys.stderr is not None:
-            try:  # noqa: SIM105 (contextlib is slow to import)
-                os.write(2, to_bytes(text))
-            except OSError:
-                pass
+        line = self.invocation.ask(f"shellguard: {printable(question)} ")
+        return os.fsdecode(line).strip().lower() if line else None

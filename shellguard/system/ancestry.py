@@ -103,7 +103,7 @@ def announce(agent: Process, session: str, turn: str, env: "Mapping[str, str]") 
     if announced(agent, env) == (session, turn):
         return
     try:
-        with open(f"{path}.{os.getpid()}", "w", errors="replace") as file:
+        with open(f"{path}.{os.urandom(4).hex()}", "w", errors="replace") as file:
             file.write(f"{session}\0{turn}")
         os.rename(file.name, path)
     except OSError:

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 
 # The folder of the installed package.
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+# What is compiled at install, where there is a compiler.
+NATIVE = os.path.join(PACKAGE, "_native")
+NATIVE_CLIENT = os.path.join(NATIVE, "shellguard-client")
 
 
 def user_home(env: "Mapping[str, str]") -> str:

@@ -3,6 +3,8 @@
 CHECKPOINT_VARIABLE = "SHELLGUARD_CHECKPOINT"
 # Holds the token of the checkpoint that `--unprotected` was given for.
 UNPROTECTED_VARIABLE = "SHELLGUARD_UNPROTECTED"
+# From the native client to the Python that it hands over to: the milliseconds spent, a colon, and perhaps a token.
+HANDED_VARIABLE = "SHELLGUARD_HANDED"
 # Where the preload library reports to. It ends in the token.
 TOUCHES_VARIABLE = "SHELLGUARD_TOUCHES"
 # The name of a file that tells a folder of shims, and a copy of one, from a folder of real programs.

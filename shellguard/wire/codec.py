@@ -1,7 +1,7 @@
 """Values as messages, by their annotations. A field that has its default is left out, and unknown keys are ignored."""
 
 from shellguard import errors
-from shellguard.model.request import Begin, Finish, Operation, PutBack, ReadInbox
+from shellguard.model.request import Begin, Enter, Finish, Operation, PutBack, ReadInbox
 from shellguard.model.value import Value
 from shellguard.wire.frames import Message
 
@@ -19,6 +19,7 @@ OPS: dict[type[Value], str] = {
     PutBack: "put-back",
     ReadInbox: "inbox",
     Operation: "operation",
+    Enter: "enter",
 }
 ERRORS = {
     "needs-approval": errors.NeedsApproval,

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from shellguard.system.progress import Progress
 
-# The resident process speaks twice a second while it works, so this much silence means that it is wedged.
+# The resident process speaks three times a second while it works, so this much silence means that it is wedged.
 _SILENCE_SECONDS = 3
 _MAX_ADDRESS = 100
 # In place of a reply: the request was sent, so it may have been carried out.

@@ -45,11 +45,26 @@ sg_run_real() {
 	exec "$sg_name" "$@"
 }
 
-# After exec there is no way back, so make sure that this Python can start.
-sg_python_works() {
-	[ -f "$sg_start" ] && [ -e "$sg_stdlib" ] && "$sg_python" -V </dev/null >/dev/null 2>&1
+sg_is_installed() {
+	[ -f "$sg_start" ] && [ -e "$sg_stdlib" ] && [ -x "$sg_python" ]
 }
 
+sg_run_python() {
+	# After exec there is no way back, so make sure that this Python can start.
+	if sg_is_installed && "$sg_python" -V </dev/null >/dev/null 2>&1; then
+		exec "$sg_python" -I "$sg_start" "$sg_site" "$sg_store" "$sg_real" "$@"
+	fi
+	if [ -t 2 ]; then echo "shellguard: it is gone or broken, so $sg_name runs without undo; to stop this message, remove ${0%/*}" >&2; fi
+	unset SHELLGUARD_SHIM_ENVIRONMENT SHELLGUARD_HANDED
+	sg_run_real "$@"
+}
+
+# The native client comes back here when it hands over.
+if [ "${1-}" = --shellguard-handed ]; then
+	sg_real=$3
+	shift 3
+	sg_run_python "$@"
+fi
 set -f
 sg_find_real
 if [ -z "$sg_real" ]; then
@@ -66,14 +81,13 @@ if [ -n "${SHELLGUARD_TRACED-}" ] && [ -d "/proc/$SHELLGUARD_TRACED" ]; then sg_
 if sg_is_safe "$@"; then sg_run_real "$@"; fi
 # Under sudo, saving would leave root's files in the user's store.
 if [ ! -O "$0" ]; then sg_run_real "$@"; fi
-if ! sg_python_works; then
-	if [ -t 2 ]; then echo "shellguard: it is gone or broken, so $sg_name runs without undo; to stop this message, remove ${0%/*}" >&2; fi
-	sg_run_real "$@"
-fi
 
 # sh drops exported functions and variables with odd names. git's hooks may need them, and Linux still has them.
 if [ "$sg_name" = git ] && [ -r /proc/$$/environ ]; then
 	sg_environment=$(command -p od -An -v -tx1 /proc/$$/environ 2>/dev/null) || sg_environment=''
 	if [ ${#sg_environment} -lt 100000 ]; then export SHELLGUARD_SHIM_ENVIRONMENT="$sg_environment"; fi
 fi
-exec "$sg_python" -I "$sg_start" "$sg_site" "$sg_store" "$sg_real" "$@"
+if [ -x "$sg_client" ] && sg_is_installed; then
+	exec "$sg_client" shim /bin/sh ${sg_flag:+"$sg_flag"} "$0" --shellguard-handed "$sg_store" "$sg_real" "$@"
+fi
+sg_run_python "$@"

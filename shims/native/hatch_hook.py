@@ -1,6 +1,7 @@
-"""Puts the preload library into the wheel, or for an editable install into the checkout."""
+"""Puts what is compiled into the wheel, or for an editable install into the checkout, and chooses the launchers."""
 
 import runpy
+import shutil
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -20,7 +21,19 @@ class NativeHook(BuildHookInterface):
         return ["ziglang"] if is_needed else []
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if native["build"]() and version != "editable":
-            build_data["force_include"][str(native["LIBRARY"])] = "shellguard/_native/shellguard-preload.so"
+        self._scratch = Path(tempfile.mkdtemp())
+        is_editable = version == "editable"
+        # A wheel's client has another stamp than the one that the checkout may be using.
+        client = native["CLIENT"] if is_editable else self._scratch / native["CLIENT"].name
+        compiled = [native["LIBRARY"]] if native["build"]() else []
+        if native["build_client"](client, native["stamp_of"](is_editable=is_editable)):
+            compiled += [client, client.with_name("stamp")]
+        for name, source in native["launchers"](client).items():
+            build_data["shared_scripts"][str(shutil.copy(source, self._scratch / name))] = name
+        if compiled and not is_editable:
+            build_data["force_include"] |= {str(path): f"shellguard/_native/{path.name}" for path in compiled}
             build_data["pure_python"] = False
             build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        shutil.rmtree(self._scratch)

@@ -32,7 +32,7 @@ static bool ask(const struct field *fields, size_t count, char reply[REPLY_SIZE]
         if (error == -ETIMEDOUT && pulse == board_pulse()) board_give_up(pulse);
     }
     kernel(close, connection);
-    return !error;
+    return error >= 0;
 }
 
 static bool is_allowed(const char *reply) {

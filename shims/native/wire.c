@@ -75,15 +75,18 @@ int wire_receive(int connection, char *message, size_t room, int seconds) {
         if (result <= 0) return result ? (int)result : -EPROTO;
         length += (size_t)result;
     }
-    return 0;
+    return (int)length;
+}
+
+const char *wire_value(const char *message, const char *key) {
+    size_t length = strlen(key);
+    while (*message && (strncmp(message, key, length) || message[length] != '=')) message += strlen(message) + 1;
+    return *message ? message + length + 1 : NULL;
 }
 
 unsigned long wire_number(const char *message, const char *key) {
-    size_t length = strlen(key);
     unsigned long number = 0;
-    while (*message && (strncmp(message, key, length) || message[length] != '=')) message += strlen(message) + 1;
-    if (*message)
-        for (const char *digit = message + length + 1; *digit >= '0' && *digit <= '9'; digit++)
-            number = 10 * number + (unsigned)(*digit - '0');
+    for (const char *digit = wire_value(message, key) ?: ""; *digit >= '0' && *digit <= '9'; digit++)
+        number = 10 * number + (unsigned)(*digit - '0');
     return number;
 }

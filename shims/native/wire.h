@@ -20,8 +20,12 @@ int wire_connect(const char *path);
 
 int wire_send(int connection, const struct field *fields, size_t count);
 
-/* Reads one whole message. -ETIMEDOUT if none of it came in time, so that the caller may wait again. */
+/* Reads one or more whole messages, and gives their length. -ETIMEDOUT if nothing came in time, so that the caller may
+ * wait again. */
 int wire_receive(int connection, char *message, size_t room, int seconds);
 
-/* The first value of a key, as a number. Zero if the key is absent. */
+/* The first value of a key, or NULL. */
+const char *wire_value(const char *message, const char *key);
+
+/* The same as a number. Zero if the key is absent. */
 unsigned long wire_number(const char *message, const char *key);

@@ -1,5 +1,5 @@
 # Guards each line typed into bash. `shellguard init bash` prints this after setting __shellguard_program
-# (the words that start shellguard) and __shellguard_shims (its entry of PATH).
+# (the words that start shellguard), __shellguard_client (the native client) and __shellguard_shims (its entry of PATH).
 #
 # bash has no hook before a line. A DEBUG trap comes too late for `(...)` and `{ ...; } > file`, and there is only
 # one. But PS0 is expanded just before the line runs, so it signals the shell, whose trap does the work.
@@ -10,9 +10,17 @@
 # mistake it for the user's command. Messages go to descriptor 9.
 __shellguard_quietly='9>&2 >/dev/null 2>&1'
 
+# Runs last in a subshell, and takes its place.
 __shellguard_call() {
 	[[ -x ${__shellguard_program[0]} && -e ${__shellguard_program[2]} ]] || return 0
-	"${__shellguard_program[@]}" "$@" 2>&9 9>&-
+	[[ ! -x $__shellguard_client ]] || builtin exec "$__shellguard_client" line "${__shellguard_program[@]}" "$@" 2>&9 9>&-
+	builtin exec "${__shellguard_program[@]}" "$@" 2>&9 9>&-
+}
+
+# Sets __sg_jobs. Mostly there are none, and then no subshell is needed.
+__shellguard_list_jobs() {
+	__sg_jobs=${!-}
+	if builtin jobs -p %% >/dev/null 2>&1; then __sg_jobs="$(builtin jobs -p) $__sg_jobs"; fi
 }
 
 # Runs in a subshell. A read-only time format could not be told from the text.
@@ -62,7 +70,9 @@ __shellguard_take_line() {
 # Prints the line, then what decides its meaning: a kind and name, then a value. Runs in a subshell.
 __shellguard_describe() {
 	local __sg_name __sg_words=
-	builtin printf '%s\0' "$__sg_line" preloads '' functions "$(builtin compgen -A function)"
+	builtin printf '%s\0' "$__sg_line" preloads '' functions
+	builtin compgen -A function || :
+	builtin printf '\0'
 	for __sg_name in dotglob extglob globstar nocaseglob nocasematch nullglob; do
 		if builtin shopt -q "$__sg_name" 2>/dev/null; then builtin printf '%s\0\0' "option $__sg_name"; fi
 	done
@@ -84,6 +94,10 @@ __shellguard_describe() {
 		[[ -z ${!__sg_name+set} ]] || builtin printf '%s\0' "variable $__sg_name" "${!__sg_name}"
 	done
 	builtin shopt -q expand_aliases || return 0
+	if ((BASH_VERSINFO[0] > 3)); then
+		for __sg_name in "${!BASH_ALIASES[@]}"; do builtin printf '%s\0' "alias $__sg_name" "${BASH_ALIASES[$__sg_name]}"; done
+		return 0
+	fi
 	for __sg_name in $(builtin compgen -a); do
 		builtin printf '%s\0' "quoted-alias $__sg_name"
 		builtin alias -- "$__sg_name"
@@ -92,7 +106,7 @@ __shellguard_describe() {
 }
 
 __shellguard_before() {
-	local __sg_status=$? __sg_line __sg_reply
+	local __sg_status=$? __sg_line __sg_reply __sg_jobs
 	__shellguard_finish "$__sg_status"
 	if [[ ${PROMPT_COMMAND[*]-} != *__shellguard_ready* ]]; then
 		[[ -z ${HISTCONTROL-}${HISTIGNORE-} ]] || __shellguard_entry_holds=
@@ -114,7 +128,8 @@ __shellguard_before() {
 			builtin kill -s INT $$
 		fi
 	elif [[ -n $__shellguard_token ]]; then
-		__shellguard_jobs=$(builtin jobs -p; builtin echo "${!-}")
+		__shellguard_list_jobs
+		__shellguard_jobs=$__sg_jobs
 	fi
 	return 0
 }
@@ -164,7 +179,7 @@ __shellguard_finish() {
 	else
 		builtin unset SHELLGUARD_CHECKPOINT
 	fi
-	__sg_jobs=$(builtin jobs -p; builtin echo "${!-}")
+	__shellguard_list_jobs
 	builtin eval "$(__shellguard_call finish "$__sg_token" "$1" "$__shellguard_jobs" "$__sg_jobs" "$__shellguard_waiting" </dev/null)"
 }
 

@@ -1,12 +1,16 @@
 # Guards each line typed into fish. `shellguard init fish` prints this after setting __shellguard_program
-# (the words that start shellguard) and __shellguard_shims (its entry of PATH).
+# (the words that start shellguard), __shellguard_client (the native client) and __shellguard_shims (its entry of PATH).
 #
 # An event handler cannot stop a line, so the guard runs when Enter is pressed. fish_preexec covers other keys.
 # Every name starts with __shellguard or __sg, so that no local hides one of the user's variables.
 
 function __shellguard_call
     test -x $__shellguard_program[1] -a -e $__shellguard_program[3]; or return 0
-    $__shellguard_program $argv
+    if test -x $__shellguard_client
+        $__shellguard_client line $__shellguard_program $argv
+    else
+        $__shellguard_program $argv
+    end
 end
 
 # Prints the line, then what decides its meaning: a kind and name, then a value.

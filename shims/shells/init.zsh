@@ -1,10 +1,12 @@
 # Guards each line typed into zsh. `shellguard init zsh` prints this after setting __shellguard_program
-# (the words that start shellguard) and __shellguard_shims (its entry of PATH).
+# (the words that start shellguard), __shellguard_client (the native client) and __shellguard_shims (its entry of PATH).
 # Every name starts with __shellguard or __sg, so that no local hides one of the user's variables.
 
+# Runs last in a subshell, and takes its place.
 __shellguard_call() {
 	[[ -x $__shellguard_program[1] && -e $__shellguard_program[3] ]] || return 0
-	$__shellguard_program "$@"
+	[[ ! -x $__shellguard_client ]] || exec $__shellguard_client line $__shellguard_program "$@"
+	exec $__shellguard_program "$@"
 }
 
 # Prints the line, then what decides its meaning: a kind and name, then a value.

@@ -29,7 +29,7 @@ def test_the_command_sees_what_it_would_have(project, either_way, line):
     assert outputs[0] == outputs[1]
 
 
-def test_exit_statuses(project):
+def test_exit_statuses(project, either_way):
     guarded("rm draft.txt; exit 9", status=9)
     guarded("rm HISTORY; kill -USR2 $$", status=-signal.SIGUSR2)
     assert [entry["exit"] for entry in log()] == [128 + signal.SIGUSR2, 9]
@@ -38,13 +38,13 @@ def test_exit_statuses(project):
     shellguard("run", status=2)
 
 
-def test_it_runs_with_closed_streams(project):
+def test_it_runs_with_closed_streams(project, either_way):
     bash(f"{PROGRAM} run -- rm draft.txt <&- >&- 2>&-")
     shellguard("undo")
     assert os.path.exists("draft.txt")
 
 
-def test_a_signal_reaches_the_command(project):
+def test_a_signal_reaches_the_command(project, either_way):
     process = start("trap 'exit 5' TERM; rm draft.txt; while :; do sleep 0.05; done")
     process.send_signal(signal.SIGTERM)
     assert process.wait(60) == 5
@@ -78,7 +78,7 @@ def test_a_background_child_is_not_waited_for_but_is_recorded(project, either_wa
     assert bash("cat HISTORY lib/inner/helper.txt") == "mine\nhelper\n"
 
 
-def test_job_control_and_the_one_line_on_a_terminal(project):
+def test_job_control_and_the_one_line_on_a_terminal(project, either_way):
     with Terminal(["bash", "--norc", "-i"]) as terminal:
         terminal.send("shellguard run -c 'rm draft.txt; echo wait''ing; read x; echo got $x'\n")
         assert "secrets included" in terminal.expect("waiting")
@@ -112,7 +112,8 @@ class TestResident:
         assert {os.readlink(f"/proc/{pid}/fd/{number}") for number in range(3)} == {"/dev/null"}
         assert (os.readlink(f"/proc/{pid}/cwd"), os.getsid(pid) == os.getsid(0)) == ("/", False)
 
-    def test_the_client_stays_thin(self):
+    def test_the_client_stays_thin(self, monkeypatch):
+        monkeypatch.setenv("SHELLGUARD_NATIVE", "false")
         imported = guarded("rm draft.txt", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
         assert not {"typing", "typer", "sqlite3", "json"} & set(imported.split())
 
@@ -120,7 +121,9 @@ class TestResident:
         guarded("rm draft.txt", env={**os.environ, "SHELLGUARD_ENABLED": "false"})
         assert log() == []
 
-    def test_a_wedged_one_is_passed_over(self, pid):
+    @pytest.mark.parametrize("native", ["true", "false"])
+    def test_a_wedged_one_is_passed_over(self, pid, native, monkeypatch):
+        monkeypatch.setenv("SHELLGUARD_NATIVE", native)
         os.kill(pid, signal.SIGSTOP)
         try:
             guarded("rm draft.txt")

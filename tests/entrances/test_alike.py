@@ -1,4 +1,4 @@
-"""One table of cases, through every entrance, with and without the resident process."""
+"""One table of cases, through every entrance, without the resident process and through it by each client."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ from tests.support import fingerprint, guarded, log, shellguard
 # git refuses the protocol, so nothing is sent.
 PUSH = "GIT_ALLOW_PROTOCOL=none git push --force https://example.invalid/app main"
 
-pytestmark = pytest.mark.usefixtures("project", "either_way", "fake_dropdb")
+pytestmark = pytest.mark.usefixtures("project", "any_client", "fake_dropdb")
 
 
 @pytest.fixture(params=ways_in.FOR_LINES, ids=lambda way: way.__name__)

@@ -103,5 +103,6 @@ def mcp_write(path, content, check):
     return _tool("write", path=path, content=content, verify=check)
 
 
-FOR_LINES = [run, shim, drop_in, typed, hook, api, mcp, check_of_an_edit]
+NATIVE = [run, shim, drop_in, typed, hook]
+FOR_LINES = [*NATIVE, api, mcp, check_of_an_edit]
 WITH_CHECKS = [run_with_check, write, edit, api_write, mcp_write]

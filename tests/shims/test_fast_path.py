@@ -126,7 +126,7 @@ def stays_in_sh(request, project, papers, tmp_path, monkeypatch):
     for name in os.listdir(folder):
         if name in PROGRAMS:
             shim = tmp_path / "store/shims" / name
-            shim.write_text(re.sub("(?m)^sg_python=.*", "sg_python=/bin/echo", shim.read_text()))
+            shim.write_text(re.sub("(?m)^(sg_python|sg_client)=.*", r"\1=/bin/echo", shim.read_text()))
             (stand_ins / name).write_text("#!/bin/sh\necho direct\n")
             (stand_ins / name).chmod(0o755)
     guard.begin(beginning("./build", "token"))

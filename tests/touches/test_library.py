@@ -87,4 +87,5 @@ def test_without_a_compiler_the_build_goes_on_and_doctor_says_so(tmp_path):
         [sys.executable, "-S", tmp_path / "copy/shims/native/build.py"], env=env, capture_output=True
     )
     assert (built.returncode, b"was not built" in built.stderr) == (0, True)
-    assert "install a C compiler" in shellguard("doctor", env=env).stdout
+    report = shellguard("doctor", env={**env, "SHELLGUARD_NATIVE": "false"}).stdout
+    assert "the native client is missing" in report and report.count("install a C compiler") == 2

@@ -5,13 +5,14 @@ import re
 import socket
 from pathlib import Path
 
-from shellguard.system.paths import PACKAGE
+from shellguard.system.paths import NATIVE, PACKAGE
 from shellguard.system.processes import identify
 from shellguard.wire import codec
 from shellguard.wire.transport import view
 from tests.support import bash, start_resident, wait_until
 
 PAGE = (Path(__file__).parents[2] / "docs/wire.md").read_text()
+STAMP = Path(NATIVE, "stamp")
 
 
 def exchange(request):
@@ -29,10 +30,13 @@ def test_the_examples_are_what_is_said(project, home):
     pid = start_resident()
     facts = {"build": PACKAGE, "view": view(), "project": project, "pid": os.getpid(), "home": home}
     facts["store"] = os.environ["SHELLGUARD_HOME"]
+    facts["stamp"] = STAMP.read_text() if STAMP.exists() else ""
     script = "".join(re.findall(r"^```wire\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)).replace("\n  ", "")
     script = re.sub(r"⟨(\w+)⟩", lambda found: str(facts[found[1]]), script).replace("␀", "\0")
-    for step in script.splitlines():
-        if step[0] == ">":
+    for step in (steps := iter(script.splitlines())):
+        if "op=enter" in step and not STAMP.exists():
+            next(steps)
+        elif step[0] == ">":
             reply = exchange(step[2:])
         elif step[0] == "<":
             assert re.fullmatch(re.escape(step[2:]).replace("⟨…⟩", "[^\0]+"), reply), reply

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from shellguard.settings import Settings
 from shellguard.store import disk
-from shellguard.system.paths import PACKAGE
+from shellguard.system.paths import NATIVE
 
-SHIPPED = os.path.join(PACKAGE, "_native", "shellguard-preload.so")
+SHIPPED = os.path.join(NATIVE, "shellguard-preload.so")
 # The loader splits LD_PRELOAD at the first two, and expands the third.
 _UNSAFE = frozenset(" :$")
 
