@@ -4,7 +4,6 @@ import argparse
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,10 +19,11 @@ from benchmarks.scratch import (
     interleaved,
     make_tree,
     milliseconds,
+    python_start,
     scratch_home,
     start_resident,
 )
-from benchmarks.targets import judge, row
+from benchmarks.targets import judge, row, time_added
 from shellguard import guard
 from shellguard.model.request import Begin, Caller, Ended, Finish, Line
 
@@ -39,10 +39,6 @@ for folder in sys.stdin:
     manager.new_turn()
     print(manager.ensure_checkpoint(folder.strip()), flush=True)
 """
-
-
-def python_start() -> None:
-    call(sys.executable, "-c", "pass")
 
 
 def guarded(line: str, **variables: str) -> Callable[[], None]:
@@ -64,10 +60,8 @@ def shadow_git(store: str) -> None:
     )
 
 
-def added(what: str, times: dict[str, Times], name: str, multiple: float) -> float:
-    p50, p99, p = times[name].p50 - times["bare"].p50, times[name].p99 - times["bare"].p50, times["python"].p50
-    row(what, f"{p50:.1f} ms ({p50 / p:.2f} P), p99 {p99:.0f} ms; P is {p:.1f} ms", p50, multiple * p, f"{multiple} P")
-    return p50
+def added(what: str, times: dict[str, Times], name: str, multiple: float, *, tail: bool = False) -> float:
+    return time_added(what, times[name], times["bare"].p50, times["python"].p50, multiple, tail=tail)
 
 
 def compare(runs: int, line: str, **others: Callable[[], object]) -> dict[str, Times]:
@@ -88,13 +82,13 @@ def workspace(home: Path, files: int, options: argparse.Namespace) -> None:
     os.sync()
     row(f"first snapshot, {files:,} files", f"{ours:,.0f} ms; shadow git {theirs:,.0f} ms", ours, theirs / 2, "half")
 
-    added(f"one small named target, {files:,} files", compare(options.runs, NAMED), "ours", 2)
-    cost = added(f"opaque command, {files:,} files", compare(options.runs, OPAQUE), "ours", 2.5)
+    added(f"read-only command, {files:,} files", compare(options.runs, "cat target.txt"), "ours", 0.15, tail=True)
+    added(f"one small named target, {files:,} files", compare(options.runs, NAMED), "ours", 0.35, tail=True)
+    cost = added(f"opaque command, {files:,} files", compare(options.runs, OPAQUE), "ours", 0.6, tail=True)
     peer = interleaved(min(options.runs, 15), new_content, git=git)["git"].p50
     if files >= 50_000:
         row("the same, beside shadow git", f"{cost:.1f} ms; shadow git {peer:.0f} ms", cost, peer / 4, "a quarter")
         return
-    added("read-only command", compare(options.runs, "cat target.txt"), "ours", 1.5)
     alone = guarded(NAMED, SHELLGUARD_RESIDENT="false")
     added("one small target, no resident process", compare(options.runs // 3, NAMED, alone=alone), "alone", 12)
     in_process(options)

@@ -1,18 +1,25 @@
-"""What an agent's hooks add to one tool call, with the resident process.  python -m benchmarks.hooks"""
+"""What an agent's two hooks add to one tool call, with the resident process.  python -m benchmarks.hooks [RUNS]"""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from benchmarks.targets import judge, row
+from benchmarks.scratch import (
+    PROGRAM,
+    Times,
+    call,
+    make_tree,
+    milliseconds,
+    python_start,
+    scratch_home,
+    start_resident,
+)
+from benchmarks.targets import judge, time_added
 
-PROGRAM = str(Path(sys.executable).parent / "shellguard")
-FILES, ROUNDS = 5000, 20
 CALLS = {
     "read-only command": ("Bash", {"command": "grep -rn x . | head"}),
     "targeted command": ("Bash", {"command": "echo x >> notes.txt"}),
@@ -21,39 +28,31 @@ CALLS = {
 }
 
 
-def milliseconds(argv: list[str], env: dict[str, str], text: str = "") -> float:
-    started = time.perf_counter()
-    subprocess.run(argv, input=text.encode(), env=env, stdout=subprocess.DEVNULL, check=True)
-    return (time.perf_counter() - started) * 1000
+def hook(event: str, payload: dict[str, object]) -> None:
+    text = json.dumps({**payload, "hook_event_name": event})
+    subprocess.run([PROGRAM, "hook", "claude"], input=text.encode(), stdout=subprocess.DEVNULL, check=True)
 
 
-def time_call(project: Path, env: dict[str, str], tool: str, given: dict[str, str]) -> list[float]:
-    call = {"session_id": "s", "prompt_id": "t", "cwd": str(project), "tool_name": tool, "tool_input": given}
-    call["tool_use_id"] = os.urandom(8).hex()
-    hook = [PROGRAM, "hook", "claude"]
-    before = milliseconds(hook, env, json.dumps({**call, "hook_event_name": "PreToolUse"}))
-    (project / "notes.txt").write_text(str(time.time()))
-    after = milliseconds(hook, env, json.dumps({**call, "hook_event_name": "PostToolUse"}))
-    return [before, after, milliseconds([sys.executable, "-c", "pass"], env)]
+def both_hooks(tool: str, given: dict[str, str]) -> float:
+    payload = {"session_id": "s", "prompt_id": "t", "cwd": os.getcwd(), "tool_name": tool, "tool_input": given}
+    payload["tool_use_id"] = os.urandom(8).hex()
+    before = milliseconds(partial(hook, "PreToolUse", payload))
+    Path("notes.txt").write_text(str(time.time()))
+    return before + milliseconds(partial(hook, "PostToolUse", payload))
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        env, project = {"HOME": home, "PATH": os.environ["PATH"]}, Path(home, "project")
-        for number in range(FILES):
-            (project / str(number % 100)).mkdir(parents=True, exist_ok=True)
-            (project / str(number % 100) / str(number)).write_text(str(number))
-        try:
-            for _ in range(5):
-                time_call(project, env, *CALLS["opaque command"])
-            for label, call in CALLS.items():
-                rounds = [time_call(project, env, *call) for _ in range(ROUNDS)]
-                before, after, python = map(statistics.median, zip(*rounds, strict=True))
-                measured = f"{before:.0f} ms before and {after:.0f} ms after; P is {python:.0f} ms"
-                row(f"{label}, {FILES:,} files", measured, before + after, 4.5 * python, "4.5 P")
-        finally:
-            subprocess.run([PROGRAM, "daemon", "stop"], env=env, stdout=subprocess.DEVNULL, check=False)
+def main(runs: str = "100") -> None:
+    for files in (5_000, 50_000):
+        with scratch_home() as home:
+            os.chdir(make_tree(home / "project", files, size=200))
+            start_resident()
+            call(PROGRAM, "run", "--", sys.executable, "-c", "", SHELLGUARD_SNAPSHOT_SECONDS="600")
+            for label, tool_call in CALLS.items():
+                both_hooks(*tool_call)
+                rounds = [(both_hooks(*tool_call), milliseconds(python_start)) for _ in range(int(runs))]
+                ours, python = map(Times, zip(*rounds, strict=True))
+                time_added(f"{label}, {files:,} files", ours, 0, python.p50, 0.6)
 
 
 if __name__ == "__main__":
-    judge(main)
+    judge(partial(main, *sys.argv[1:]))

@@ -83,6 +83,10 @@ def interleaved(runs: int, prepare: Callable[[], object], **actions: Callable[[]
     return times
 
 
+def python_start() -> None:
+    call(sys.executable, "-c", "pass")
+
+
 def python_milliseconds() -> float:
     """P, the time of `python -c pass`. Targets that are multiples of it carry over between machines."""
-    return Times(milliseconds(lambda: call(sys.executable, "-c", "pass")) for _ in range(15)).p50
+    return Times(milliseconds(python_start) for _ in range(15)).p50

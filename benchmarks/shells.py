@@ -1,57 +1,42 @@
-"""What the shell integration adds to a typed line: `python -m benchmarks.shells`."""
+"""What the shell integration adds to a typed line.  python -m benchmarks.shells [RUNS]"""
 
 import os
 import shutil
-import statistics
-import tempfile
-import time
+import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
 
-from benchmarks.scratch import python_milliseconds
-from benchmarks.targets import judge, row
+from benchmarks.scratch import PROGRAM, call, interleaved, make_tree, python_start, scratch_home, start_resident
+from benchmarks.targets import judge, time_added
 from tests.shells.terminal import LOAD, Terminal
-from tests.support import PROGRAM, start_resident, stop_resident
 
-LINES = {"read-only": "true", "targeted": "echo x >> notes", "opaque": "./script"}
-ROUNDS = 15
+LINES = {"read-only": "true", "targeted": "echo x >> notes", "opaque": "sh change.sh"}
 
 
-def median_milliseconds(terminal: Terminal, line: str) -> float:
-    times = []
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        terminal.type(line)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times) * 1000
+def measure(shell: str, files: int, runs: int) -> None:
+    with closing(Terminal(shell, LOAD[shell])) as guarded, closing(Terminal(shell, "")) as bare:
+        for kind, line in LINES.items():
+            guarded.type(line)
+            ways = {"ours": partial(guarded.type, line), "bare": partial(bare.type, line), "python": python_start}
+            times = interleaved(runs, lambda: None, **ways)
+            time_added(f"{shell}, {kind}, {files:,} files", times["ours"], times["bare"].p50, times["python"].p50, 0.5)
 
 
-def measure(shell: str, start_up: str) -> list[float]:
-    terminal = Terminal(shell, start_up)
-    try:
-        return [median_milliseconds(terminal, line) for line in LINES.values()]
-    finally:
-        terminal.close()
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as root:
-        for name in ("HOME", "SHELLGUARD_HOME", *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "CACHE", "STATE"))):
-            os.environ[name] = f"{root}/{name}"
-            os.mkdir(os.environ[name], 0o700)
-        os.environ.update(PATH=f"{PROGRAM.parent}:{os.environ['PATH']}", PYTHONDONTWRITEBYTECODE="")
-        os.mkdir(f"{root}/work")
-        os.chdir(f"{root}/work")
-        os.symlink(shutil.which("env") or "", "script")
-        start_resident()
-        try:
+def main(runs: str = "100") -> None:
+    os.environ["PATH"] = f"{os.path.dirname(PROGRAM)}:{os.environ['PATH']}"
+    for files in (5_000, 50_000):
+        with scratch_home() as home:
+            for kind in ("CONFIG", "DATA", "CACHE"):
+                (home / kind).mkdir()
+                os.environ[f"XDG_{kind}_HOME"] = str(home / kind)
+            os.chdir(make_tree(home / "project", files, size=200))
+            Path("change.sh").write_text(LINES["targeted"])
+            start_resident()
+            call(PROGRAM, "run", "-c", LINES["opaque"], SHELLGUARD_SNAPSHOT_SECONDS="600")
             for shell in filter(shutil.which, LOAD):
-                pairs = zip(LINES, measure(shell, LOAD[shell]), measure(shell, ""), strict=True)
-                p = python_milliseconds()
-                for kind, guarded, bare in pairs:
-                    measured = f"{guarded - bare:.0f} ms added; P is {p:.0f} ms"
-                    row(f"{shell}, {kind}", measured, guarded - bare, 4.5 * p, "4.5 P")
-        finally:
-            stop_resident(os.environ["SHELLGUARD_HOME"])
+                measure(shell, files, int(runs))
 
 
 if __name__ == "__main__":
-    judge(main)
+    judge(partial(main, *sys.argv[1:]))

@@ -19,7 +19,7 @@ CALLS = {
     "rm of a missing file": ["rm", "-f", "absent"],
     "cp in the workspace": ["cp", "kept.txt", "copy.txt"],
     "cp to a temporary file": ["cp", "kept.txt", "../../tmp/own"],
-    "cp outside (Python)": ["cp", "kept.txt", "../outside.txt"],
+    "cp outside (saved)": ["cp", "kept.txt", "../outside.txt"],
 }
 HEADERS = ["stdio.h", "unistd.h", "fcntl.h", "poll.h", "termios.h", "no_such.h"]
 FUNCTIONS = ["strdup", "mmap", "pipe2", "getline", "fsync", "no_such"]
@@ -66,7 +66,7 @@ def time_calls() -> None:
         variants = [[real, *arguments], [f"{shims}/{name}", *arguments], ["/bin/sh", "-c", ":"]]
         rounds = [[seconds(argv) for argv in variants] for _ in range(100)]
         bare, shimmed, shell = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
-        multiple = 100 if label.endswith("(Python)") else 2
+        multiple = 20 if label.endswith("(saved)") else 2
         measured = f"{shimmed - bare:.2f} ms added; `sh -c :` takes {shell:.2f} ms"
         row(label, measured, shimmed - bare, multiple * shell, f"{multiple} times that")
 

@@ -32,6 +32,7 @@ class SessionNotes:
     def __init__(self, session: str, env: "Mapping[str, str]") -> None:
         self._path = os.path.join(sessions_folder(env), digest(session))
         self._descriptor: int | None = None
+        self._stored = b""
         self.owner: int | None = None
         self.turn = ""
         # The token of each call that has begun, oldest first, with the call's key, its actor and its kind:
@@ -53,25 +54,36 @@ class SessionNotes:
 
     def __enter__(self) -> "SessionNotes":
         try:
-            folder = os.path.dirname(self._path)
-            for path in (os.path.dirname(folder), folder):
-                os.makedirs(path, 0o700, exist_ok=True)
-            self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+            self._descriptor = self._open()
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-            saved = marshal.loads(os.read(self._descriptor, os.fstat(self._descriptor).st_size))
+            self._stored = os.read(self._descriptor, os.fstat(self._descriptor).st_size)
+            saved = marshal.loads(self._stored)
             vars(self).update({name: saved[name] for name in _FIELDS if name in saved})
         except (OSError, EOFError, ValueError, TypeError, KeyError):
             # A new session, or a store that cannot be used, which `begin` will report.
             pass
         return self
 
+    def _open(self) -> int:
+        try:
+            return os.open(self._path, os.O_RDWR)
+        except FileNotFoundError:
+            folder = os.path.dirname(self._path)
+            for path in (os.path.dirname(folder), folder):
+                os.makedirs(path, 0o700, exist_ok=True)
+            return os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+
     def __exit__(self, *_: object) -> None:
         if self._descriptor is None:
             return
         del self.seen[:-_MAX_SEEN], self.background[:-_MAX_SEEN], self.told[:-_MAX_SEEN], self.untold[:-_MAX_UNTOLD]
         try:
-            data = marshal.dumps({name: getattr(self, name) for name in _FIELDS})
-            os.ftruncate(self._descriptor, os.pwrite(self._descriptor, data, 0))
+            # This version gives equal values the same bytes.
+            data = marshal.dumps({name: getattr(self, name) for name in _FIELDS}, 2)
+            if data != self._stored:
+                os.pwrite(self._descriptor, data, 0)
+            if len(data) < len(self._stored):
+                os.ftruncate(self._descriptor, len(data))
         except OSError:
             pass
         finally:

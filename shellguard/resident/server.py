@@ -25,7 +25,7 @@ from shellguard.settings import load_settings
 from shellguard.store import disk
 from shellguard.system.bugs import record_bug
 from shellguard.system.paths import PACKAGE
-from shellguard.wire.codec import VERSION, from_message, reply_message
+from shellguard.wire.codec import VERSION, from_message, mapping_of, reply_message
 from shellguard.wire.frames import Message
 from shellguard.wire.transport import open_private, run_folder, socket_address, view
 
@@ -136,7 +136,7 @@ class Server:
         if (not is_native and message.get("build") != [PACKAGE]) or self._is_stale(message):
             self._retire()
             return {"outdated": ["1"]}
-        env = {name: value for name, _, value in (item.partition("=") for item in message.get("env", ()))}
+        env = mapping_of(message.get("env", []))
         if reason := self._reason_to_decline(message, env):
             return {"declined": [reason]}
         self._served += 1

@@ -154,8 +154,15 @@ def _home_of(pid: int) -> str | None:
 
 
 def _read(path: str) -> str:
+    """`open` would make three more system calls, for each ancestor of each command."""
+    data = b""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.readall())
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            while piece := os.read(descriptor, 1 << 16):
+                data += piece
+        finally:
+            os.close(descriptor)
     except OSError:
         return ""
+    return os.fsdecode(data)

@@ -87,9 +87,11 @@ def from_message(kind: "type[V]", message: Message) -> "V":
 
 def _field(owner: type[Value], name: str, message: Message) -> object:
     kind, texts = owner.kinds[name], message.get(name, [])
+    if texts and kind in (str, int, bool):
+        return _read(kind, texts[-1])
     container, parts = getattr(kind, "__origin__", None), getattr(kind, "__args__", (kind,))
     if container is dict:
-        return {key: value for key, _, value in (text.partition("=") for text in texts)}
+        return mapping_of(texts)
     if container is tuple:
         return _rows(parts[0], name, message) if _is_value(parts[0]) else tuple(_read(parts[0], t) for t in texts)
     if _is_value(parts[0]):
@@ -103,8 +105,14 @@ def _field(owner: type[Value], name: str, message: Message) -> object:
     raise ValueError(f"{name} is missing or unknown")
 
 
+def mapping_of(texts: list[str]) -> dict[str, str]:
+    return {key: value for text in texts for key, _, value in [text.partition("=")]}
+
+
 def _rows(row: type[Value], name: str, message: Message) -> tuple[Value, ...]:
     columns = {column: texts for column in row.kinds if (texts := message.get(f"{name}.{column}"))}
+    if not columns:
+        return ()
     rows = zip(*columns.values(), strict=True)
     return tuple(from_message(row, {c: [text] for c, text in zip(columns, texts, strict=True)}) for texts in rows)
 

@@ -10,8 +10,12 @@ END = b"\0\0"
 
 
 def encode(message: Message) -> bytes:
-    fields = (f"{key}={value}".replace("\0", "") for key, values in message.items() for value in values)
-    return b"\0".join(map(to_bytes, fields)) + END
+    fields = [f"{key}={value}".replace("\0", "") for key, values in message.items() for value in values]
+    try:
+        return os.fsencode("\0".join(fields)) + END
+    except UnicodeEncodeError:
+        # Field by field, so that a stray surrogate in one spoils no file name in another.
+        return b"\0".join(map(to_bytes, fields)) + END
 
 
 def decode(data: bytes | bytearray) -> Message:

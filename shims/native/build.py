@@ -67,7 +67,7 @@ def compile_with(compiler: Sequence[str], library: Path, *flags: str) -> str | N
 def compile_client(compiler: Sequence[str], client: Path, stamp: str, *flags: str) -> str | None:
     """It is linked dynamically, because the preload library must follow it into the command."""
     sources = [*sorted(SOURCES.glob("client/*.c")), SOURCES / "wire.c"]
-    if problem := _compile(compiler, client, f'-DSTAMP="{stamp}"', *flags, *sources):
+    if problem := _compile(compiler, client, f'-DSTAMP="{stamp}"', "-DTHROUGH_LIBC", *flags, *sources):
         return problem
     # It will be the only way in, so it must run here. Without arguments it gives its usage.
     try:

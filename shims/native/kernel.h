@@ -2,10 +2,16 @@
  * after vfork, and pass by every other preloaded library. A failure is the negated error number. */
 #pragma once
 
+#include <errno.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
-#if defined(__x86_64__) && !defined(__ILP32__)
+#if defined(THROUGH_LIBC)
+    /* A program that holds the instruction itself is taken for one that the library cannot follow. */
+    long result = syscall(number, a, b, c, d, e, f);
+    return result < 0 ? -errno : result;
+#elif defined(__x86_64__) && !defined(__ILP32__)
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
                      : "+a"(number)

@@ -97,6 +97,14 @@ def test_each_entrance_does_without_python(no_python, home):
     assert b"shellguard-python: No such file" in call("shellguard", "log")[2]
 
 
+def test_the_preload_library_follows_it_through_a_shim(project, home):
+    (home / "essay").write_text("the only copy")
+    Path("tidy.sh").write_text("git branch -D side; rm ~/essay; shellguard run -- rm HISTORY")
+    start_resident()
+    assert shellguard("run", "--", "sh", "tidy.sh").stderr == ""
+    assert [entry["coverage"] for entry in log("--everywhere")] == ["traced"]
+
+
 def test_the_command_has_the_callers_signals_and_all_of_its_words(no_python):
     def set_up():
         for number in (signal.SIGPIPE, signal.SIGCHLD, signal.SIGINT):

@@ -13,7 +13,7 @@
 #include "client.h"
 
 #define SILENCE_SECONDS 3
-/* A hook has a time limit that only Python knows. It asks for its input before it does anything. */
+/* A hook may have been given little time. It asks for its input before it does anything, and so at once. */
 #define HOOK_MILLISECONDS 400
 #define LEAST_ROOM (1 << 20)
 
@@ -71,11 +71,18 @@ static const char *await_reply(char *received, size_t room) {
     }
 }
 
+static bool has_own_limit(struct call call) {
+    for (char **word = call.words; *word; word++)
+        if (!strncmp(*word, "--timeout", strlen("--timeout"))) return true;
+    return false;
+}
+
 static const char *converse(struct call call, bool is_hook) {
     size_t length;
     asked_at = milliseconds();
     if (!make_token() || !send_call(connection, call, token, &length)) return NULL;
-    if (is_hook && poll(&(struct pollfd){connection, POLLIN, 0}, 1, HOOK_MILLISECONDS) <= 0) return NULL;
+    if (is_hook && has_own_limit(call) && poll(&(struct pollfd){connection, POLLIN, 0}, 1, HOOK_MILLISECONDS) <= 0)
+        return NULL;
     may_have_begun = !is_hook;
     /* A reply repeats the words and the environment, and the words again in a hint. */
     size_t room = LEAST_ROOM + 8 * length;
