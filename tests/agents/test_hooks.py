@@ -66,6 +66,14 @@ def test_asking_saves_first_and_becomes_a_denial_where_nobody_is_asked(project, 
     assert (project / "draft.txt").exists()
 
 
+def test_on_loss_asks_through_the_agent_and_only_about_a_loss(project, monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_ON_LOSS", "ask")
+    claude = Sender()
+    question = claude.before(claude.command("kubectl delete namespace shop"))["hookSpecificOutput"]
+    assert question["permissionDecision"] == "ask" and "kubectl delete" in question["permissionDecisionReason"]
+    assert "permissionDecision" not in claude.before(claude.command("git push"))["hookSpecificOutput"]
+
+
 def test_a_warning_waits_for_a_reply_that_is_heard():
     agent = Gemini()
     first, second = agent.act(agent.command("git push"), "true")
