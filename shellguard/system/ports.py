@@ -5,6 +5,7 @@ import socket
 import struct
 from contextlib import suppress
 from ipaddress import ip_address
+from itertools import takewhile
 
 from shellguard.system.ancestry import Process, all_pids, look_up
 
@@ -89,8 +90,10 @@ def _tcp_sockets(host: str, port: int) -> dict[str, int]:
     found = {}
     for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
         with suppress(FileNotFoundError), open(f"/proc/self/net/{table}") as file:
-            for _, local, _, state, *rest in map(str.split, file):
-                if state == _TCP_LISTENING and local.endswith(f":{port:04X}"):
+            # Listeners come first, and the kernel is slow to list the thousands of others.
+            rows = takewhile(lambda row: row[3] in ("st", _TCP_LISTENING), map(str.split, file))
+            for _, local, _, _, *rest in rows:
+                if local.endswith(f":{port:04X}"):
                     words = (int(local[start : start + 8], 16) for start in range(0, len(local) - 5, 8))
                     bound = socket.inet_ntop(family, b"".join(struct.pack("=I", word) for word in words))
                     if bound.removeprefix("::ffff:") in {*hosts, "0.0.0.0", "::"}:

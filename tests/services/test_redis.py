@@ -120,6 +120,15 @@ def test_explain_tells_what_would_be_saved(cli):
     assert saved == [True, False, False, False]
 
 
+def test_what_a_package_script_names_is_saved(server, full, cli, guard, project):
+    (project / "package.json").write_text(json.dumps({"scripts": {"reset": f"{cli} flushall"}}))
+    begun = guard.begin("npm run reset")
+    bash(f"{cli} flushall")
+    guard.finish(begun)
+    assert not begun.warnings and guard.undo(effects=True).exit_status == 0
+    assert contents(server) == full
+
+
 def test_a_terminal_is_offered_the_effects(server, full, cli):
     assert guarded(f"{cli} flushall").stderr == ""
     with Terminal(["shellguard", "undo"], NO_COLOR="1") as terminal:

@@ -3,8 +3,8 @@
 import json
 import re
 
-from shellguard.analysis.call import Call
-from shellguard.analysis.effects.verbs import ALWAYS, Verbs, match, may_write, report, rule, shown, tool
+from shellguard.analysis.call import Call, Findings
+from shellguard.analysis.effects.verbs import ALWAYS, Verbs, match, may_write, report, rule, shown, tidy, tool
 
 DOES = "changes what the registry offers"
 DOTNET = Verbs("network", DOES, "nuget push|delete")
@@ -110,8 +110,13 @@ def npm(call: Call) -> None:
     options = NPM.read(call)
     if match("run|run-script *", options) and not options.has("--help", "-w", "-F", "-C", "--prefix", "--cwd"):
         name = options.operands[1]
-        for effect in call.elsewhere(_package_script(call, name)).effects:
-            report(call, effect.kind, f"{effect.reason} (in the {shown(name)} script)", destructive=effect.destructive)
+        # Its effects are on this machine's services, but its files are left to the snapshot.
+        script = call._replace(findings=Findings(call.findings.declared))
+        script.findings.privileged = call.findings.privileged
+        script.run_line(_package_script(call, name))
+        for effect in script.findings.effects:
+            reason = tidy(call, f"{effect.reason} (in the {shown(name)} script)")
+            call.findings.effect(effect._replace(reason=reason, command=call.words, carrier=""))
 
 
 def _package_script(call: Call, name: str) -> str:
