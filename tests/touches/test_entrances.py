@@ -109,3 +109,9 @@ def test_an_agent_whose_shell_is_out_of_reach_gets_no_station(project):
 def test_doctor_tries_it_and_names_the_entrances():
     found = next(line for line in shellguard("doctor").stdout.splitlines() if " preload " in f" {line}")
     assert "came back" in found
+
+
+def test_a_program_that_a_block_of_code_starts(documents):
+    with Guard(fallback=True).protect(description="tidy up") as block:
+        subprocess.run(["bash", "-c", LINE], env=block.env, check=True)
+    assert outcome() == ("workspace", *TRACED[1:])

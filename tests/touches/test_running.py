@@ -186,3 +186,15 @@ def test_without_the_resident_nothing_outlives_a_killed_run(documents, tmp_path,
     wait_until(lambda: not attendants())
     shellguard("undo", "1")
     assert (bash("cat ../documents/report.txt"), stations(), resident_pid()) == ("report\n", [], None)
+
+
+def test_a_caller_with_closed_streams_is_followed(documents, no_resident):
+    bash("""shellguard run -- perl -e 'unlink "../documents/report.txt"' <&- >&- 2>&-""")
+    assert (checkpoints()[0].coverage, changed()) == ("traced", ["documents/report.txt"])
+
+
+def test_with_no_room_for_a_station_the_snapshot_is_left(project, tmp_path):
+    (tmp_path / "store/run").mkdir(mode=0o700, parents=True)
+    (tmp_path / "store/run/touches").touch()
+    assert python("os.remove('project/draft.txt')").stderr == ""
+    assert (checkpoints()[0].coverage, changed()) == ("workspace", ["project/draft.txt"])

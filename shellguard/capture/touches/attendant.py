@@ -4,6 +4,7 @@ That process imports the rest of shellguard only when a first path is reported.
 """
 
 import _socket
+import fcntl
 import os
 import select
 import sys
@@ -169,8 +170,12 @@ def start_process(address: str, listener: _socket.socket, env: Mapping[str, str]
     from shellguard.system.detach import start_detached
 
     variables = (f"{name}={value}" for name, value in env.items())
-    module, descriptor = "shellguard.capture.touches.attendant", listener.fileno()
-    start_detached(module, address, str(descriptor), *variables, descriptors=(descriptor,))
+    # Above the standard streams, which the caller may have closed.
+    passed = fcntl.fcntl(listener.fileno(), fcntl.F_DUPFD_CLOEXEC, 3)
+    try:
+        start_detached("shellguard.capture.touches.attendant", address, str(passed), *variables, descriptors=(passed,))
+    finally:
+        os.close(passed)
 
 
 def dismantle(address: str, board: Board) -> None:

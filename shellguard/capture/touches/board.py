@@ -30,8 +30,10 @@ class Board:
                 # Written in full: on a full disk, a store into a hole would kill the program that made it.
                 os.write(descriptor, (_WORD.pack(_LAYOUT) + _WORD.pack(1)).ljust(_SIZE, b"\0"))
             self._memory = mmap.mmap(descriptor, _SIZE)
-        except ValueError:
-            raise OSError("the board is cut off") from None
+        except (OSError, ValueError) as error:
+            if create:
+                os.unlink(address + SUFFIX)
+            raise OSError("the board is not whole") from error
         finally:
             os.close(descriptor)
 
