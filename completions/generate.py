@@ -1,9 +1,11 @@
 """Writes the completions and docs/commands.md from the real command line: `python -m completions.generate`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from completions.surface import Command, Parameter, read_surface
+from shellguard.cli.overview import SECTIONS
 from shellguard.runner.shell_scripts import COMPLETION_FILES, word
 
 ROOT = Path(__file__).parent.parent
@@ -91,29 +93,41 @@ def _fish(command: Command) -> Iterator[str]:
 
 
 def _reference(surface: Command) -> Iterator[str]:
-    yield from ("# Commands", "", f"<!-- {NOTICE} -->", "", "Every command also takes `--help`.", "")
-    commands = [command for command in surface.walk() if command.path and (not command.children or command.options)]
-    yield from ("| Command | Purpose |", "|---|---|")
-    for command in commands:
-        yield f"| [`{' '.join(command.path)}`](#{'-'.join(command.path)}) | {_cell(command.summary)} |"
-    for option in surface.options:
-        yield f"| `{', '.join(option.flags)}` | {_cell(option.help.rstrip('.'))} |"
-    for command in commands:
-        usage = [*command.path, *["[OPTIONS]"] * bool(command.options), *(each.metavar for each in command.arguments)]
-        yield from ("", f"## {' '.join(command.path)}", "", f"    shellguard {' '.join(usage)}")
-        for paragraph in command.help.split("\n\n"):
-            # A paragraph that starts with a backspace is laid out by hand.
-            lines = paragraph.split("\n")
-            yield from ("", *(f"    {line}" for line in lines[1:])) if lines[0] == "\b" else ("", paragraph)
-        if parameters := [each for each in (*command.arguments, *command.options) if each.flags or each.help]:
-            yield from ("", "| Parameter | Meaning |", "|---|---|")
-        for each in parameters:
-            yield f"| `{_cell(' '.join([', '.join(each.flags), each.metavar]).strip())}` | {_cell(each.help)} |"
+    yield from (
+        "# Commands",
+        "",
+        f"<!-- {NOTICE} -->",
+        "",
+        "Every command takes `--help`, and `shellguard` alone `--version`.",
+    )
+    commands = [command for command in surface.walk() if command.path and not command.children]
+    uses = Counter(option for command in commands for option in command.options)
+    shared = [option for option, number in uses.items() if number > 2]
+    yield from ("Several commands share these options:", *_bullets(shared))
+    for title, names in SECTIONS.items():
+        yield from ("", f"## {title}")
+        for command in (command for command in commands if command.path[0] in names.split()):
+            yield from _entry(command, shared)
     yield ""
 
 
-def _cell(text: str) -> str:
-    return text.replace("|", "\\|").replace("\n", " ")
+def _entry(command: Command, shared: list[Parameter]) -> Iterator[str]:
+    usage = [*command.path, *["[OPTIONS]"] * bool(command.options), *(each.metavar for each in command.arguments)]
+    yield from ("", f"### `{' '.join(usage)}`")
+    for paragraph in command.help.split("\n\n"):
+        # A paragraph that starts with a backspace is laid out by hand.
+        lines = paragraph.split("\n")
+        yield from ("", *(f"    {line}" for line in lines[1:])) if lines[0] == "\b" else ("", paragraph)
+    if own := [each for each in (*command.arguments, *command.options) if each.help and each not in shared]:
+        yield from _bullets(own)
+    if flags := [f"`{option.flags[0]}`" for option in command.options if option in shared]:
+        yield from ("", f"Shared options: {', '.join(flags)}.")
+
+
+def _bullets(parameters: list[Parameter]) -> Iterator[str]:
+    yield ""
+    for each in parameters:
+        yield f"- `{' '.join([', '.join(each.flags), each.metavar]).strip()}`: {each.help}"
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ def effect_line(effect: Effect) -> str:
 
 
 def describe_effect(effect: Effect) -> str:
-    return printable(f"{effect.reason} ({effect.kind}{', observed' if effect.observed else ''})")
+    marks = [effect.kind] * (effect.kind not in effect.reason.split()) + ["observed"] * effect.observed
+    return printable(f"{effect.reason} ({', '.join(marks)})" if marks else effect.reason)
 
 
 def _is_let_through(effect: Effect, line: str, patterns: Sequence[str]) -> bool:

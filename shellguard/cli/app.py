@@ -23,16 +23,18 @@ from shellguard.cli import (
     undoing,
 )
 from shellguard.cli.frame import perform
+from shellguard.cli.overview import Overview
 
 app = typer.Typer(
     name="shellguard",
+    cls=Overview,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-# In the order of the help. Each module imports what it needs inside its commands, so that all of them start quickly.
+# Each module imports what it needs inside its commands, so that all of them start quickly.
 app.add_typer(running.app)
 app.add_typer(undoing.app)
 app.add_typer(recovering.app)
@@ -66,12 +68,16 @@ def _options(
     """Undo for shell commands.
 
     \b
-    shellguard setup                guard your shells and coding agents
-    shellguard run -- rm -rf src    save what the command may destroy, then run it
-    shellguard undo                 take it back, and keep your later edits
-    shellguard log                  list what can be taken back
-    shellguard summary              say what happened, and what is lost
-    shellguard find NAME            look for a file that is gone
+    Lost something? In the folder where it happened:
+      shellguard summary           what is lost, and the line that brings it back
+      shellguard undo              take back the last command, keep later edits
+      shellguard undo --turn last  take back an agent's work on your last prompt
+      shellguard find NAME         look for a file, by its name or with --grep
+
+    An undo saves whatever it replaces, and `shellguard redo` takes it back.
+
+    Only guarded commands can be undone. `shellguard setup` guards your shells and coding agents, and
+    `shellguard run -- COMMAND` guards one command. Each command below has a --help of its own.
     """
 
 

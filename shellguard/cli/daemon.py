@@ -11,7 +11,7 @@ from shellguard.system.processes import identify
 from shellguard.system.text import count, printable
 from shellguard.wire.transport import resident_status
 
-app = typer.Typer(help="Look at or stop the resident process, which starts by itself and only saves time.")
+app = typer.Typer(help="Look at or stop the resident process. It starts by itself, and only saves time.")
 
 
 _ABSENT = "no resident process is running"
@@ -30,7 +30,7 @@ def status() -> None:
 
 @app.command()
 def stop() -> None:
-    """Stop the resident process, once it has answered the callers that it has."""
+    """Stop the resident process. It first answers the callers that it has."""
     if (found := resident_status(store_home(os.environ), stop=True)) is None:
         print(_ABSENT)
         return

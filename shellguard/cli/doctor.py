@@ -21,7 +21,7 @@ _COLOURS = {"ok": "green", "off": "dim", "fault": "red"}
 
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Delete and restore a scratch file, then check each part and say how to mend any fault."""
+    """Check that undo works, and say how to mend any fault. It deletes and restores a scratch file."""
     raise typer.Exit(1 if report(as_json) else 0)
 
 

@@ -31,7 +31,7 @@ def export(
     yes: Annotated[bool, typer.Option("--yes", help="Send to another machine, or replace a file, unasked.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Copy this workspace's history, secrets included, to a git bundle or remote."""
+    """Copy this project's history, secrets included, to a git bundle or remote."""
     from shellguard.operations.exporting import export_checkpoints
     from shellguard.operations.jsonform import path_json, readable
     from shellguard.store.exchange.remote import find_place

@@ -45,7 +45,7 @@ def log(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List checkpoints, newest first."""
+    """List the commands that changed something, newest first."""
     from shellguard.operations import history
     from shellguard.operations.selection import Selection
     from shellguard.system.times import read_time
@@ -164,7 +164,7 @@ def inbox(
     session: Annotated[str | None, typer.Option(metavar="ID", help="The session to tell. It is told once.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Tell an agent's session which files were restored behind its back.
+    """Tell an agent which files were restored behind its back.
 
     With no session, given or found in the environment, it shows what is waiting and leaves it there.
     """

@@ -17,7 +17,7 @@ def mcp(
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="Label its calls with an agent.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="Label its calls with a session.")] = None,
 ) -> None:
-    """Serve run, edit, write, log, diff and undo to an MCP client, on standard input and output."""
+    """Give an MCP client a shell and an editor with undo. It speaks on standard input and output."""
     from shellguard.model.labels import Labels
 
     try:

@@ -51,7 +51,15 @@ def find(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List saved versions of files, newest first."""
+    """List saved versions of files, newest first.
+
+    \b
+    shellguard find --deleted             what is gone from this project
+    shellguard find '*.jpg' --everywhere  by name, in every project
+    shellguard find --grep 'Dear Sam'     by what it said
+
+    Each line ends with the --at that `shellguard cat` and `shellguard restore` take for that version.
+    """
     from shellguard.cli import asking
 
     asking.find(globs, deleted, grep, everywhere, limit, as_json)
@@ -59,7 +67,7 @@ def find(
 
 @app.command()
 def cat(path: Annotated[str, typer.Argument(metavar="PATH")], at: At = None) -> None:
-    """Print a saved version of a file: the newest, or the one that --at names."""
+    """Print a saved version of a file. Without --at, that is the newest."""
     from shellguard.operations.finding import recall
 
     with opened() as context:
@@ -81,6 +89,10 @@ def restore(
     """Bring back a saved version of files or folders.
 
     Whatever it replaces is saved first, and `shellguard redo` takes it back.
+
+    \b
+    shellguard restore notes.txt                 the newest saved version
+    shellguard restore src --at 2h --to old-src  as it was two hours ago
     """
     from shellguard.operations import undo as operations
     from shellguard.operations.finding.bringing import Wanted

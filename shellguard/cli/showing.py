@@ -34,7 +34,7 @@ _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan", "\\": "dim", " ": ""}
 def show(
     what: What = None, agent: Agent = None, session: Session = None, turn: Turn = None, stat: Stat = False
 ) -> None:
-    """Show what a checkpoint, a turn or a session changed, as a patch."""
+    """Show what a command, turn or session changed, as a patch."""
     from shellguard.operations import history, patch
     from shellguard.operations.selection import absolute
 
@@ -68,7 +68,7 @@ def _heading(journal: "Journal", found: "Checkpoint") -> list[str]:
 def diff(
     what: What = None, agent: Agent = None, session: Session = None, turn: Turn = None, stat: Stat = False
 ) -> None:
-    """Show what has changed from before a checkpoint, a turn or a session to now, as a patch."""
+    """Compare the files now with before a command, turn or session."""
     from shellguard.operations import history, patch
     from shellguard.operations.selection import absolute
 

@@ -19,7 +19,7 @@ Id = Annotated[int, typer.Argument(metavar="ID", min=0, help="A checkpoint, as `
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
-    """Show the store's size by project, how far history reaches, and what is protected."""
+    """Show the history's size and reach, and what is protected here."""
     from shellguard.cli.store_text import status_lines
     from shellguard.operations import status as operation
 
@@ -36,7 +36,7 @@ def check(
     repair: Annotated[bool, typer.Option("--repair", help="Set damage aside, and save again what can be.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Verify the store, and name the checkpoints that any damage affects."""
+    """Verify every saved copy, and say what any damage affects."""
     from shellguard.cli.store_text import report_lines
     from shellguard.guard import open_context
     from shellguard.operations import repair as operation
@@ -96,7 +96,7 @@ def _make_room() -> None:
 
 @app.command()
 def prune() -> None:
-    """Apply the limits now, free what nothing needs, and compress the rest."""
+    """Apply the limits now, and compress what stays."""
     from shellguard.operations import maintenance
 
     _make_room()
@@ -135,7 +135,7 @@ def _set_pinned(checkpoint_id: int, pinned: bool) -> None:
 def forget(
     what: Annotated[str, typer.Argument(metavar="(ID | PATH)", help="Digits are an id; write ./123 for a path.")],
 ) -> None:
-    """Purge a checkpoint, or every saved version of a path, for good."""
+    """Purge a checkpoint, or every version of a path, for good."""
     from shellguard.cli.store_text import purge_warnings
     from shellguard.operations.forget import forget_checkpoint, forget_path
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 All = Annotated[bool, typer.Option("--all", help="Overwrite later edits too. They are saved first.")]
-Inferred = Annotated[bool, typer.Option("--inferred", help="Also restore changes whose author is unsure.")]
+Inferred = Annotated[
+    bool, typer.Option("--inferred", help="Also take back what another program may have changed meanwhile.")
+]
 Effects = Annotated[
     bool, typer.Option("--effects", help="Also take back saved databases, volumes, pushes and crontabs.")
 ]
@@ -49,7 +51,18 @@ def undo(
 ) -> None:
     """Take back a command, and keep what came after it.
 
-    With no arguments, that is the newest one in this workspace. Run it again to go further back.
+    With no arguments, that is the newest one in this project. Run it again to go further back. Whatever it replaces
+    is saved first, and `shellguard redo` takes the undo back.
+
+    \b
+    shellguard undo --dry-run    see what it would do
+    shellguard undo 7            command 7, as `shellguard log` numbers them
+    shellguard undo notes.txt    the newest change to one file
+    shellguard undo --turn last  an agent's work on your last prompt
+    shellguard undo --effects    a database, volume, push or crontab too
+
+    Exit status 3 means that it did all that was safe, but something is not back. The report names each such thing,
+    and ends with what to type if there is a way.
     """
     from shellguard.operations import undo as operations
     from shellguard.resources.files.verdicts import Options
@@ -83,7 +96,7 @@ def rollback(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take back a checkpoint and every later command in its workspace.
+    """Take back a command and every later one in its project.
 
     With --turn or --session and no id, it goes back to just before that turn or session.
     """
@@ -116,7 +129,7 @@ def redo(everything: All = False, no_merge: NoMerge = False, dry_run: DryRun = F
 def snapshot(
     message: Annotated[str, typer.Option("-m", "--message", metavar="TEXT", help="What to call it in the log.")] = "",
 ) -> None:
-    """Save the whole workspace, as a point to roll back to."""
+    """Save the whole project, as a point to roll back to."""
     from shellguard.operations import undo as operations
 
     with opened() as context:

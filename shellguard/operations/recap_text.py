@@ -40,7 +40,7 @@ def recap_lines(recap: Recap, cwd: str, *, in_full: bool = False) -> list[Line]:
 def _heading(recap: Recap) -> Iterator[str]:
     commands = recap.commands
     if not commands:
-        yield "No command changed anything."
+        yield "No guarded command changed anything."
     else:
         span = dict.fromkeys(short_time(command.started) for command in (commands[-1], commands[0]))
         who = dict.fromkeys(command.agent or "you" for command in commands)

@@ -115,7 +115,8 @@ def _one_at_a_time(context: Context, seconds: float) -> Iterator[None]:
 def _take_next(lineup: Lineup, options: Options, if_none: str) -> Report:
     checkpoint, notes = lineup.first()
     if checkpoint is None:
-        raise NothingToDo(if_none, *notes, "shellguard log --everywhere")
+        elsewhere = "if it ran in another project, this lists it: shellguard log --everywhere"
+        raise NothingToDo(if_none, *notes, elsewhere, "to look for a file that is gone: shellguard find --deleted")
     report = _take_back(lineup.context, Scope([checkpoint], lineup.query.paths), lineup.cwd, options, notes)
     lineup.stop_if_stuck(checkpoint, report)
     return report

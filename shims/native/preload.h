@@ -1,5 +1,5 @@
 /* The preload library: tells shellguard of each path just before a program first changes it, and waits until it is
- * saved. It decides nothing. docs/first-touch.md describes it.
+ * saved. It decides nothing. docs/architecture.md describes it.
  *
  * A hook may run in a signal handler, in the child of vfork, or inside malloc. So it allocates nothing, takes no
  * lock, keeps no descriptor, and leaves errno to the real call. */

@@ -145,7 +145,7 @@ def test_undo_a_turn_with_an_effect(page, server, project, psql):
     press(turn, "Undo turn")
     dialog = page.get_by_role("dialog")
     expect(dialog.locator(".banner")).to_contain_text("These changes will stay")
-    expect(dialog.locator(".banner li")).to_contain_text("(database)")
+    expect(dialog.locator(".banner li")).to_contain_text("DROP TABLE")
     expect(dialog.locator(".outcome li")).to_contain_text(["settings.conf: edited since", "lib/main.txt", "draft.txt"])
     guarded("echo unseen > late.txt", *CLAUDE)
     press(dialog, "Restore")
