@@ -67,7 +67,7 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     """With `traced`, every change of the command's is among the targets, and nothing else is claimed."""
     journal = context.store.journal
     # Together, because a background child may be adding to them.
-    with journal.transaction():
+    with journal.reading():
         targets, saved = journal.targets(checkpoint.id), journal.saved(checkpoint.id)
     names, dated = Names(targets), {target.path for target in targets if target.is_dated}
     snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []

@@ -72,8 +72,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
                 set_parts(journal, checkpoint.id, services.parts)
                 if not ending.survivors:
                     journal.drop_targets(checkpoint.id)
-                if is_first:
-                    journal.update(checkpoint, state=ending.state, exit=ending.exit, ended=time.time())
+                end = {"state": ending.state, "exit": ending.exit, "ended": time.time()} if is_first else {}
                 checkpoint = journal.update(
                     checkpoint,
                     coverage=_coverage(checkpoint, after, ending),
@@ -83,6 +82,7 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
                     unsaved=tuple(after.unsaved),
                     token=token if ending.survivors else None,
                     processes=tuple(ending.survivors),
+                    **end,
                 )
         add_to_listing(store, checkpoint, after.changes)
         for key in spare_links if not ending.survivors else ():

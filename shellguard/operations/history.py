@@ -15,6 +15,7 @@ from shellguard.resources.files.lines import MAX_TEXT_BYTES, count_changes
 from shellguard.resources.files.scope import workspace_of
 from shellguard.resources.table import entry_of
 from shellguard.restore.standing import remaining
+from shellguard.store.content.objects import is_held
 from shellguard.store.journal import Journal
 from shellguard.store.journal.browsing import counted_changes, remember_counts
 from shellguard.store.journal.query import WORK
@@ -102,7 +103,7 @@ def file_changes(context: Context, checkpoint: Checkpoint) -> list[FileChange]:
             continue
         if counts is None:
             counts = line_counts(context, change) or (-1, -1)
-            if old and new:
+            if old and (new or (is_held(old.content) and is_text(old))):
                 counted[path] = counts
         added, removed = (None, None) if counts[0] < 0 else counts
         ends = (state.moved if state else "" for state in (old, new))

@@ -24,7 +24,7 @@ from shellguard.store.journal.removal import drop_content, remove_checkpoints, s
 from shellguard.store.listing import rewrite_listing
 from shellguard.store.records import Checkpoint
 from shellguard.store.stalls import Stalled
-from shellguard.store.upkeep import limits_in_doubt
+from shellguard.store.upkeep import LINKED_SECONDS, limits_in_doubt
 from shellguard.system.text import count
 
 # Sizes are estimates until the content is really gone, so shedding may take a few goes.
@@ -80,7 +80,8 @@ def prune(context: Context, *, in_background: bool = False) -> Pruned:
             quarantine.discard(store.home, time.time() - days * DAY)
             discard_copies(store.home, time.time() - min(days, _COPY_DAYS) * DAY)
         trim_snapshots(store, retention.idle_roots(context) if has_limits else (), context.progress)
-        is_stale = (has_limits and tend_held(store, context.cap)) or removed > 0 or not in_background
+        is_tended = has_limits and tend_held(store, context.cap, LINKED_SECONDS * in_background, context.progress)
+        is_stale = is_tended or removed > 0 or not in_background
         lost = _tidy(context, thorough=not in_background, relist=is_stale)
         if in_background and retention.is_too_big(context):
             # Now even a little dead content is worth a rewrite.

@@ -12,13 +12,12 @@ from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import CONTEXT, MAX_TEXT_BYTES, hunks, split
 from shellguard.resources.files.moves.whereabouts import Whereabouts, moves_in, regrouped, scratch_names
-from shellguard.resources.files.reader import count_lines
 from shellguard.resources.files.verdicts import Options
 from shellguard.resources.table import entry_of, kind_of
 from shellguard.restore.planner import Planner
 from shellguard.store.journal.searching import ends_of_changes
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import GAP_REASONS, State, differs, same, same_content
+from shellguard.store.state import GAP_REASONS, State, count_lines, differs, same, same_content
 
 Reader = Callable[[str, State], bytes]
 

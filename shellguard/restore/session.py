@@ -13,9 +13,10 @@ from shellguard.model.remark import Remark
 from shellguard.resources.context import Context
 from shellguard.resources.files.apply import Applier, scratch_name
 from shellguard.resources.files.draft import Draft
+from shellguard.resources.files.durable import synced
 from shellguard.resources.files.locked import LockedPaths
 from shellguard.resources.files.moves.mover import Mover
-from shellguard.resources.files.returning import let_go, take_again
+from shellguard.resources.files.returning import already_returned, letting_go, take_again
 from shellguard.resources.files.steps import can_be_swapped, changes_content, is_in_place
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, kept
@@ -76,14 +77,13 @@ def restore(
         failures = mover.failures | {mover.name(path): reason for path, reason in applier.failures.items()}
         locked.close(settled=(step.path for step in done))
         unwritten = services.write()
-        with journal.transaction():
+        with letting_go(context.store, applier.returned):
             if done != steps:
                 journal.set_changes(record.id, done)
             set_parts(journal, record.id, dict.fromkeys(unwritten, ()))
             is_in_vain = bool(steps or unwritten) and not done and not services.steps
             record = _with_attempts(record, services.counted(on_files))
             record = _complete(journal, record, _entries(planner, failures), is_in_vain=is_in_vain)
-        let_go(context.store, applier.returned)
         if record.kind == "redo":
             take_again(context.store, done)
         add_to_listing(context.store, record, done)
@@ -204,7 +204,9 @@ def _resume(context: Context, record: Checkpoint) -> str:
             batch.add(data)
         batch.commit()
     applier = Applier(context.store, record, steps, context.progress)
-    applier.run()
+    # What was put in place before the cut may not have reached the disk.
+    with synced(intended):
+        applier.run()
     services = ServicePlan(context, Options())
     services.carry_on(record)
     services.write()
@@ -213,7 +215,8 @@ def _resume(context: Context, record: Checkpoint) -> str:
     short = {verdict.unit for verdict in services.verdicts.values() if verdict.falls_short}
     attempts = (each._replace(services=tuple(set(each.services) - short)) for each in record.attempts)
     record = record._replace(attempts=tuple(attempts))
-    _complete(context.store.journal, record, _entries(planner, left))
+    with letting_go(context.store, already_returned(context.store, recorded)):
+        _complete(context.store.journal, record, _entries(planner, left))
     add_to_listing(context.store, record, recorded)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"

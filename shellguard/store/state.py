@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 from shellguard.store.content.objects import is_held
 from shellguard.store.fields import Rest
@@ -42,6 +42,8 @@ WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreada
 BINARY, SQLITE, NOT_COUNTED, REDIS_DUMP = -1, -2, -3, -4
 SQLITE_HEADER, SQLITE_SUFFIXES = b"SQLite format 3\0", ("-wal", "-shm", "-journal")
 REDIS_HEADERS = (b"REDIS00", b"VALKEY0")
+# These tell what kind of content a file has.
+HEAD_BYTES = 8000
 
 
 class State(NamedTuple):
@@ -69,6 +71,7 @@ class State(NamedTuple):
 # The fields up to `xattrs` have their places in the line. Later ones follow as a JSON object with no space in it.
 _REST = Rest(State, State._fields[:14])
 _NO_REST = tuple(_REST.defaults.values())
+_AFTER_THE_GAP = State("file")[12:]
 
 
 def encode(state: State | None) -> str | None:
@@ -99,8 +102,8 @@ def decode(text: str | None) -> State | None:
 
 def _decode(text: str) -> State:
     content, kind, gap, mode, uid, gid, mtime_ns, size, device, inode, links, lines, *rest = text.split(" ")
-    state = State(
-        cast(Kind, kind),
+    placed = (
+        kind,
         int(mode, 8),
         int(uid),
         int(gid),
@@ -113,6 +116,8 @@ def _decode(text: str) -> State:
         int(lines),
         gap.strip("-"),
     )
+    # This is done for every file, and State(…) would take twice as long.
+    state = tuple.__new__(State, placed + _AFTER_THE_GAP)
     if rest and rest[-1].startswith("{"):
         state = state._replace(**_REST.read(rest.pop()))
     if not rest:
@@ -120,6 +125,12 @@ def _decode(text: str) -> State:
     pairs = (pair.split("=") for pair in rest[1:])
     xattrs = tuple((os.fsdecode(bytes.fromhex(name)), bytes.fromhex(value)) for name, value in pairs)
     return state._replace(target=os.fsdecode(bytes.fromhex(rest[0])), xattrs=xattrs)
+
+
+def count_lines(data: bytes) -> int:
+    if data.find(b"\0", 0, HEAD_BYTES) >= 0:
+        return SQLITE if data.startswith(SQLITE_HEADER) else REDIS_DUMP if data.startswith(REDIS_HEADERS) else BINARY
+    return data.count(b"\n") + (data[-1:] not in b"\n")
 
 
 def same_content(one: State | None, other: State | None) -> bool:

@@ -9,6 +9,8 @@ from shellguard.store import disk
 from shellguard.store.activity import Activity, read_activity, write_activity
 
 LIMITS = ("max_total_size_mb", "max_snapshots", "retention_days", "min_free_mb")
+# Small files stay held by links for this long, since an undo mostly comes at once and is quicker that way.
+LINKED_SECONDS = 300
 _EVERY_SECONDS, _SHORT_OF_ROOM_SECONDS = 6 * 3600, 600
 _EVERY_BYTES, _EVERY_COMMANDS = 256 * MEGABYTE, 500
 _MANY_PACKS = 100
@@ -36,6 +38,13 @@ def start_if_due(home: str, settings: Settings, checkpoint_id: int) -> None:
         write_activity(home, activity._replace(upkept=time.time(), size=size, upkept_id=activity.last_id, grown=0))
         limits = [] if limits_in_doubt(settings) else [str(getattr(settings, key)) for key in LIMITS]
         start_detached("shellguard.operations.background", home, *limits)
+
+
+def pack_soon(home: str, byte_count: int) -> None:
+    """Small files have been held by links. The first command to end after a while sets off their packing."""
+    activity = read_activity(home)
+    upkept = min(activity.upkept, time.time() - _EVERY_SECONDS + 2 * LINKED_SECONDS)
+    write_activity(home, activity._replace(upkept=upkept, grown=activity.grown + byte_count))
 
 
 def _keep_reserve(home: str, settings: Settings, activity: Activity) -> None:

@@ -154,15 +154,18 @@ def _home_of(pid: int) -> str | None:
 
 
 def _read(path: str) -> str:
-    """`open` would make three more system calls, for each ancestor of each command."""
-    data = b""
     try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            while piece := os.read(descriptor, 1 << 16):
-                data += piece
-        finally:
-            os.close(descriptor)
+        return os.fsdecode(read_bytes(path))
     except OSError:
         return ""
-    return os.fsdecode(data)
+
+
+def read_bytes(path: str) -> bytes:
+    """`open` would make three more system calls, for each ancestor of each command."""
+    data, descriptor = b"", os.open(path, os.O_RDONLY)
+    try:
+        while piece := os.read(descriptor, 1 << 16):
+            data += piece
+    finally:
+        os.close(descriptor)
+    return data

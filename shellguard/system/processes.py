@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from shellguard.system.ancestry import all_pids, look_up
+from shellguard.system.ancestry import all_pids, look_up, read_bytes
 from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")
 _FOREIGN_LIFETIME = 24 * 3600
+# To try this many numbers is quicker than to list /proc.
+_FEW_PIDS = 32
 
 
 class Writer(NamedTuple):
@@ -30,7 +32,7 @@ def identify(pid: int) -> str | None:
 
 def program_name(thread: int) -> str:
     with suppress(OSError):
-        return os.fsdecode(_read(f"/proc/{thread}/comm").strip())
+        return os.fsdecode(read_bytes(f"/proc/{thread}/comm").strip())
     return f"process {thread}"
 
 
@@ -46,34 +48,36 @@ def is_alive(identity: str, since: float) -> bool:
 @cache
 def _pid_space() -> str:
     try:
-        return f"{_read('/proc/sys/kernel/random/boot_id')[:8].decode()}:{os.stat('/proc/self/ns/pid').st_ino}"
+        return f"{read_bytes('/proc/sys/kernel/random/boot_id')[:8].decode()}:{os.stat('/proc/self/ns/pid').st_ino}"
     except OSError:
         return "0:0"
 
 
 def carrying(token: str, owner: int | None) -> list[str]:
     """The living processes that a guarded command started: each carries its token in the environment."""
-    found = (identify(pid) for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token))
+    carriers = {pid for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token)}
+    # A thread answers to its number too, but is not listed.
+    found = map(identify, sorted(carriers.intersection(all_pids()))) if carriers else ()
     return [identity for identity in found if identity]
 
 
-def _pids_after(owner: int | None) -> list[int]:
-    pids = all_pids()
+def _pids_after(owner: int | None) -> Sequence[int]:
     with suppress(OSError, ValueError, IndexError):
         # Pids rise until they wrap, so as a rule only the few newest processes need a look.
-        if owner and int(_read("/proc/loadavg").split()[4]) >= owner:
-            return [pid for pid in pids if pid > owner]
-    return pids
+        if owner and (newest := int(read_bytes("/proc/loadavg").split()[4])) >= owner:
+            is_few = newest - owner <= _FEW_PIDS
+            return range(owner + 1, newest + 1) if is_few else [pid for pid in all_pids() if pid > owner]
+    return all_pids()
 
 
 def _has_token(pid: int, token: str) -> bool:
     if _HAS_PROC:
         try:
-            environment = _read(f"/proc/{pid}/environ")
+            environment = read_bytes(f"/proc/{pid}/environ")
             # It reads as empty for an instant during exec. Kernel threads have no executable.
             if not environment and os.path.exists(f"/proc/{pid}/exe"):
                 time.sleep(0.002)
-                environment = _read(f"/proc/{pid}/environ")
+                environment = read_bytes(f"/proc/{pid}/environ")
             # The preload library's address outlasts a cleared environment.
             return any(
                 f"{start}{token}\0".encode() in environment for start in (CHECKPOINT_VARIABLE + "=", "/touches/")
@@ -134,7 +138,7 @@ def _proc_writers(pids: list[int]) -> Iterator[tuple[str, Writer]]:
                 path = os.readlink(link)
                 # The link's own mode tells how the file was opened.
                 if path[0] == "/" and not path.startswith(("/dev/pts", "/dev/null")) and os.lstat(link).st_mode & 0o200:
-                    writer = writer or Writer(pid, os.fsdecode(_read(f"/proc/{pid}/comm").strip()))
+                    writer = writer or Writer(pid, os.fsdecode(read_bytes(f"/proc/{pid}/comm").strip()))
                     yield path, writer
             except OSError:
                 continue
@@ -148,8 +152,3 @@ def _psutil_writers() -> Iterator[tuple[str, Writer]]:
             # macOS does not tell the mode, so every open file counts.
             if process.pid != os.getpid() and getattr(file, "mode", "w") != "r":
                 yield file.path, Writer(process.pid, process.info["name"])
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()

@@ -7,14 +7,14 @@ from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.moves.whereabouts import followed, nearest
-from shellguard.resources.files.reader import describe, look, read_file, recognise, stamp_of, unpack
+from shellguard.resources.files.reader import describe, look, read_file, recognise, unpack
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.resources.files.survey import Sighting, survey
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import LARGE_BYTES, Batch, is_held
 from shellguard.store.journal import Stamped
 from shellguard.store.records import Change
-from shellguard.store.state import RENAMED, State, same_inode
+from shellguard.store.state import RENAMED, State, file_id
 from shellguard.system.paths import parents
 from shellguard.system.progress import Ticker
 
@@ -105,7 +105,7 @@ def _checked(context: Context, before: State, after: State | None = None) -> Sta
     if not is_held(before.content) or (after and after.content == before.content):
         return before
     info = look(context.store.objects.path(before.content))
-    held = info and describe("", stamp_of(info), "late")
-    if held and same_inode(held, before) and (held.size, held.mtime_ns) != (before.size, before.mtime_ns):
+    is_link = info and (info.st_dev, info.st_ino) == file_id(before)
+    if info and is_link and (info.st_size, info.st_mtime_ns) != (before.size, before.mtime_ns):
         return before._replace(content="", gap="changed")
     return before

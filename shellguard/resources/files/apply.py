@@ -99,7 +99,7 @@ class Applier:
 
     def _has_links(self, step: Change) -> bool:
         path, before, after = step[:3]
-        is_linked = after and (_group(after) in self._names or (before and before.links > 1))
+        is_linked = after and ((self._names and _group(after) in self._names) or (before and before.links > 1))
         return bool(is_linked) and not has_object_name(os.fsencode(path))
 
     def _attempt(self, action: Callable[[Change], None], step: Change) -> None:
@@ -154,9 +154,9 @@ class Applier:
             self._set_attributes(path, path, goal)
         elif is_in_place(step):
             self._overwrite(path, before, goal)
-        else:
+        elif before or not self._link_back(path, goal):
             self._replace(path, before, goal)
-        if _group(goal) in self._names:
+        if self._names and _group(goal) in self._names:
             self._first_names.setdefault(_group(goal), path)
 
     def _replace(self, path: str, before: State | None, goal: State) -> None:
@@ -176,7 +176,6 @@ class Applier:
             _expect(path, before)
             disk.rename(scratch, path)
         except BaseException:
-            self.returned.discard(goal.content)
             with suppress(OSError):
                 os.unlink(scratch)
             raise
@@ -186,8 +185,6 @@ class Applier:
             with suppress(OSError):
                 disk.link(source, scratch)
                 return
-        if is_new and self._returns and is_held(goal.content) and self._link_back(scratch, path, goal):
-            return
         if goal.kind == "file":
             descriptor = os.open(scratch, _NEW_FILE, 0o600)
             try:
@@ -202,22 +199,27 @@ class Applier:
         self._set_attributes(scratch, path, goal)
         os.utime(scratch, ns=(time.time_ns(), goal.mtime_ns), follow_symlinks=False)
 
-    def _link_back(self, scratch: str, path: str, goal: State) -> bool:
+    def _link_back(self, path: str, goal: State) -> bool:
+        """A link appears whole and replaces nothing, so it needs no scratch name."""
+        if not (self._returns and is_held(goal.content)) or goal.links > 1 or has_object_name(os.fsencode(path)):
+            return False
         held = self._objects.path(goal.content)
         try:
             info = os.lstat(held)
             if (info.st_ino, info.st_nlink) != (goal.inode, 1):
                 return False
-            disk.link(held, scratch)
+            self._set_attributes(held, path, goal)
+            disk.link(held, path)
         except OSError:
             return False
         self.returned.add(goal.content)
-        self._set_attributes(scratch, path, goal)
         return True
 
     def _link_sources(self, path: str, goal: State) -> Iterator[str]:
         if is_held(goal.content) and has_object_name(os.fsencode(path)):
             yield self._objects.path(goal.content)
+        elif not self._names:
+            return
         elif _group(goal) in self._first_names:
             yield self._first_names[_group(goal)]
         elif goal.links > self._names[_group(goal)] > 0 and (survivor := self._finder.find(path, goal)):

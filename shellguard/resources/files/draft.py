@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import has_object_name
 from shellguard.resources.files.lines import MAX_TEXT_BYTES
-from shellguard.resources.files.reader import count_lines, describe, look, read_file, recognise, stamp_of
+from shellguard.resources.files.reader import describe, look, read_file, recognise, stamp_of
 from shellguard.store.content.objects import LARGE_BYTES, Objects, blob_key, is_held
 from shellguard.store.records import Change
-from shellguard.store.state import State, differs, is_folder, same, same_inode
+from shellguard.store.state import State, count_lines, differs, is_folder, same, same_inode
 
 
 class Draft:

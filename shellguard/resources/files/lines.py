@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shellguard.resources.files.alignment import MAX_LINES, Lines, Span, differences, possible_differences
-from shellguard.resources.files.reader import count_lines
+from shellguard.store.state import count_lines
 from shellguard.system.encoding import decode
 
 # Longer files are treated as binary: they are restored whole, and never merged or diffed.

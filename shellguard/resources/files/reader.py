@@ -9,18 +9,7 @@ from typing import NamedTuple
 from shellguard.errors import MissingCopy
 from shellguard.store.content.objects import LARGE_BYTES, Batch, Objects, blob_key, is_held, large_key, read_chunks
 from shellguard.store.journal import Stamped
-from shellguard.store.state import (
-    BINARY,
-    NOT_COUNTED,
-    REDIS_DUMP,
-    REDIS_HEADERS,
-    SQLITE,
-    SQLITE_HEADER,
-    WITHOUT_XATTRS,
-    Kind,
-    State,
-    same_inode,
-)
+from shellguard.store.state import BINARY, HEAD_BYTES, NOT_COUNTED, WITHOUT_XATTRS, Kind, State, count_lines, same_inode
 
 Path = str | bytes
 
@@ -63,7 +52,7 @@ def stamp_of(s: os.stat_result) -> bytes:
 
 
 def unpack(stamp: bytes) -> Stat:
-    return Stat._make(_STAMP.unpack_from(stamp))
+    return tuple.__new__(Stat, _STAMP.unpack_from(stamp))
 
 
 def without_links(stamp: bytes) -> bytes:
@@ -116,10 +105,13 @@ def read_xattrs(path: Path | int) -> tuple[tuple[str, bytes], ...]:
         return ()
 
 
-def count_lines(data: bytes) -> int:
-    if data.find(b"\0", 0, 8000) >= 0:
-        return SQLITE if data.startswith(SQLITE_HEADER) else REDIS_DUMP if data.startswith(REDIS_HEADERS) else BINARY
-    return data.count(b"\n") + (data[-1:] not in b"\n")
+def peek_lines(path: Path) -> int:
+    """What `count_lines` makes of a file's first bytes."""
+    try:
+        with open(os.open(path, _OPEN_FLAGS), "rb", buffering=0) as file:
+            return count_lines(file.read(HEAD_BYTES) or b"")
+    except OSError:
+        return NOT_COUNTED
 
 
 def read_file(path: Path, stamp: bytes, batch: Batch | None) -> Stamped:
@@ -137,7 +129,7 @@ def read_file(path: Path, stamp: bytes, batch: Batch | None) -> Stamped:
                 return describe(descriptor, stamp), None
             trusted = settled(stamp)
             try:
-                data = os.pread(descriptor, size if size < LARGE_BYTES else 8000, 0)
+                data = os.pread(descriptor, size if size < LARGE_BYTES else HEAD_BYTES, 0)
             except OSError:
                 return describe(path, stamp, "unreadable"), None
             key, lines = "", count_lines(data)

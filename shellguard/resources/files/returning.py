@@ -1,27 +1,52 @@
 """A file that was held by a hard link goes back itself, at any size. The store must then let go of it."""
 
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
+from shellguard.gitrepo.layout import has_object_name
 from shellguard.store import Store, disk
-from shellguard.store.journal.references import references, rewrite
+from shellguard.store.content.objects import is_held
+from shellguard.store.journal.references import give_gap, references, rewrite
 from shellguard.store.records import Change
 from shellguard.store.state import RETURNED, State, file_id
 
 
-def let_go(store: Store, keys: Collection[str]) -> None:
-    """Otherwise the next write to the file would change what passes for a saved copy."""
-    if keys:
-        rewrite(store.journal, list(references(store.journal, set(keys))), lambda state: state._replace(gap=RETURNED))
-        for key in keys:
+@contextmanager
+def letting_go(store: Store, keys: Collection[str]) -> Iterator[None]:
+    """The transaction that ends a restore. If the links stayed, the next write would change what passes for a copy."""
+    with store.journal.transaction():
+        yield
+        if keys:
+            give_gap(store.journal, keys, RETURNED)
+    for key in keys:
+        # What is left is collected.
+        with suppress(OSError):
             disk.remove(store.objects.path(key))
+
+
+def already_returned(store: Store, steps: Iterable[Change]) -> set[str]:
+    """The keys of the files that a restore had put back by their links when it was cut off."""
+    keys = set()
+    for path, _, goal, *_ in steps:
+        if goal and is_held(goal.content) and not has_object_name(os.fsencode(path)):
+            with suppress(OSError):
+                if os.path.samestat(os.lstat(path), os.lstat(store.objects.path(goal.content))):
+                    keys.add(goal.content)
+    return keys
 
 
 def take_again(store: Store, steps: Iterable[Change]) -> None:
     """A redo has removed files that had gone back, and so has saved them for the checkpoints that let go of them."""
-    saved = {_version(step.before): step.before.content for step in steps if step.before and not step.before.gap}
+    saved = {_version(step.before): step.before for step in steps if step.before and not step.before.gap}
     found = (r for r in references(store.journal, hashes_too=True) if f" {RETURNED} " in r.text)
-    again = [reference for reference in found if saved.get(_version(reference.state))]
-    rewrite(store.journal, again, lambda state: state._replace(content=saved[_version(state)], gap=""))
+    again = [r for r in found if (copy := saved.get(_version(r.state))) and copy.content]
+
+    def with_copy(state: State) -> State:
+        copy = saved[_version(state)]
+        return state._replace(content=copy.content, lines=copy.lines, gap="")
+
+    rewrite(store.journal, again, with_copy)
 
 
 def _version(state: State) -> tuple[int, ...]:

@@ -2,19 +2,22 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 
 from shellguard.errors import FREE_SPACE, Refused
 from shellguard.gitrepo.layout import is_object
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
-from shellguard.resources.files.reader import describe, read_file, settled, unpack
+from shellguard.resources.files.reader import Stat, describe, peek_lines, read_file, settled, unpack
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.resources.files.survey import Sighting, survey
 from shellguard.settings import MEGABYTE
 from shellguard.store.content.objects import LARGE_BYTES, Batch
 from shellguard.store.journal import Stamped
-from shellguard.store.state import GAP_REASONS, State
+from shellguard.store.state import GAP_REASONS, REDIS_DUMP, SQLITE, State
+from shellguard.store.upkeep import pack_soon
 from shellguard.system.paths import parents
 from shellguard.system.processes import open_writers
 from shellguard.system.progress import Ticker
@@ -22,6 +25,9 @@ from shellguard.system.text import printable, size
 
 # Past this many bytes in all, medium files are worth a hard link too.
 _BULK_BYTES, _MEDIUM_BYTES = 64 * MEGABYTE, MEGABYTE // 4
+# In trees of this many paths, every file is.
+MANY_PATHS = 2000
+_SQLITE_PAGE = 512
 
 
 class Names:
@@ -55,13 +61,14 @@ def save_targets(context: Context, targets: Sequence[Target], *, may_link: bool,
     room = context.room_for_targets()
     saved: dict[str, Stamped] = {}
     with Batch(context.store.objects) as batch:
-        saved.update(_hold(batch, found, room, may_link))
+        is_bulk = may_link and len(found) >= MANY_PATHS and any(t.recursive and t.unlinks for t in targets)
+        saved.update(_hold(context, batch, found, _worth_a_link(found, room) if may_link else inf, is_bulk))
         _make_fit(context, found, saved, room, force)
-        tick = Ticker(context.progress, "saving", len(found))
+        tick = Ticker(context.progress, "saving", len(found) - len(saved))
         for path, (stamp, gap, cost, _) in found.items():
-            tick()
             if path in saved:
                 continue
+            tick()
             if stamp is None:
                 saved[path] = State("unknown", gap=gap) if gap else None, None
             elif cost is None or gap:
@@ -82,23 +89,45 @@ def _refuse_gaps(gaps: Iterable[tuple[str, str]]) -> None:
             raise Refused(f"{printable(path)} cannot be saved first: {GAP_REASONS[gap]}")
 
 
-def _hold(batch: Batch, found: dict[str, Sighting], room: float, may_link: bool) -> Iterator[tuple[str, Stamped]]:
-    """Keep files that are about to be unlinked by a hard link, where no other name or writer could change them."""
+def _worth_a_link(found: dict[str, Sighting], room: float) -> int:
     total = sum(entry.cost or 0 for entry in found.values())
-    worthwhile = 1 if total > room else _MEDIUM_BYTES if total > _BULK_BYTES else LARGE_BYTES
-    writers = None
+    return 1 if total > room else _MEDIUM_BYTES if total > _BULK_BYTES else LARGE_BYTES
+
+
+def _hold(
+    context: Context, batch: Batch, found: dict[str, Sighting], least_size: float, is_bulk: bool
+) -> Iterator[tuple[str, Stamped]]:
+    """Keep files that are about to be unlinked by a hard link, where no other name or writer could change them."""
+    writers, small_bytes, user = None, 0, os.geteuid()
+    device = os.stat(context.store.home).st_dev if is_bulk else None
+    tick = Ticker(context.progress, "holding", len(found))
     for path, (stamp, gap, cost, unlinks) in found.items():
         if stamp is None or gap or cost is None or not unlinks:
             continue
         if "/objects/" in path and is_object(name := os.fsencode(path)):
             key = batch.hold(path, object_key(name, stamp))
-        elif may_link and (info := unpack(stamp)).size >= worthwhile and info.links == 1 and os.access(path, os.R_OK):
+        elif _may_be_held(path, info := unpack(stamp), least_size, device, user):
             writers = open_writers() if writers is None else writers
             key = None if path in writers else batch.hold(path)
+            small_bytes += info.size if key and info.size < least_size else 0
         else:
             continue
         if key:
+            tick()
             yield path, (describe(path, stamp, "", key), None)
+    if small_bytes:
+        pack_soon(context.store.home, small_bytes)
+
+
+def _may_be_held(path: str, info: Stat, least_size: float, bulk_device: int | None, user: int) -> bool:
+    if info.size < least_size and (info.device != bulk_device or not info.size or _is_database(path, info.size)):
+        return False
+    return info.links == 1 and ((info.uid == user and bool(info.mode & stat.S_IRUSR)) or os.access(path, os.R_OK))
+
+
+def _is_database(path: str, size: int) -> bool:
+    """A database is known for one by being read."""
+    return (size % _SQLITE_PAGE == 0 or path.endswith(".rdb")) and peek_lines(path) in (SQLITE, REDIS_DUMP)
 
 
 def _make_fit(context: Context, found: dict[str, Sighting], held: dict[str, Stamped], room: float, force: bool) -> None:

@@ -10,12 +10,12 @@ from shellguard.gitrepo.index import SHARED_INDEX, IndexReader
 from shellguard.gitrepo.layout import role_of
 from shellguard.gitrepo.refs import branch_of, is_sound_packed, parse_packed, read_git_file
 from shellguard.resources.base import name_in
-from shellguard.resources.files.reader import count_lines, describe, stamp_of
+from shellguard.resources.files.reader import describe, stamp_of
 from shellguard.resources.git.stacks import other_tables
 from shellguard.resources.scene import Scene
 from shellguard.store.content.objects import Batch, blob_key
 from shellguard.store.records import Change
-from shellguard.store.state import State, is_folder, same_attributes
+from shellguard.store.state import State, count_lines, is_folder, same_attributes
 
 Weight = Literal["real", "incidental", "none"]
 

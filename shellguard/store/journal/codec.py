@@ -55,7 +55,9 @@ def _to_column(name: str, value: Any) -> Any:
     return to_bytes(value) if name in _BLOBS else value
 
 
-def read_checkpoint(row: Sequence[Any]) -> Checkpoint:
+# An open checkpoint is looked up again and again.
+@lru_cache(maxsize=8)
+def read_checkpoint(row: tuple[Any, ...]) -> Checkpoint:
     try:
         fields = {name: value for name, value in zip(_OWN_COLUMNS, row, strict=False) if value is not None}
         fields.update({name: os.fsdecode(fields[name]) for name in _BLOBS if name in fields})

@@ -1,5 +1,6 @@
 """What the journal refers to. Content is live while a state without a gap names it, in any table."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -120,7 +121,7 @@ def rewrite(journal: Journal, found: Iterable[Reference], change: Callable[[Stat
     """
     with journal.transaction():
         for reference in found:
-            old, new = reference.state, change(reference.state)
+            new = change(old := reference.state)
             if reference.span:
                 _rewrite_snapshot_row(journal._db, reference, old, new)
                 continue
@@ -128,6 +129,16 @@ def rewrite(journal: Journal, found: Iterable[Reference], change: Callable[[Stat
             for table, column in _CHECKPOINT_COLUMNS:
                 row = f"checkpoint = ? AND path = ? AND {column} = ?"
                 journal._db.execute(f"UPDATE {table} SET {column} = ? WHERE {row}", values)
+
+
+def give_gap(journal: Journal, keys: Iterable[str], gap: str) -> None:
+    """A quick `rewrite` for many keys that no snapshot has."""
+    chosen = json.dumps(list(keys))
+    with journal.transaction():
+        for table, column in _CHECKPOINT_COLUMNS:
+            new = f"{_key(column)} || ' file ' || ? || substr({column}, instr({column}, ' file - ') + 7)"
+            rows = f"{_has_copy(column)} AND {_key(column)} IN (SELECT value FROM json_each(?))"
+            journal._db.execute(f"UPDATE {table} SET {column} = {new} WHERE {rows}", [gap, chosen])
 
 
 def _rewrite_snapshot_row(db: sqlite3.Connection, reference: Reference, old: State, new: State) -> None:

@@ -1,0 +1,140 @@
+"""A tree of many files is held by hard links, packed later, and put back by its links until then."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from shellguard.operations import history
+from shellguard.operations.finding.recall import cat
+from shellguard.operations.forget import forget_path
+from shellguard.operations.maintenance import prune
+from shellguard.operations.repair import check
+from shellguard.operations.selection import Selection
+from shellguard.operations.undo import redo, undo
+from shellguard.resources.files import apply, targets
+from shellguard.resources.files.verdicts import Options
+from shellguard.store import upkeep
+from shellguard.store.activity import read_activity
+from shellguard.store.journal.query import Query
+from tests.store import test_faults
+from tests.store.faults import FAULTS
+from tests.store.test_faults import world  # noqa: F401
+from tests.support import bash, fingerprint
+
+pytestmark = test_faults.pytestmark
+
+
+@pytest.fixture
+def tree(world, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(targets, "MANY_PATHS", 4)
+    return world
+
+
+def held(tree):
+    return len(list(tree.store.glob("held/*")))
+
+
+def inodes(tree):
+    return {path.name: (info.st_ino, info.st_nlink) for path in tree.work.glob("lib/[0-9]") if (info := path.stat())}
+
+
+def test_a_tree_goes_back_by_its_links_and_is_saved_again_by_a_redo(tree):
+    before, numbers = fingerprint(tree.work), inodes(tree)
+    tree.run("rm -r lib")
+    assert held(tree) == 5
+    with tree.history() as context:
+        tree.undo(context, 1)
+        assert (fingerprint(tree.work), inodes(tree), held(tree)) == (before, numbers, 0)
+        assert check(context).is_sound
+        redo(context, str(tree.work))
+        assert not (tree.work / "lib").exists()
+        tree.undo(context, 1)
+        assert fingerprint(tree.work) == before and check(context).is_sound
+
+
+def test_upkeep_packs_the_links_once_they_have_waited(tree):
+    before, text = fingerprint(tree.work), (tree.work / "lib/1").read_bytes()
+    tree.run("rm -r lib")
+    with tree.history() as context:
+        journal, activity = context.store.journal, read_activity(str(tree.store))._replace(created=0)
+        assert not upkeep.is_due(str(tree.store), context.settings, activity)
+        later = activity._replace(upkept=activity.upkept - 3 * upkeep.LINKED_SECONDS)
+        assert upkeep.is_due(str(tree.store), context.settings, later)
+        assert b"".join(cat(context, "lib/1", str(tree.work), None)) == text
+        prune(context, in_background=True)
+        assert held(tree) == 5
+        journal.update(journal.get(1), ended=journal.get(1).ended - upkeep.LINKED_SECONDS)
+        prune(context, in_background=True)
+        assert held(tree) == 0 and check(context).is_sound
+        assert sum(change.removed for change in history.file_changes(context, journal.get(1))) == 5
+        tree.undo(context, 1)
+    assert fingerprint(tree.work) == before
+
+
+def test_what_a_link_would_not_keep_safe_is_copied(tree):
+    bash("ln lib/0 other; : > lib/empty", cwd=tree.work)
+    with closing(sqlite3.connect(tree.work / "lib/data")) as db:
+        db.execute("CREATE TABLE t (a)")
+    before = fingerprint(tree.work)
+    with open(tree.work / "lib/1", "a") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
+        tree.run("rm -r lib")
+    assert held(tree) == 3
+    with tree.history() as context:
+        assert [c.unit.kind for c in context.store.journal.changes(1) if c.unit] == ["sqlite"]
+        tree.undo(context, 1)
+    assert fingerprint(tree.work) == before
+
+
+def test_a_tree_that_survives_is_not_left_linked_to_the_store(tree):
+    numbers = inodes(tree)
+    tree.run("rm -ri lib </dev/null 2>/dev/null")
+    assert (inodes(tree), held(tree)) == (numbers, 0)
+
+
+def test_forget_purges_a_link(tree):
+    tree.run("rm -r lib")
+    with tree.history() as context:
+        forget_path(context, str(tree.work / "lib/2"))
+        assert held(tree) == 4 and check(context).is_sound
+
+
+def test_an_undo_that_was_cut_off_leaves_no_file_linked_to_the_store(tree, monkeypatch):
+    before, link = fingerprint(tree.work), apply.disk.link
+    tree.run("rm -r lib")
+
+    def interrupted(source, destination):
+        if destination.endswith("/3"):
+            raise KeyboardInterrupt
+        link(source, destination)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt), tree.history() as context:
+        patch.setattr(apply.disk, "link", interrupted)
+        tree.undo(context, 1)
+    with tree.history() as context:
+        assert fingerprint(tree.work) == before
+        assert {links for _, links in inodes(tree).values()} == {1}
+        Path(tree.work, "lib/0").write_text("edited")
+        assert check(context).is_sound
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_while_links_are_packed_or_put_back_loses_nothing(tree, fault):
+    """Invariants 1, 3, 4 and 5."""
+    bash("mkdir two; seq 3 | split -l 1 - two/", cwd=tree.work)
+    before = fingerprint(tree.work)
+
+    def operation(injector):
+        for line in ("rm -r lib", "rm -r two"):
+            tree.run(line, injector)
+        with tree.history() as context:
+            if not injector.has_struck:
+                undo(context, Selection(2), str(tree.work), Options())
+                prune(context)
+
+    for context, _ in tree.after_each_fault(operation, fault, 15):
+        for checkpoint in context.store.journal.find(Query(kinds=("command",))):
+            tree.undo(context, checkpoint.id, all=True)
+        assert fingerprint(tree.work) == before
