@@ -77,6 +77,9 @@ def _match(context: Context, column: str, wanted: str, known: Query) -> tuple[st
             pairs = [pair for pair in pairs if pair[1] == wanted] or pairs
             if len(pairs) < 2 or len({pair[1] for pair in pairs}) > 1:
                 break
+    if not pairs and wanted == "last":
+        hints = "shellguard log --everywhere", "to see whether the agent is guarded: shellguard doctor"
+        raise NothingToDo(f"no {column} of a coding agent is recorded here", *hints)
     if not pairs:
         raise NothingToDo(f"no {column} matches {printable(wanted)}", "shellguard log --everywhere")
     if len(pairs) > 1:
