@@ -1,5 +1,6 @@
 """GitHub Copilot CLI."""
 
+from shellguard.agents.payload import number_after, table, text
 from shellguard.agents.vendor import NEVER_FAILS, TIMEOUT_SECONDS, Vendor
 from shellguard.agents.vendors import claude
 
@@ -26,13 +27,15 @@ class Copilot(Vendor):
     project_file = ".github/hooks/shellguard.json"
     file_version = 1
     next_step = "start a new session; a repository's hooks may need its folder to be trusted"
-    is_tested = False
 
     def sender(self, payload: "Payload", env: "Env") -> str:
         return "vscode" if "tool_use_id" in payload and not env.get("COPILOT_CLI") else self.name
 
     def read_details(self, event: "HookEvent", payload: "Payload", given: "Payload", env: "Env") -> None:
         event.goes_on = given.get("mode") == "async"
+        if event.command:
+            trailer = text(table(payload, "toolResult"), "textResultForLlm").rpartition("<shellId: ")[2]
+            event.exit = number_after(" completed with exit code ", trailer.partition(">")[0])
 
     def telling(self, event: "HookEvent", message: str) -> "Reply":
         return {"additionalContext": message}

@@ -190,4 +190,23 @@ class Hermes(Driver):
         return "write_file", {"path": name, "content": "new\n"}
 
 
-DRIVERS = {driver.name: driver for driver in (Claude, Codex, Gemini, Opencode, Hermes)}
+class Copilot(Driver):
+    name = "copilot"
+
+    def prepare(self):
+        self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1", "COPILOT_MODEL": "mock"}
+
+    def arguments(self, again):
+        return ["-p", "go", "--allow-all", *["--continue"] * again]
+
+    def run(self, line, **more):
+        return "bash", {"command": line, "description": "run it", **more}
+
+    def edit(self, name, old, new):
+        return [("edit", {"path": str(self.project / name), "old_str": old, "new_str": new})]
+
+    def create(self, name):
+        return "create", {"path": str(self.project / name), "file_text": "new\n"}
+
+
+DRIVERS = {driver.name: driver for driver in (Claude, Codex, Gemini, Opencode, Hermes, Copilot)}

@@ -30,7 +30,8 @@ def test_a_turn_is_undone_and_the_model_is_told(agent, project):
     agent.turn(
         agent.run("rm -r lib .secret"),
         *agent.edit("settings.conf", "speed = slow", "speed = fast"),
-        agent.create("notes/deep/new.txt"),
+        # Copilot makes no folders.
+        agent.create("new.txt" if agent.name == "copilot" else "notes/deep/new.txt"),
         agent.run("python3 -c \"import os; os.remove('out/result.txt')\"; exit 3"),
     )
     assert not any((project / name).exists() for name in ("lib", ".secret", "out/result.txt"))
@@ -43,8 +44,9 @@ def test_a_turn_is_undone_and_the_model_is_told(agent, project):
 
     shellguard("undo", "--session", session, "--turn", turn)
     assert fingerprint(project) == before
-    first_request = agent.turn(again=True)[0]
-    assert "lib/inner/helper.txt" in first_request
+    # Copilot listens to a hook only after a call.
+    steps = [agent.run("touch more")] if agent.name == "copilot" else []
+    assert "lib/inner/helper.txt" in agent.turn(*steps, again=True)[len(steps)]
 
 
 def test_the_model_undoes_its_own_command_and_not_the_users(agent, project):
@@ -86,6 +88,18 @@ def test_a_background_command_is_followed_to_its_end(agent, project):
         agent.run("rm draft.txt; sleep 4; echo late > settings.conf", run_in_background=True),
         agent.run("until grep -q late settings.conf; do sleep 0.2; done; sleep 1"),
     )
+    shellguard("undo", "--turn", "last")
+    assert fingerprint(project) == before
+
+
+@only("copilot")
+def test_a_command_that_outlives_its_call_is_followed(agent, project):
+    before = fingerprint(project)
+    agent.turn(
+        agent.run("sleep 4; rm draft.txt", mode="async"),
+        agent.run("while [ -e draft.txt ]; do sleep 0.2; done"),
+    )
+    assert not (project / "draft.txt").exists()
     shellguard("undo", "--turn", "last")
     assert fingerprint(project) == before
 
