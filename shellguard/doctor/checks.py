@@ -26,7 +26,7 @@ from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import disk
 from shellguard.store.content.inventory import measure
 from shellguard.system.bugs import record_bug
-from shellguard.system.paths import NATIVE_CLIENT, config_file, store_home
+from shellguard.system.paths import NATIVE_CLIENT, config_file, host_of, store_home
 from shellguard.system.text import count, quoted, size
 from shellguard.system.traced import is_traced
 from shellguard.wire.transport import open_private, resident_status, run_folder
@@ -93,6 +93,9 @@ def _store(env: Env, cwd: str) -> Iterator[Finding]:
     if not faults:
         cap = size(settings.max_total_size_mb * MEGABYTE)
         yield Finding("store", "ok", f"{home} is writable, and no copy is missing; {size(used)} of {cap} used")
+    if host := host_of(home):
+        detail = f"it is on a network filesystem, so each host has its own; this one holds what was run on {host}"
+        yield Finding("store", "ok", detail, "for quicker commands, set SHELLGUARD_HOME to a folder on a local disk")
 
 
 def _resident(env: Env, cwd: str) -> Iterator[Finding]:

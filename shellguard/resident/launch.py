@@ -9,9 +9,11 @@ from contextlib import suppress
 
 from shellguard.errors import StoreError
 from shellguard.settings import load_settings
+from shellguard.store.hosts import claim
 from shellguard.store.version import check_format
+from shellguard.system.paths import store_home
 from shellguard.system.variables import CHECKPOINT_VARIABLE
-from shellguard.wire.transport import resident_status, run_folder
+from shellguard.wire.transport import is_reachable, resident_status, run_folder
 
 # Left in place by a start that fails, so that a sandbox that forbids sockets is not tried on every command.
 ATTEMPT_MARKER = "starting"
@@ -47,6 +49,8 @@ def launch(home: str, env: Mapping[str, str], *, wait: bool = False) -> bool:
 
 def confinement(env: Mapping[str, str]) -> str | None:
     """What this process would pass on to a resident one, and so to every later caller."""
+    if not is_reachable(store_home(env)):
+        return "a store whose path is too long for a socket"
     if CHECKPOINT_VARIABLE in env:
         return "inside a guarded command"
     for flag, (limit, needed) in _ROOM.items():
@@ -61,6 +65,7 @@ def _start(home: str, marker: str) -> None:
             return
     with suppress(OSError, StoreError):
         check_format(home)
+        claim(home)
         for folder in (home, run_folder(home)):
             os.makedirs(folder, 0o700, exist_ok=True)
         open(marker, "w").close()

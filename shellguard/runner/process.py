@@ -1,10 +1,10 @@
 """Runs a command exactly as the caller would have: same streams, process group, signals and exit status."""
 
-import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, which is slow.
 import os
 import sys
 
 from shellguard.model.request import Command, Line, shell_status
+from shellguard.system.quick import signal
 from shellguard.system.text import printable, quoted, to_bytes
 from shellguard.system.variables import HANDED_VARIABLE
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     Poll = Callable[[], int | None]
 
 # The terminal sends these to the whole foreground group, so the command has them already.
-_FROM_TERMINAL = {_signal.SIGINT, _signal.SIGQUIT, _signal.SIGTSTP, _signal.SIGTTIN, _signal.SIGTTOU, _signal.SIGWINCH}
-_FAULTS = {_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGFPE, _signal.SIGILL, _signal.SIGKILL, _signal.SIGSTOP}
+_FROM_TERMINAL = {signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGWINCH}
+_FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGKILL, signal.SIGSTOP}
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 _F_SETSIG = 10
 
@@ -74,8 +74,8 @@ def hint_if_missing(argv: "Sequence[str]") -> str:
 def replace_with(argv: "Sequence[str]", env: "Mapping[str, str]") -> "NoReturn":
     """Become the command, finding it as a shell would. Exits 127 if it is missing, and 126 if it cannot run."""
     # Python ignores these two for itself, and cannot tell whether the caller did too.
-    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
-    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     # SQLite fills a standard stream that the caller closed with /dev/null.
     for descriptor, stream in enumerate((sys.__stdin__, sys.__stdout__, sys.__stderr__)):
         if stream is None:
@@ -116,18 +116,18 @@ def run_and_wait(
     spawn: "Callable[[Callable[[], NoReturn]], tuple[int, Poll]]" = _fork,
 ) -> int:
     """The command's exit code, negative for a signal. Signals stay blocked afterwards, so that it can be recorded."""
-    signals = _signal.valid_signals() - _FAULTS
+    signals = set(map(int, signal.valid_signals() - _FAULTS))
     if not _original_mask:
-        _original_mask.append(_signal.pthread_sigmask(_signal.SIG_BLOCK, signals))
+        _original_mask.append(signal.pthread_sigmask(signal.SIG_BLOCK, signals))
     # macOS drops a SIGCHLD that has no handler, even when it is blocked and waited for.
-    on_child = _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    on_child = signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def become() -> "NoReturn":
         try:
-            _signal.signal(_signal.SIGCHLD, on_child)
-            if callable(_signal.getsignal(_signal.SIGINT)):
-                _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
-            _signal.pthread_sigmask(_signal.SIG_SETMASK, _original_mask[0])
+            signal.signal(signal.SIGCHLD, on_child)
+            if callable(signal.getsignal(signal.SIGINT)):
+                signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, _original_mask[0])
             replace_with(argv, env)
         finally:
             os._exit(126)
@@ -139,7 +139,7 @@ def run_and_wait(
     code = _relay_until_exit(pid, poll, signals)
     for descriptor in tether:
         os.close(descriptor)
-    _signal.signal(_signal.SIGCHLD, on_child)
+    signal.signal(signal.SIGCHLD, on_child)
     return code
 
 
@@ -149,7 +149,7 @@ _original_mask: list[set[int]] = []
 def unblock_signals() -> None:
     """After `run_and_wait`, once the command is recorded."""
     if _original_mask:
-        _signal.pthread_sigmask(_signal.SIG_SETMASK, _original_mask.pop())
+        signal.pthread_sigmask(signal.SIG_SETMASK, _original_mask.pop())
 
 
 def _tether(pid: int) -> tuple[int, ...]:
@@ -162,7 +162,7 @@ def _tether(pid: int) -> tuple[int, ...]:
     try:
         for end in ends:
             fcntl.fcntl(end, fcntl.F_SETOWN, pid)
-            fcntl.fcntl(end, _F_SETSIG, _signal.SIGKILL)
+            fcntl.fcntl(end, _F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
     except OSError:
         pass
@@ -173,8 +173,8 @@ def _relay_until_exit(pid: int, poll: "Poll", signals: set[int]) -> int:
     was_asked_to_stop = False
     while True:
         number, is_for_us_alone = _next_signal(pid, signals)
-        was_asked_to_stop |= number == _signal.SIGTSTP
-        if number != _signal.SIGCHLD:
+        was_asked_to_stop |= number == signal.SIGTSTP
+        if number != signal.SIGCHLD:
             try:
                 if is_for_us_alone:
                     os.kill(pid, number)
@@ -186,29 +186,29 @@ def _relay_until_exit(pid: int, poll: "Poll", signals: set[int]) -> int:
         if not os.WIFSTOPPED(status):
             return os.waitstatus_to_exitcode(status)
         # Whoever sends the command a bare SIGSTOP will wake the command only, so that one is not copied.
-        if os.WSTOPSIG(status) != _signal.SIGSTOP or was_asked_to_stop or os.isatty(0):
+        if os.WSTOPSIG(status) != signal.SIGSTOP or was_asked_to_stop or os.isatty(0):
             was_asked_to_stop = False
             _raise(os.WSTOPSIG(status))
 
 
 def _next_signal(pid: int, signals: set[int]) -> tuple[int, bool]:
-    if not hasattr(_signal, "sigwaitinfo"):
-        number = _signal.sigwait(signals)
+    if not hasattr(signal, "sigwaitinfo"):
+        number = signal.sigwait(signals)
         return number, number not in _FROM_TERMINAL or not os.isatty(0)
-    info = _signal.sigwaitinfo(signals)
+    info = signal.sigwaitinfo(signals)
     if info.si_code <= 0:
         return info.si_signo, info.si_pid not in (pid, os.getpid())
     # A hangup reaches the session's leader alone.
-    is_shared = info.si_signo in _FROM_TERMINAL or (info.si_signo == _signal.SIGHUP and os.getsid(0) != os.getpid())
+    is_shared = info.si_signo in _FROM_TERMINAL or (info.si_signo == signal.SIGHUP and os.getsid(0) != os.getpid())
     return info.si_signo, not is_shared
 
 
 def _raise(number: int) -> None:
-    handler = None if number in (_signal.SIGKILL, _signal.SIGSTOP) else _signal.signal(number, _signal.SIG_DFL)
+    handler = None if number in (signal.SIGKILL, signal.SIGSTOP) else signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
-    _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.pthread_sigmask(_signal.SIG_UNBLOCK, {number}))
+    signal.pthread_sigmask(signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_UNBLOCK, {number}))
     if handler is not None:
-        _signal.signal(number, handler)
+        signal.signal(number, handler)
 
 
 def exit_like(code: int) -> "NoReturn":

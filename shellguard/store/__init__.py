@@ -9,6 +9,7 @@ from shellguard.errors import JournalDamaged
 from shellguard.store import disk, locks
 from shellguard.store.content.objects import Objects
 from shellguard.store.failures import store_error
+from shellguard.store.hosts import claim
 from shellguard.store.journal import Journal
 from shellguard.store.stalls import Stalled
 from shellguard.store.state import MalformedRow
@@ -29,7 +30,7 @@ class Store:
         self.identity = _identity(home)
         self.opened_at = _last_written(home)
         self._is_in_use = False
-        db = sqlite3.connect(journal_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(journal_path(home), timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         self.journal = Journal(db)
         try:
             db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
@@ -130,6 +131,7 @@ def _pop_idle(index: int) -> Store | None:
 
 
 def _open(home: str) -> Store:
+    claim(home)
     if not _identity(home) or not store_exists(home):
         from shellguard.store.creation import create
 

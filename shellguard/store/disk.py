@@ -152,7 +152,8 @@ def locked(path: str, *, shared: bool = False, deadline: float | None = None) ->
 
     Raises TimeoutError at the deadline, or as soon as the holder turns out to be suspended.
     """
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    # NFS gives an exclusive lock only to a writer.
+    descriptor = os.open(path, (os.O_RDONLY if shared else os.O_RDWR) | os.O_CREAT, 0o600)
     try:
         started = looked = time.monotonic()
         while True:

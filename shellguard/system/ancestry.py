@@ -17,8 +17,8 @@ SHELL_EDIT_PREFIX = HOOK_PREFIX + "shell-"
 _HAS_PROC = os.path.exists("/proc/self/stat")
 _MAX_DEPTH = 64
 _AGENT_PROGRAMS = {marks.program: agent for agent, marks in MARKS.items()}
-# Newer versions of Node rename their first thread.
-_INTERPRETERS = ("node", "bun", "python", "MainThread")
+# Newer versions of Node rename their first thread, and macOS spells Python with a capital.
+_INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
 
 
 class Process:
@@ -42,6 +42,8 @@ def look_up(pid: int) -> Process | None:
 
     try:
         process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return None
         return Process(pid, process.ppid(), process.name(), int(process.create_time() * 100))
     except psutil.Error:
         return None

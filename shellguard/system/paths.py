@@ -11,6 +11,8 @@ PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # What is compiled at install, where there is a compiler.
 NATIVE = os.path.join(PACKAGE, "_native")
 NATIVE_CLIENT = os.path.join(NATIVE, "shellguard-client")
+# A store on a network filesystem names the one host that uses it, and has a folder for the stores of the others.
+HOST_FILE, OTHER_HOSTS = "host", "hosts"
 
 
 def user_home(env: "Mapping[str, str]") -> str:
@@ -20,7 +22,25 @@ def user_home(env: "Mapping[str, str]") -> str:
 def store_home(env: "Mapping[str, str]") -> str:
     chosen = env.get("SHELLGUARD_HOME") or _xdg(env, "XDG_DATA_HOME", ".local/share")
     # From the working folder, a relative path would make a store inside every project.
-    return os.path.realpath(chosen if chosen[0] == "/" else os.path.join(user_home(env), chosen.removeprefix("~/")))
+    home = os.path.realpath(chosen if chosen[0] == "/" else os.path.join(user_home(env), chosen.removeprefix("~/")))
+    while host_of(home) not in (None, host_name()):
+        home = f"{home}/{OTHER_HOSTS}/{host_name()}"
+    return home
+
+
+def host_of(store: str) -> str | None:
+    # Every request asks several times, and an exception is slow.
+    if not os.access(path := f"{store}/{HOST_FILE}", os.F_OK):
+        return None
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall().strip()) or None
+    except OSError:
+        return None
+
+
+def host_name() -> str:
+    return os.uname().nodename or "localhost"
 
 
 def config_file(env: "Mapping[str, str]") -> str:

@@ -1,11 +1,11 @@
 """Carries one request to the resident process, and its reply back."""
 
-import _socket
 import os
 import sys
 
 from shellguard.model.reply import ResidentStatus
 from shellguard.system.paths import PACKAGE
+from shellguard.system.quick import socket
 from shellguard.wire.codec import from_message
 from shellguard.wire.frames import END, Message, decode, encode
 
@@ -41,6 +41,10 @@ def socket_address(folder: str, folder_descriptor: int) -> str:
     return path if len(os.fsencode(path)) <= _MAX_ADDRESS else f"/proc/self/fd/{folder_descriptor}/socket"
 
 
+def is_reachable(home: str) -> bool:
+    return sys.platform == "linux" or not socket_address(run_folder(home), 0).startswith("/proc/")
+
+
 def open_private(folder: str) -> int:
     """Open a folder that only this user can enter, or raise OSError."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -66,11 +70,11 @@ def _exchange(home: str, message: Message, progress: "Progress | None") -> Messa
         return None
     address, reply = socket_address(run_folder(home), descriptor), None
     try:
-        connection = _socket.socket(_socket.AF_UNIX)
+        connection = socket.socket(socket.AF_UNIX)
         try:
             connection.settimeout(_SILENCE_SECONDS)
             connection.connect(address)
-            connection.sendall(encode(message), _socket.MSG_NOSIGNAL if sys.platform == "linux" else 0)
+            connection.sendall(encode(message), socket.MSG_NOSIGNAL if sys.platform == "linux" else 0)
             reply = UNANSWERED
             reply = _receive(connection, progress)
         except TimeoutError:
@@ -85,7 +89,7 @@ def _exchange(home: str, message: Message, progress: "Progress | None") -> Messa
     return reply
 
 
-def _receive(connection: _socket.socket, progress: "Progress | None") -> Message:
+def _receive(connection: socket.socket, progress: "Progress | None") -> Message:
     received, searched = bytearray(), 0
     while True:
         while (end := received.find(END, searched)) < 0:

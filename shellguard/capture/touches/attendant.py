@@ -3,7 +3,6 @@
 That process imports the rest of shellguard only when a first path is reported.
 """
 
-import _socket
 import fcntl
 import os
 import select
@@ -14,6 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from shellguard.capture.touches.board import SUFFIX, Board
+from shellguard.system.quick import socket
 from shellguard.wire.frames import END, Message, decode, encode
 
 TYPE_CHECKING = False
@@ -26,15 +26,19 @@ OK: Message = {"ok": ["1"]}
 
 
 class Attendant(threading.Thread):
-    def __init__(self, address: str, listener: _socket.socket, env: Mapping[str, str]) -> None:
+    def __init__(self, address: str, listener: socket.socket, env: Mapping[str, str]) -> None:
+        # The quick kind of socket cannot accept.
+        from socket import socket as full_socket
+
         super().__init__(daemon=True)
-        self.address, self.board, self._listener, self._env = address, Board(address), listener, env
+        self.address, self.board, self._env = address, Board(address), env
+        self._listener = full_socket(fileno=listener.detach())
         self.last_report = float("-inf")
         self.must_hand_over = self._is_done = False
         self._reports: Reports | None = None
         self._poller = select.poll()
         # Connections whose message has not come yet.
-        self._waiting: dict[int, _socket.socket] = {}
+        self._waiting: dict[int, socket.socket] = {}
         self._roll_call = time.monotonic() + _ROLL_CALL_SECONDS
 
     def run(self) -> None:
@@ -57,10 +61,10 @@ class Attendant(threading.Thread):
         if connection := self._waiting.pop(descriptor, None):
             self._poller.unregister(descriptor)
         try:
-            connection = connection or _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, self._accept())
-            data = connection.recv(_LONGEST_MESSAGE, _socket.MSG_DONTWAIT)
+            connection = connection or self._listener.accept()[0]
+            data = connection.recv(_LONGEST_MESSAGE, socket.MSG_DONTWAIT)
             if data.endswith(END) and not (self.board.was_given_up_on and _has_left(connection)):
-                connection.send(encode(self._answer(decode(data), connection)), _socket.MSG_NOSIGNAL)
+                connection.send(encode(self._answer(decode(data), connection)), socket.MSG_NOSIGNAL)
         except BlockingIOError:
             if connection:
                 self._waiting[connection.fileno()] = connection
@@ -71,11 +75,7 @@ class Attendant(threading.Thread):
         if connection:
             connection.close()
 
-    def _accept(self) -> int:
-        # `socket.accept` would cost as much as the rest of a report.
-        return int(self._listener._accept()[0])  # type: ignore[attr-defined]
-
-    def _answer(self, message: Message, connection: _socket.socket) -> Message:
+    def _answer(self, message: Message, connection: socket.socket) -> Message:
         match message.get("op"):
             case ["touch"]:
                 self.last_report = time.monotonic()
@@ -133,7 +133,7 @@ class _Attendants:
         self.are_kept = False
         self._all: set[Attendant] = set()
 
-    def start(self, address: str, listener: _socket.socket, env: Mapping[str, str]) -> None:
+    def start(self, address: str, listener: socket.socket, env: Mapping[str, str]) -> None:
         if self.are_kept:
             (attendant := Attendant(address, listener, env)).start()
             self._all.add(attendant)
@@ -166,7 +166,7 @@ class _Attendants:
 ATTENDANTS = _Attendants()
 
 
-def start_process(address: str, listener: _socket.socket, env: Mapping[str, str]) -> None:
+def start_process(address: str, listener: socket.socket, env: Mapping[str, str]) -> None:
     from shellguard.system.detach import start_detached
 
     variables = (f"{name}={value}" for name, value in env.items())
@@ -185,10 +185,10 @@ def dismantle(address: str, board: Board) -> None:
             os.unlink(path)
 
 
-def _has_left(connection: _socket.socket) -> bool:
+def _has_left(connection: socket.socket) -> bool:
     """A program that gave up waiting has made its change, so what is there now is no earlier state."""
     try:
-        return not connection.recv(1, _socket.MSG_DONTWAIT)
+        return not connection.recv(1, socket.MSG_DONTWAIT)
     except BlockingIOError:
         return False
 
@@ -197,5 +197,5 @@ if __name__ == "__main__":
     os.umask(0o077)
     ATTENDANTS.are_kept = True
     given = {name: value for name, _, value in (word.partition("=") for word in sys.argv[3:])}
-    ATTENDANTS.start(sys.argv[1], _socket.socket(fileno=int(sys.argv[2])), given)
+    ATTENDANTS.start(sys.argv[1], socket.socket(fileno=int(sys.argv[2])), given)
     ATTENDANTS.wait()

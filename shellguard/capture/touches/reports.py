@@ -1,6 +1,5 @@
 """Answers the library's reports about one command. No failure here may stop the program that waits."""
 
-import _socket
 import errno
 import os
 import sys
@@ -26,6 +25,7 @@ from shellguard.store.records import Unsaved
 from shellguard.system.bugs import record_bug
 from shellguard.system.paths import is_within
 from shellguard.system.processes import carrying, is_alive, program_name
+from shellguard.system.quick import socket
 from shellguard.wire.frames import Message
 
 _MOST_REMARKS = 3
@@ -42,12 +42,12 @@ class Reports:
         self._may_lose: bool | None = None
         self._has_hit_a_bug = self.is_checkpoint_gone = False
 
-    def answer(self, message: Message, connection: _socket.socket) -> Message:
+    def answer(self, message: Message, connection: socket.socket) -> Message:
         reply: Message = {"ok": ["1"]}
         self._attempt(lambda tracker: reply.update(self._judge(tracker, message, connection)))
         return reply
 
-    def hold(self, message: Message, connection: _socket.socket) -> Message:
+    def hold(self, message: Message, connection: socket.socket) -> Message:
         reply: Message = {"ok": ["1"]}
 
         def hold(tracker: Tracker) -> None:
@@ -132,7 +132,7 @@ class Reports:
         if tracker.seen.has_overflowed:
             self._board.lose_sight()
 
-    def _judge(self, tracker: Tracker, message: Message, connection: _socket.socket) -> Message:
+    def _judge(self, tracker: Tracker, message: Message, connection: socket.socket) -> Message:
         pid = _peer(connection)
         given = [*message["path"], *message.get("to", ())]
         paths = our_names(pid, given, self._mounts)
@@ -148,7 +148,7 @@ class Reports:
         self._make_offers(tracker)
         return _shortcuts(tracker, paths[0]) if paths == given else {}
 
-    def _save(self, tracker: Tracker, touches: list[Touch], pid: int, connection: _socket.socket) -> int:
+    def _save(self, tracker: Tracker, touches: list[Touch], pid: int, connection: socket.socket) -> int:
         """The errno with which the call has to fail, or zero."""
         on_loss = tracker.settings.on_loss
         try:
@@ -177,15 +177,15 @@ class Reports:
                 relay(tracker.home, tracker.checkpoint(), None, worded(list(remarks)))
 
 
-def _peer(connection: _socket.socket) -> int:
-    return int.from_bytes(connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 4), sys.byteorder)
+def _peer(connection: socket.socket) -> int:
+    return int.from_bytes(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4), sys.byteorder)
 
 
 def _address(message: Message) -> tuple[str, int] | str:
     if "path" in message:
         return message["path"][0]
     ip = bytes.fromhex(message["ip"][0])
-    return _socket.inet_ntop(_socket.AF_INET if len(ip) == 4 else _socket.AF_INET6, ip), int(message["key"][0], 16)
+    return socket.inet_ntop(socket.AF_INET if len(ip) == 4 else socket.AF_INET6, ip), int(message["key"][0], 16)
 
 
 def _touches(message: Message, paths: list[str]) -> list[Touch]:

@@ -1,6 +1,5 @@
 """Where the processes of one command report to: a socket and a board in the store, named after its token."""
 
-import _socket
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from shellguard.capture.touches.attendant import ATTENDANTS, dismantle
 from shellguard.capture.touches.board import Board
 from shellguard.capture.touches.raw_calls import makes_raw_calls
 from shellguard.store import disk
+from shellguard.system.quick import socket
 from shellguard.wire.frames import END, Message, encode
 from shellguard.wire.transport import run_folder
 
@@ -51,8 +51,8 @@ class Station:
         disk.make_folder(stations_folder(home))
         station, listener = cls(home, token, create=True), None
         try:
-            listener = station._new_socket(_socket.socket.bind)
-            listener.listen(_socket.SOMAXCONN)
+            listener = station._new_socket(socket.socket.bind)
+            listener.listen(socket.SOMAXCONN)
             ATTENDANTS.start(station.address, listener, {name: env[name] for name in env if name.startswith(_KEPT)})
         except BaseException:
             if listener:
@@ -86,11 +86,11 @@ class Station:
         if self.board.is_stalled:
             return False
         try:
-            connection = self._new_socket(_socket.socket.connect)
+            connection = self._new_socket(socket.socket.connect)
         except OSError:
             return False
         try:
-            connection.sendall(encode(message), _socket.MSG_NOSIGNAL)
+            connection.sendall(encode(message), socket.MSG_NOSIGNAL)
             pulse = None
             while pulse != (pulse := self.board.pulse):
                 with suppress(TimeoutError):
@@ -101,11 +101,11 @@ class Station:
             connection.close()
         return False
 
-    def _new_socket(self, attach: Callable[[_socket.socket, str], None]) -> _socket.socket:
+    def _new_socket(self, attach: Callable[[socket.socket, str], None]) -> socket.socket:
         folder, name = os.path.split(self.address)
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            connection = _socket.socket(_socket.AF_UNIX)
+            connection = socket.socket(socket.AF_UNIX)
             try:
                 connection.settimeout(_SILENCE_SECONDS)
                 attach(connection, f"/proc/self/fd/{descriptor}/{name}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shellguard.store.content.objects import Objects, is_held
 from shellguard.store.content.packs import Pack
+from shellguard.system.paths import OTHER_HOSTS
 
 # Ends the name of a pack that collection has compressed.
 COMPRESSED = "-z"
@@ -88,7 +89,7 @@ def measure(home: str) -> Usage:
     for path, info in entries(home):
         if (name := os.path.basename(path)) == "held":
             parts["held"] = sum(_held_room(held) for _, held in entries(path))
-        else:
+        elif name != OTHER_HOSTS:
             parts["journal" if name.startswith("journal.db") else names.get(name, "other")] += _tree_room(path, info)
     return Usage(**parts)
 

@@ -60,7 +60,7 @@ def _migrate(home: str) -> None:
     deadline = time.monotonic() + _WAIT_SECONDS
     with (
         disk.locked(f"{home}/locks/migrate", deadline=deadline + _WAIT_SECONDS),
-        closing(sqlite3.connect(journal_path(home), _WAIT_SECONDS, isolation_level=None)) as db,
+        closing(sqlite3.connect(journal_path(home), timeout=_WAIT_SECONDS, isolation_level=None)) as db,
     ):
         if version_of(db) == FORMAT_VERSION == check_format(home):
             return

@@ -81,7 +81,7 @@ def recover_journal(home: str) -> bool:
         with locks.alone(home, patience=_WAIT_SECONDS), disk.locked(f"{home}/locks/create"):
             if not os.path.exists(journal_path(home)):
                 return False
-            with closing(sqlite3.connect(journal_path(home), 60, isolation_level=None)) as old:
+            with closing(sqlite3.connect(journal_path(home), timeout=60, isolation_level=None)) as old:
                 if not journal_faults(Journal(old), deep=True) and version_of(old) == FORMAT_VERSION:
                     return False
                 replacement, salvaged = _salvage(home, old)

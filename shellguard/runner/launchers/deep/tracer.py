@@ -1,6 +1,5 @@
 """The side of `run`: starts the command below a supervisor, and hears from the supervisor how it fares."""
 
-import _socket
 import fcntl
 import os
 import select
@@ -11,6 +10,7 @@ from shellguard.runner.launchers.deep import TRACED_VARIABLE, channel, seccomp, 
 from shellguard.runner.process import run_and_wait
 from shellguard.runner.voice import Voice
 from shellguard.system.paths import PACKAGE
+from shellguard.system.quick import socket
 from shellguard.system.variables import UNPROTECTED_VARIABLE
 
 TYPE_CHECKING = False
@@ -161,13 +161,13 @@ def _start_supervisor(to_run: int, become: "Callable[[], NoReturn]") -> "NoRetur
 
 def _wait_under_filter(descriptor: int) -> None:
     """Hand the listener, or the errno, to the supervisor. Return only if it is ready."""
-    link = _socket.socket(fileno=descriptor)
+    link = socket.socket(fileno=descriptor)
     try:
         listener = seccomp.install()
     except OSError as error:
         link.send(bytes([error.errno or 1]))
         os._exit(1)
-    link.sendmsg([b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))])
+    link.sendmsg([b"\0"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))])
     os.close(listener)
     if not link.recv(1):
         os._exit(1)
@@ -175,7 +175,7 @@ def _wait_under_filter(descriptor: int) -> None:
 
 def _socket_pair() -> tuple[int, int]:
     """Above the standard streams, which the caller may have closed."""
-    ends = _socket.socketpair()
+    ends = socket.socketpair()
     one, other = (fcntl.fcntl(end.fileno(), fcntl.F_DUPFD_CLOEXEC, 3) for end in ends)
     for end in ends:
         end.close()
