@@ -37,6 +37,10 @@ def _program(stand_in: StandIn, words: list[str], home: str) -> Orders:
     if is_hook(name, arguments):
         hook.serve(stand_in, arguments)
         return Orders()
+    if name in ("log", "undo"):
+        from shellguard.cli import hosted_history
+
+        return hosted_history.serve(stand_in, name, arguments)
     options = plain_run(arguments) if name == "run" else None
     return _start(Errand(stand_in, **options) if options else None, home)
 

@@ -2,7 +2,8 @@
 
 import typer
 
-from shellguard.cli.log import log_lines
+from shellguard.cli.log_text import log_lines
+from shellguard.cli.screen import Screen
 from shellguard.errors import NothingToDo
 from shellguard.operations import history
 from shellguard.operations.selection import Selection, by_id
@@ -22,7 +23,7 @@ def pick(context: Context, selection: Selection, cwd: str) -> Selection:
         ]
         if not offered:
             raise NothingToDo("there is nothing to undo here", "shellguard log --everywhere")
-        print("\n".join(log_lines(context, offered)))
+        print("\n".join(log_lines(context, Screen.own(), offered)))
         ids = _ask("Checkpoints to take back", {checkpoint.id for checkpoint in offered}, str(offered[0].id))
         chosen = [checkpoint for checkpoint in offered if checkpoint.id in ids]
     changes = (change for checkpoint in chosen for change in history.file_changes(context, checkpoint))

@@ -2,9 +2,30 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+
+
+class Screen(NamedTuple):
+    """Standard output, of this process or of one that the resident process works for."""
+
+    env: Mapping[str, str]
+    # None off a terminal.
+    columns: int | None
+
+    @classmethod
+    def own(cls) -> "Screen":
+        return cls(os.environ, os.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else None)
+
+    @property
+    def width(self) -> int:
+        return 160 if self.columns is None else self.columns or 80
+
+    def paint(self, text: str, colour: str) -> str:
+        return text if self.columns is None else _painted(text, colour, self.env)
 
 
 def is_interactive() -> bool:
@@ -12,8 +33,12 @@ def is_interactive() -> bool:
 
 
 def paint(text: str, colour: str) -> str:
-    is_wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if colour and text.strip() and is_wanted else text
+    return _painted(text, colour, os.environ) if sys.stdout.isatty() else text
+
+
+def _painted(text: str, colour: str, env: Mapping[str, str]) -> str:
+    is_wanted = colour and text.strip() and not env.get("NO_COLOR") and env.get("TERM") != "dumb"
+    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if is_wanted else text
 
 
 def page(lines: list[str]) -> None:

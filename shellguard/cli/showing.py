@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, Session, Turn, selection_of
+from shellguard.cli.common import Agent, Session, Turn
 from shellguard.cli.frame import opened
-from shellguard.cli.log import marks
 from shellguard.cli.screen import page, paint
 from shellguard.system.paths import current_folder
 from shellguard.system.text import count, printable
@@ -36,7 +35,7 @@ def show(
 ) -> None:
     """Show what a command, turn or session changed, as a patch."""
     from shellguard.operations import history, patch
-    from shellguard.operations.selection import absolute
+    from shellguard.operations.selection import absolute, selection_of
 
     selection, cwd = selection_of(what, agent, session, turn), current_folder()
     with opened() as context:
@@ -50,6 +49,7 @@ def show(
 
 def _heading(journal: "Journal", found: "Checkpoint") -> list[str]:
     from shellguard.analysis.policy import effect_line
+    from shellguard.cli.log_text import marks
     from shellguard.restore.standing import in_force
 
     left = sorted(in_force(journal, found)) if found.is_partly_undone else []
@@ -70,7 +70,7 @@ def diff(
 ) -> None:
     """Compare the files now with before a command, turn or session."""
     from shellguard.operations import history, patch
-    from shellguard.operations.selection import absolute
+    from shellguard.operations.selection import absolute, selection_of
 
     selection, cwd = selection_of(what, agent, session, turn), current_folder()
     with opened() as context:

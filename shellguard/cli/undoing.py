@@ -1,22 +1,21 @@
 """`undo`, `rollback`, `redo` and `snapshot`."""
 
-from collections.abc import Callable
+import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shellguard.cli.common import Agent, AsJson, Session, Turn, selection_of
+from shellguard.cli.common import Agent, AsJson, Session, Turn
 from shellguard.cli.frame import opened, print_json
-from shellguard.cli.screen import is_interactive, paint
-from shellguard.errors import NothingToDo, UsageError
+from shellguard.cli.screen import Screen, is_interactive, paint
+from shellguard.errors import UsageError
 from shellguard.system.paths import current_folder
-from shellguard.system.text import count, printable, quoted, relative
+from shellguard.system.text import printable, relative
 
 if TYPE_CHECKING:
+    from shellguard.cli.undo_text import Dialogue
     from shellguard.operations.report import Report
-    from shellguard.operations.selection import Selection
-    from shellguard.resources.context import Context
-    from shellguard.resources.files.verdicts import Options
 
 app = typer.Typer()
 
@@ -29,8 +28,6 @@ Effects = Annotated[
 ]
 NoMerge = Annotated[bool, typer.Option("--no-merge", help="Keep a file that was edited since, instead of merging.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
-_COLOURS = {"restored": "green", "merged": "green", "removed": "cyan", "unchanged": "dim", "note": "dim"}
-_ASKED_ONE_BY_ONE = 5
 
 
 @app.command()
@@ -64,7 +61,9 @@ def undo(
     Exit status 3 means that it did all that was safe, but something is not back. The report names each such thing,
     and ends with what to type if there is a way.
     """
+    from shellguard.cli.undo_text import by_id
     from shellguard.operations import undo as operations
+    from shellguard.operations.selection import selection_of
     from shellguard.resources.files.verdicts import Options
 
     selection, cwd = selection_of(what, agent, session, turn), current_folder()
@@ -76,10 +75,9 @@ def undo(
 
             selection = pick(context, selection, cwd)
         options = Options(everything, inferred, not no_merge, dry_run, effects=effects)
-        report = _carry_out(
-            context, lambda chosen: operations.undo(context, selection, cwd, chosen), options, as_json, selection
-        )
-    conclude(report, as_json, _by_id(report, selection))
+        restore = partial(operations.undo, context, selection, cwd)
+        report = restore(options) if as_json else _dialogue().carry_out(context, restore, options, selection)
+    conclude(report, as_json, by_id(report, selection, cwd))
 
 
 @app.command()
@@ -108,9 +106,8 @@ def rollback(
     options = Options(everything, inferred, not no_merge, dry_run, effects=effects)
     go_back = operations.rewind if checkpoint is None and (turn or session) else operations.rollback
     with opened() as context:
-        report = _carry_out(
-            context, lambda chosen: go_back(context, selection, cwd, chosen), options, as_json, selection
-        )
+        restore = partial(go_back, context, selection, cwd)
+        report = restore(options) if as_json else _dialogue().carry_out(context, restore, options, selection)
     conclude(report, as_json, None)
 
 
@@ -142,103 +139,15 @@ def snapshot(
     raise typer.Exit(3 if skipped else 0)
 
 
-def _carry_out(
-    context: "Context",
-    restore: "Callable[[Options], Report]",
-    options: "Options",
-    as_json: bool,
-    selection: "Selection",
-) -> "Report":
-    """On a terminal, look first, and ask where the user may be surprised."""
-    from shellguard.operations.undo import needs_preview
+def _dialogue() -> "Dialogue":
+    from shellguard.cli.undo_text import Dialogue
 
-    if options.dry_run or as_json or not is_interactive():
-        return restore(options)
-    options, preview = _offer_effects(restore, options, has_paths=bool(selection.paths))
-    if not selection.ids and needs_preview(
-        context, preview, is_chosen=selection.id is not None or selection.has_labels
-    ):
-        _print(preview, brief=True)
-        if not typer.confirm("Go ahead?"):
-            raise NothingToDo("nothing was changed")
-    unsure = [entry.path for entry in preview.paths if entry.remedy == "inferred" and not entry.service]
-    if not unsure:
-        return restore(options)
-    names = [printable(relative(path, current_folder())) for path in unsure]
-    print("These changed while the command ran, but you or another program may have done it:")
-    if len(unsure) > _ASKED_ONE_BY_ONE:
-        print("".join(f"  {name}\n" for name in names[:30]), end="  …\n" if names[30:] else "")
-        return restore(options._replace(inferred=typer.confirm(f"Take back all {len(unsure):,}?")))
-    approved = (path for path, name in zip(unsure, names, strict=True) if typer.confirm(f"  Take back {name}?"))
-    return restore(options._replace(approved=frozenset(approved)))
-
-
-def _offer_effects(
-    restore: "Callable[[Options], Report]", options: "Options", *, has_paths: bool
-) -> "tuple[Options, Report]":
-    """The options as the user wants them, and a preview with those."""
-    from shellguard.analysis.policy import describe_effect
-    from shellguard.operations.meant import OnlyEffects
-
-    try:
-        preview = restore(options._replace(dry_run=True))
-        saved = [] if has_paths else preview.saved_effects
-    except OnlyEffects as stop:
-        preview, saved = None, stop.effects
-    if saved and not options.effects:
-        print("This changed more than files, and what it changed was saved first:")
-        print("".join(f"  {text}\n" for text in dict.fromkeys(map(describe_effect, saved))), end="")
-        if typer.confirm("Take that back too?" if preview else "Take that back?"):
-            options, preview = options._replace(effects=True), None
-    return options, preview or restore(options._replace(dry_run=True))
-
-
-def _print(report: "Report", *, brief: bool = False) -> None:
-    from shellguard.operations.wording import headline, rows
-
-    print("\n".join(headline(report)))
-    lines = rows(report, current_folder(), brief=brief)
-    width = max((len(label) for label, _ in lines), default=0)
-    for label, text in lines:
-        print(f"  {paint(label.ljust(width), _COLOURS.get(label, 'yellow'))}  {text}")
+    return Dialogue(Screen.own(), current_folder(), sys.argv[1:], print, typer.confirm if is_interactive() else None)
 
 
 def conclude(report: "Report", as_json: bool, again: list[str] | None) -> None:
-    """`again` is the command that repeats this restore, if that is not the one that was typed."""
-    from shellguard.model.phrases.restoring import OPEN_FOR_WRITING
-
     if as_json:
         print_json(report.json())
-        raise typer.Exit(report.exit_status)
-    _print(report)
-    for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
-        if reasons := [entry.remark.phrase for entry in report.paths if entry.remark and entry.remedy == remedy]:
-            first = ", stop that program, then" if OPEN_FOR_WRITING in reasons else ""
-            print(f"{purpose} ({count(len(reasons), 'path')}){first}: {_repeat(again)} --{remedy}")
-    if report.saved_effects:
-        whole = ["undo", str(report.tried[0].checkpoint.id)] if len(report.tried) == 1 else None
-        print(f"To take back the rest, which was saved: {_repeat(whole)} --effects")
-    if report.id is not None and report.has_acted:
-        print(f"To take this back: shellguard {'redo' if report.kind == 'undo' else f'undo {report.id}'}")
+    else:
+        _dialogue().conclude(report, again)
     raise typer.Exit(report.exit_status)
-
-
-def _by_id(report: "Report", selection: "Selection") -> list[str] | None:
-    """The command that tries the same checkpoint again, where there is one. It spares what has just been merged."""
-    from shellguard.operations.meant import as_typed
-
-    if len(report.tried) != 1:
-        return None
-    paths = list(selection.paths)
-    if any(entry.service for entry in report.paths):
-        paths = ["--effects"]
-    elif any(entry.result == "merged" for entry in report.paths):
-        paths = [as_typed(entry.path, current_folder()) for entry in report.paths if entry.remedy]
-    return ["undo", str(report.tried[0].checkpoint.id), *paths]
-
-
-def _repeat(again: list[str] | None) -> str:
-    import sys
-
-    words = again or [word for word in sys.argv[1:] if word not in ("--dry-run", "--no-merge", "--inferred")]
-    return " ".join(map(quoted, ["shellguard", *words]))

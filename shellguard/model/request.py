@@ -170,6 +170,9 @@ class Enter(Value):
     parent: int
     # Standard error is one.
     terminal: bool = False
+    # The width of standard output, if it is a terminal, and its height, if standard input is one too.
+    columns: int | None = None
+    rows: int | None = None
 
 
 def shell_status(code: int) -> int:

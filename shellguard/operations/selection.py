@@ -37,6 +37,13 @@ class Selection(NamedTuple):
         return bool(self.agent or self.session or self.turn)
 
 
+def selection_of(words: Sequence[str] | None, agent: str | None, session: str | None, turn: str | None) -> Selection:
+    """Of `[ID] [PATH]...`, a first word of digits is the id."""
+    words = words or []
+    has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
+    return Selection(int(words[0]) if has_id else None, tuple(words[has_id:]), agent, session, turn)
+
+
 def visible(context: Context) -> Query:
     """What the log shows."""
     return Query(listed=True, outside=context.env.get("SHELLGUARD_CHECKPOINT"))
@@ -143,7 +150,7 @@ def named(context: Context, selection: Selection) -> list[Checkpoint]:
 
 def callers_own(context: Context, query: Query) -> Query:
     """An agent that asks for no more than `undo` must not take back what others did."""
-    caller = Labels() if context.by_person else find_labels(Labels(), context.env, os.getpid())
+    caller = Labels() if context.by_person else find_labels(Labels(), context.env, context.pid or os.getpid())
     return query._replace(session=caller.session) if caller.session else query._replace(agent=caller.agent)
 
 

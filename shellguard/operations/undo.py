@@ -255,7 +255,8 @@ def _rebuild_note(folder: str) -> str:
 def new_record(
     context: Context, kind: CheckpointKind, text: str, cwd: str, workspace: str, labels: Labels | None
 ) -> Checkpoint:
-    agent, session, turn = Labels() if context.by_person else find_labels(labels or Labels(), context.env, os.getpid())
+    asker = context.pid or os.getpid()
+    agent, session, turn = Labels() if context.by_person else find_labels(labels or Labels(), context.env, asker)
     return Checkpoint(0, kind, "running", text, cwd, workspace, time.time(), None, agent, session, turn, exit=0)
 
 

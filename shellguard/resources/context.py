@@ -20,6 +20,8 @@ class Context(NamedTuple):
     progress: Progress = silent
     # A person is asking, through a process that an agent may have started.
     by_person: bool = False
+    # The process that is asking, if it is not this one.
+    pid: int | None = None
 
     @property
     def excluded(self) -> Callable[[str], object] | None:

@@ -28,15 +28,22 @@ class StandIn(Invocation):
         self.seconds_spent, self.is_repeat = 0, False
         # What has yet to be sent to each stream.
         self.out = self.err = ""
-        self._peer = peer
+        self.request, self._peer = request, peer
         self._lock = threading.Lock()
         self._listener: Progress | None = None
 
     def read(self, limit: int = -1) -> bytes:
-        self._peer.progress("", read="1")
+        return to_bytes("\0".join(self._input(read="1")))
+
+    def take_on(self) -> None:
+        """Before work that must not be done twice. From now on, the client knows that it may have begun."""
+        self._input(claim="1")
+
+    def _input(self, **asking: str) -> list[str]:
+        self._peer.progress("", **asking)
         if "input" not in (message := self._peer.receive()):
             raise BrokenPipeError
-        return to_bytes("\0".join(message["input"]))
+        return message["input"]
 
     def print(self, text: str) -> None:
         self.out += text

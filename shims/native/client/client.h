@@ -39,6 +39,7 @@ bool send_input(int connection, const char *input, size_t length);
 
 /* The reply, or NULL if it is for Python to do the work. */
 const char *exchange(struct call call);
+bool is_command(struct call call, const char *name);
 /* Tells Python how long has been spent, and under which token work may have begun. */
 void note_handover(void);
 /* The values of a key, ended by NULL. The caller may write to one place before them and one after. */

@@ -52,6 +52,7 @@ static const char *after_message(const char *message) {
 static bool heed(const char *message) {
     size_t length;
     write_text(STDERR_FILENO, wire_value(message, "err"));
+    if (wire_value(message, "claim")) return may_have_begun = send_input(connection, "", 0);
     if (!wire_value(message, "read")) return true;
     const char *input = take_input(&length);
     may_have_begun = input;
@@ -71,6 +72,10 @@ static const char *await_reply(char *received, size_t room) {
     }
 }
 
+bool is_command(struct call call, const char *name) {
+    return !strcmp(call.entrance, "program") && call.words[3] && !strcmp(call.words[3], name);
+}
+
 static bool has_own_limit(struct call call) {
     for (char **word = call.words; *word; word++)
         if (!strncmp(*word, "--timeout", strlen("--timeout"))) return true;
@@ -83,7 +88,7 @@ static const char *converse(struct call call, bool is_hook) {
     if (!make_token() || !send_call(connection, call, token, &length)) return NULL;
     if (is_hook && has_own_limit(call) && poll(&(struct pollfd){connection, POLLIN, 0}, 1, HOOK_MILLISECONDS) <= 0)
         return NULL;
-    may_have_begun = !is_hook;
+    may_have_begun = !is_hook && !is_command(call, "undo");
     /* A reply repeats the words and the environment, and the words again in a hint. */
     size_t room = LEAST_ROOM + 8 * length;
     char *received = malloc(room);
@@ -95,7 +100,7 @@ static const char *converse(struct call call, bool is_hook) {
 
 const char *exchange(struct call call) {
     if ((connection = find_resident()) < 0) return NULL;
-    bool is_hook = !strcmp(call.entrance, "program") && !strcmp(call.words[3], "hook");
+    bool is_hook = is_command(call, "hook");
     is_for_shell = !strcmp(call.entrance, "line");
     struct sigaction given, ours = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_NODEFER};
     sigaction(SIGINT, NULL, &given);

@@ -36,7 +36,7 @@ static struct call read_arguments(int count, char **arguments) {
 /* The other commands would only be declined, and must not wait for a resident process that is wedged. */
 static bool is_worth_asking(struct call call) {
     if (strcmp(call.entrance, "program")) return true;
-    return call.words[3] && (!strcmp(call.words[3], "run") || !strcmp(call.words[3], "hook"));
+    return is_command(call, "run") || is_command(call, "hook") || is_command(call, "log") || is_command(call, "undo");
 }
 
 static _Noreturn void hand_over(char **words) {

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -112,6 +113,11 @@ bool send_call(int connection, struct call call, const char *token, size_t *leng
     add_number(message, "pid", getpid());
     add_number(message, "parent", getppid());
     add_number(message, "terminal", isatty(STDERR_FILENO));
+    struct winsize size;
+    if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size)) {
+        add_number(message, "columns", size.ws_col);
+        if (isatty(STDIN_FILENO)) add_number(message, "rows", size.ws_row);
+    }
     for (char **word = call.words; *word; word++) add(message, "words", *word);
     for (char **entry = environ; *entry; entry++)
         if (**entry != '=' && strchr(*entry, '=')) add(message, "env", *entry);
