@@ -143,7 +143,7 @@ def bulk(home: Path, _: argparse.Namespace) -> None:
         saving.append(around(f"rm -r tree{number}"))
         os.sync()
         undoing.append(milliseconds(partial(call, PROGRAM, "undo")))
-    for what, cost, multiple in (("`rm -r` of", saving.p50, 2), ("undoing `rm -r` of", undoing.p50, 3)):
+    for what, cost, multiple in (("`rm -r` of", saving.p50, 1), ("undoing `rm -r` of", undoing.p50, 1.5)):
         measured = f"{cost:,.0f} ms; `cp -a` {copying.p50:,.0f} ms"
         row(f"{what} 10,000 files", measured, cost, multiple * copying.p50, f"{multiple} times `cp -a`")
 
@@ -159,7 +159,7 @@ def bulk(home: Path, _: argparse.Namespace) -> None:
 
 
 def memory(home: Path, _: argparse.Namespace) -> None:
-    for files in (50_000, 200_000):
+    for files, most in ((50_000, 100), (200_000, 200)):
         call(PROGRAM, "daemon", "stop")
         pid = start_resident()
         os.chdir(make_tree(home / f"many{files}", files, size=200))
@@ -171,7 +171,7 @@ def memory(home: Path, _: argparse.Namespace) -> None:
         warm = interleaved(11, new_content, ours=guarded(OPAQUE))["ours"].p50
         peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
         measured = f"{peak:.0f} MB; first snapshot {first / 1000:.1f} s ({work}), then {warm:.0f} ms"
-        row(f"resident memory, {files:,} small files", measured, peak, 200, "200 MB")
+        row(f"resident memory, {files:,} small files", measured, peak, most, f"{most} MB")
         os.chdir(home)
         shutil.rmtree(f"many{files}")
 

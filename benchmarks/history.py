@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scratch import PROGRAM, call, interleaved, milliseconds, scratch_home
+from benchmarks.scratch import PROGRAM, call, interleaved, milliseconds, scratch_home, start_resident
 from benchmarks.targets import judge, row
 from shellguard.store import open_store
 from shellguard.store.journal.query import Query
@@ -67,8 +68,24 @@ def long_history() -> None:
     row("`log`, 10,000 checkpoints", f"{long:.0f} ms; with 10, {short:.0f} ms", long, 1.2 * short, "20% more")
 
 
+def small_things() -> None:
+    start_resident()
+    for number in range(30):
+        call(PROGRAM, "run", "-c", f"seq {number} > f")
+    times = interleaved(
+        41,
+        partial(call, PROGRAM, "run", "-c", "echo $RANDOM >> f"),
+        python=partial(call, sys.executable, "-c", "pass"),
+        log=partial(call, PROGRAM, "log"),
+        undo=partial(call, PROGRAM, "undo"),
+    )
+    for name, what in (("log", "`log`"), ("undo", "`undo` of one file")):
+        ours, p = times[name].p50, times["python"].p50
+        row(f"{what}, whole run", f"{ours:.0f} ms ({ours / p:.1f} P)", ours, 4 * p, "4 P")
+
+
 def main() -> None:
-    for part in (standard_library, large_file, long_history):
+    for part in (small_things, standard_library, large_file, long_history):
         with scratch_home():
             Path("work").mkdir()
             os.chdir("work")

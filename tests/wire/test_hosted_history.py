@@ -43,8 +43,8 @@ def test_an_agent_takes_back_only_its_own(no_python):
 def test_a_large_undo_and_another_time_zone_are_left_to_python(no_python):
     bash("mkdir many; touch many/{1..200}")
     call("shellguard", "run", "-c", "rm -r many")
-    assert call("shellguard", "undo")[0] == 127 and not Path("many").exists()
-    assert call("shellguard", "log", env={**os.environ, "TZ": "Asia/Tokyo"})[0] == 127
+    assert b"shellguard-python" in call("shellguard", "undo")[2] and not Path("many").exists()
+    assert b"shellguard-python" in call("shellguard", "log", env={**os.environ, "TZ": "Asia/Tokyo"})[2]
 
 
 def test_a_wedged_resident_process_neither_stops_an_undo_nor_repeats_it(launchers):

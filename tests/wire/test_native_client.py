@@ -94,7 +94,7 @@ def test_each_entrance_does_without_python(no_python, home):
     assert call("shellguard", "hook", "claude", input=payload("PostToolUse", "rm .secret")) == (0, b"", b"")
     assert call(ensure_shims(os.environ) + "/rm", "settings.conf") == (0, b"", b"")
     assert served() - first == 9 and len(log()) == 4
-    assert b"shellguard-python: No such file" in call("shellguard", "log")[2]
+    assert b"shellguard-python: No such file" in call("shellguard", "status")[2]
 
 
 def test_the_preload_library_follows_it_through_a_shim(project, home):
