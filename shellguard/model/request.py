@@ -141,6 +141,8 @@ class PutBack(Value):
 
     caller: Caller
     checkpoint: int
+    # The line of the check, if it is that which failed.
+    check: str = ""
 
 
 class ReadInbox(Value):

@@ -87,5 +87,8 @@ def _logged_failure(caller: Caller, title: str, path: str, error: EditFailed | O
     with suppress(ShellguardError), guard.open_context(caller.env, caller.cwd) as context:
         workspace = caller.workspace or workspace_of(caller.cwd, caller.env)
         record = new_record(context, "edit", title, caller.cwd, workspace, labels_of(caller))
-        context.store.journal.add(record._replace(state="rolled-back", exit=1, ended=record.started, undone=True))
+        # What follows the colon may quote the file, and `forget` could not purge that.
+        cause = error.message.partition(": ")[0] if isinstance(error, EditFailed) else error.strerror or ""
+        record = record._replace(state="rolled-back", exit=1, ended=record.started, undone=True, failure=cause)
+        context.store.journal.add(record)
     return failure

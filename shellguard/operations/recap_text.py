@@ -28,11 +28,11 @@ def recap_lines(recap: Recap, cwd: str, *, in_full: bool = False) -> list[Line]:
     for loss in shown:
         way_back = loss.way_back(cwd) or f"it cannot be taken back; see shellguard show {loss.checkpoint.id}"
         cause = shorten(printable(loss.checkpoint.command), 50)
-        lines.append(("loss", f"  {_LABELS.get(loss.kind, loss.kind):<9}  {_what(loss, cwd)}, by `{cause}`"))
+        lines.append(("loss", f"  {loss_label(loss):<9}  {what_was_lost(loss, cwd)}, by `{cause}`"))
         lines.append(("way back", f"{'':13}{way_back}"))
     if rest := recap.losses[len(shown) :]:
         lines.append(("loss", f"  and {len(rest):,} more; to list them, add --full"))
-    if changed := [*_changed(recap, cwd, in_full), *_effects(recap)]:
+    if changed := [f"  {label:<9}  {text}" for label, text in other_changes(recap, cwd, in_full=in_full)]:
         lines += [("", ""), ("heading", "Also changed:" if shown else "Changed:"), *(("", line) for line in changed)]
     return lines
 
@@ -55,7 +55,11 @@ def _heading(recap: Recap) -> Iterator[str]:
     yield from (f'  "{shorten(printable(prompt), _WIDTH)}"' for prompt in recap.prompts[-_SHOWN_PROMPTS:])
 
 
-def _what(loss: Loss, cwd: str) -> str:
+def loss_label(loss: Loss) -> str:
+    return _LABELS.get(loss.kind, loss.kind)
+
+
+def what_was_lost(loss: Loss, cwd: str) -> str:
     if loss.kind == "effect":
         return shorten(printable(loss.reason), 2 * _WIDTH)
     names = _names(loss.paths, cwd, _WIDTH // 2)
@@ -83,7 +87,8 @@ def _beside_losses(recap: Recap) -> list[NetChange]:
     return [c for c in rest if c.change != "deleted" or lost.isdisjoint(parents(c.path))]
 
 
-def _changed(recap: Recap, cwd: str, in_full: bool) -> Iterator[str]:
+def other_changes(recap: Recap, cwd: str, *, in_full: bool = False) -> Iterator[tuple[str, str]]:
+    """A label and a text for each line about what is no loss."""
     rest = _beside_losses(recap)
     present = {c.path for c in recap.changes if c.change != "deleted"}
     moves = {c.path: c.moved_to for c in recap.changes if c.moved_to in present}
@@ -93,23 +98,24 @@ def _changed(recap: Recap, cwd: str, in_full: bool) -> Iterator[str]:
     for kind, label in (("modified", "modified"), ("added", "added"), ("deleted", "removed")):
         paths = [c.path + "/" * (c.type == "folder") + _title(c.type) for c in rest if c.change == kind]
         yield from _rows(label, paths, cwd, in_full)
+    yield from _effects(recap)
 
 
-def _rows(label: str, paths: list[str], cwd: str, in_full: bool) -> Iterator[str]:
+def _rows(label: str, paths: list[str], cwd: str, in_full: bool) -> Iterator[tuple[str, str]]:
     for group in [[path] for path in paths] if in_full else [paths] * bool(paths):
-        yield f"  {label:<9}  {_names(group, cwd, _WIDTH)}"
+        yield label, _names(group, cwd, _WIDTH)
 
 
 def _title(kind: str) -> str:
     return f" ({RESOURCES[kind].title})" if kind in RESOURCES else ""
 
 
-def _effects(recap: Recap) -> Iterator[str]:
+def _effects(recap: Recap) -> Iterator[tuple[str, str]]:
     effects = [effect for effect in recap.effects if not effect.destructive]
     for effect in effects[:_SHOWN_EFFECTS]:
-        yield f"  {'effect':<9}  {shorten(printable(describe_effect(effect)), _WIDTH)}"
+        yield "effect", shorten(printable(describe_effect(effect)), _WIDTH)
     if rest := effects[_SHOWN_EFFECTS:]:
-        yield f"  {'effect':<9}  and {len(rest):,} more"
+        yield "effect", f"and {len(rest):,} more"
 
 
 def turn_notice(recap: Recap, cwd: str) -> str:
@@ -117,7 +123,7 @@ def turn_notice(recap: Recap, cwd: str) -> str:
     if not recap.losses:
         return ""
     verbs = {"unsaved": "changed, with no copy,", "effect": "may have lost data:"}
-    deeds = [f"{verbs.get(loss.kind, loss.kind)} {_what(loss, cwd)}" for loss in recap.losses[:2]]
+    deeds = [f"{verbs.get(loss.kind, loss.kind)} {what_was_lost(loss, cwd)}" for loss in recap.losses[:2]]
     deeds += [f"and {len(recap.losses) - 2:,} more"] * bool(recap.losses[2:])
     session, turn = (quoted(label or "") for label in (recap.commands[0].session, recap.commands[0].turn))
     way_back = len(recap.losses) == 1 and recap.losses[0].way_back(cwd)

@@ -31,6 +31,8 @@ class Selection(NamedTuple):
     turn: str | None = None
     # Several checkpoints, as from a picker.
     ids: tuple[int, ...] = ()
+    # The paths were picked from the checkpoints' own, so a symlink does not stand for the file behind it.
+    is_exact: bool = False
 
     @property
     def has_labels(self) -> bool:

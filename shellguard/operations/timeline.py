@@ -11,8 +11,9 @@ from shellguard.operations.selection import visible
 from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
 from shellguard.resources.table import entry_of
+from shellguard.store.activity import read_activity
 from shellguard.store.journal import browsing
-from shellguard.store.journal.query import ENDED, WORK, Query
+from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import is_folder, relinked, same
 from shellguard.system.processes import is_alive
@@ -30,7 +31,7 @@ class FileLine(NamedTuple):
 
 
 class Pulse(NamedTuple):
-    # Differs whenever the log does.
+    # Differs whenever the log does, or the size of the store.
     digest: tuple[object, ...]
     # A command has died, and nobody has closed its checkpoint yet.
     has_orphans: bool
@@ -46,14 +47,19 @@ def agents(context: Context, workspace: str | None) -> list[str]:
     return sorted(agent for (agent,) in context.store.journal.newest_of_each(["agent"], query))
 
 
-def commands_of(context: Context, labels: Labels, workspace: str | None) -> list[Checkpoint]:
-    """The finished commands of a turn, a session or an agent, newest first. Names match exactly, never by prefix."""
-    query = visible(context)._replace(kinds=WORK, states=ENDED, agent=labels.agent or "", turn=labels.turn or None)
+def work_of(context: Context, labels: Labels, workspace: str | None) -> list[Checkpoint]:
+    """The commands of a turn, a session or an agent, newest first. Names match exactly, never by prefix."""
+    query = visible(context)._replace(kinds=WORK, agent=labels.agent or "", turn=labels.turn or None)
     if labels.session or labels.turn:
         query = query._replace(session=labels.session or "")
     # As on the command line, a session is one piece of work wherever it went.
-    found = context.store.journal.find(query._replace(place=None if labels.session else workspace))
-    return [checkpoint for checkpoint in found if not (checkpoint.state == "rolled-back" and checkpoint.undone)]
+    return context.store.journal.find(query._replace(place=None if labels.session else workspace))
+
+
+def commands_of(context: Context, labels: Labels, workspace: str | None) -> list[Checkpoint]:
+    """Those of them that have finished, and were not wholly put back at once."""
+    ended = (checkpoint for checkpoint in work_of(context, labels, workspace) if checkpoint.state != "running")
+    return [c for c in ended if c.state != "rolled-back" or not c.undone or c.is_partly_undone]
 
 
 def entries(context: Context, chosen: Sequence[Checkpoint], after: str = "", text: str = "") -> Iterator[FileLine]:
@@ -79,9 +85,15 @@ def unit_changes(context: Context, chosen: Sequence[Checkpoint], folder: str, li
     return [entry.change for entry in found if entry]
 
 
+def last_upkeep(context: Context) -> float:
+    """Pruning and purging take content away from checkpoints that look the same afterwards."""
+    activity = read_activity(context.store.home)
+    return activity.upkept if activity.size else 0
+
+
 def pulse(context: Context) -> Pulse:
     journal = context.store.journal
-    digest = browsing.digest(journal)
+    digest = (*browsing.digest(journal), last_upkeep(context), read_activity(context.store.home).grown)
     watched = (c for c in journal.open_checkpoints() if c.processes)
     return Pulse(digest, any(not any(is_alive(process, c.started) for process in c.processes) for c in watched))
 

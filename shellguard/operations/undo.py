@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from shellguard.analysis.secrets import mask
 from shellguard.capture.before import save_before
 from shellguard.errors import NothingToDo, StoreError, UsageError
 from shellguard.model.labels import Labels, find_labels
@@ -36,7 +37,7 @@ _PATIENCE_SECONDS = 8
 
 def undo(context: Context, selection: Selection, cwd: str, options: Options = _DEFAULTS) -> Report:
     with _one_at_a_time(context, _PATIENCE_SECONDS):
-        paths = select.absolute(selection.paths, cwd)
+        paths = selection.paths if selection.is_exact else select.absolute(selection.paths, cwd)
         if checkpoints := select.named(context, selection):
             if all(checkpoint.kind == "snapshot" for checkpoint in checkpoints):
                 hint = f"shellguard rollback {checkpoints[0].id}"
@@ -168,13 +169,14 @@ def needs_preview(context: Context, report: Report, *, is_chosen: bool) -> bool:
     return len(sessions - {None} if is_chosen else sessions) > 1
 
 
-def roll_back_failure(context: Context, checkpoint_id: int, cwd: str) -> Report:
+def roll_back_failure(context: Context, checkpoint_id: int, cwd: str, check: str = "") -> Report:
     """Put back everything that a command changed, because it or its check failed."""
     with _one_at_a_time(context, float("inf")):
         checkpoint = select.finished(context, checkpoint_id)
         report = _take_back(context, Scope([checkpoint], is_named=True), cwd, Options(inferred=True))
         journal = context.store.journal
-        journal.update(checkpoint, state="rolled-back")
+        failure = check and f"its check `{mask(check, context.env)}` exited with status {checkpoint.exit}"
+        journal.update(checkpoint, state="rolled-back", failure=failure)
         # It is part of the command's own work, whichever process carries it out.
         if report.id and (record := journal.get(report.id)):
             journal.update(record, agent=checkpoint.agent, session=checkpoint.session, turn=checkpoint.turn)
@@ -264,7 +266,7 @@ def _reach(context: Context, checkpoint: Checkpoint) -> str:
     roots = [taken.root for taken in context.store.journal.snapshots(checkpoint.id)]
     if not roots:
         return (
-            f"checkpoint {checkpoint.id} has no snapshot, so your edits were reset only in files that commands changed"
+            f"checkpoint {checkpoint.id} has no snapshot, so your edits are reset only in files that commands changed"
         )
     left_out = ", but for what it left out" if any(entry.gap != "rebuildable" for entry in checkpoint.unsaved) else ""
-    return f"your edits were reset in all of {' and '.join(roots)}, which checkpoint {checkpoint.id} saved{left_out}"
+    return f"your edits are reset in all of {' and '.join(roots)}, which checkpoint {checkpoint.id} saved{left_out}"

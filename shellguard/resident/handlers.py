@@ -54,7 +54,7 @@ def _put_back(request: PutBack, progress: Progress) -> Finished:
 
     cwd = request.caller.cwd
     with guard.open_context(request.caller.env, cwd, progress) as context:
-        report = roll_back_failure(context, request.checkpoint, cwd)
+        report = roll_back_failure(context, request.checkpoint, cwd, request.check)
     return Finished(report.id, worded(NOT_PUT_BACK(shortfall=line) for line in shortfalls(report, cwd)))
 
 

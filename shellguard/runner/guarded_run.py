@@ -80,10 +80,10 @@ class GuardedRun:
 
         return self._carry_out(work, launcher, verify)
 
-    def put_back(self) -> None:
+    def put_back(self, failed_check: str = "") -> None:
         """Roll back the finished checkpoint."""
         if self.checkpoint is not None:
-            request = PutBack(self.client.caller, self.checkpoint)
+            request = PutBack(self.client.caller, self.checkpoint, failed_check)
             self.shortfalls = self.client.ask(request, Finished, self.audience.progress, once=True).remarks
 
     def _begin(self, work: Command | Paths) -> None:
@@ -114,9 +114,9 @@ class GuardedRun:
     def _carry_out(self, work: "Callable[[], int]", launcher: "Launcher", verify: Line | None) -> int:
         """The check is part of the checkpoint, so that whatever it leaves behind is put back too."""
         try:
-            code = work()
+            code, check = work(), ""
             if verify is not None and code == 0:
-                code = launcher.run(verify, self.parts[-1])
+                code, check = launcher.run(verify, self.parts[-1]), verify.text
         except BaseException:
             self.abandon(launcher.ended())
             raise
@@ -127,7 +127,7 @@ class GuardedRun:
         else:
             # Notes tell how to take back what is about to be taken back.
             self.audience.tell(tuple(remark for remark in finished.remarks if remark.level != "note"))
-            self.put_back()
+            self.put_back(check)
         return code
 
     def _record(self, ended: Ended) -> Finished:

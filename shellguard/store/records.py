@@ -117,6 +117,8 @@ class Checkpoint(NamedTuple):
     services_back: tuple[Ref, ...] = ()
     # How often its processes were seen to connect to each database server on this machine.
     connections: tuple[tuple[str, int], ...] = ()
+    # Why it was rolled back, where its exit status does not tell.
+    failure: str = ""
 
     @property
     def losses(self) -> list[Unsaved]:

@@ -16,23 +16,41 @@ from shellguard.operations import open_history
 from shellguard.resources.context import Context
 from shellguard.system.bugs import record_bug
 from shellguard.system.text import printable
-from shellguard.web import cards, live, patch_rows, restoring, storage
+from shellguard.web import (
+    cards,
+    deleted,
+    effect_rows,
+    file_lists,
+    file_versions,
+    live,
+    patch_rows,
+    restoring,
+    storage,
+    summaries,
+)
 from shellguard.web.question import Json, Question
 
 _MAX_BODY_BYTES = 16 << 20
 _STATIC = os.path.join(os.path.dirname(__file__), "static")
 _ANSWERS: dict[str, Callable[[Context, str, Question], Json | bytes]] = {
     "timeline": cards.page,
-    "files": cards.files,
+    "summary": summaries.of_turn,
+    "files": file_lists.more_files,
     "diff": patch_rows.diff,
     "patch": patch_rows.whole_patch,
+    "effects": effect_rows.of_services,
+    "deleted": deleted.page,
+    "deleted-files": deleted.more_files,
+    "versions": file_versions.listing,
+    "version": file_versions.lines,
+    "content": file_versions.content,
     "preview": restoring.preview,
     "restore": restoring.restore,
     "usage": storage.usage,
     "storage": storage.details,
 }
 # These first deal with what dead processes left open, as the command line does. The rest only look.
-_SETTLING = ("timeline", "preview", "restore")
+_SETTLING = ("timeline", "deleted", "preview", "restore")
 
 
 def create_app(env: Mapping[str, str], cwd: str, token: str, is_stopping: Callable[[], bool]) -> Starlette:

@@ -13,6 +13,8 @@ from shellguard.operations.timeline import Pulse, pulse
 DEBOUNCE_SECONDS = 0.5
 # The resident process closes a dead command more exactly than a late look can, so it gets the first chance.
 _ORPHAN_SECONDS = 3
+# A suspended server keeps its connections open, so only the silence tells. An event with a name is no change.
+_BEAT = "event: beat\ndata:\n\n"
 
 
 async def events(env: Mapping[str, str], cwd: str, is_stopping: Callable[[], bool]) -> AsyncIterator[str]:
@@ -26,6 +28,7 @@ async def events(env: Mapping[str, str], cwd: str, is_stopping: Callable[[], boo
         if digest != seen or time.monotonic() - quiet_since > _ORPHAN_SECONDS:
             seen, quiet_since = digest, time.monotonic()
             yield "data: changed\n\n"
+        yield _BEAT
         await asyncio.sleep(DEBOUNCE_SECONDS)
 
 

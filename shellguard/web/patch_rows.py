@@ -13,6 +13,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, split
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
+from shellguard.system.paths import is_within
 from shellguard.system.text import count, printable, size
 from shellguard.web.colours import MAX_CHARACTERS, Piece, coloured
 from shellguard.web.question import Json, Question
@@ -32,17 +33,23 @@ class PatchRow(NamedTuple):
 
 
 def diff(context: Context, _: str, question: Question) -> Json:
-    """The rows from `offset` on. What looks secret is not sent without `reveal`."""
     chosen, path = question.checkpoints(context), question.path("path") or ""
     if path.endswith("/"):
         return {"remarks": _unit_remarks(context, chosen, path), "rows": []}
-    change, found = _file_patch(context, question)
+    return page_of(context, question, *_file_patch(context, question))
+
+
+def page_of(
+    context: Context, question: Question, change: Change, found: FilePatch | None, *, as_content: bool = False
+) -> Json:
+    """The rows from `offset` on. What looks secret is not sent without `reveal`."""
     rows, offset = list(_rows(found.lines if found else ())), question.get("offset", int) or 0
     if not found or not rows:
         return {"remarks": [_without_lines(change, found)], "rows": []}
-    if not question.flag("reveal") and _is_secret(found):
+    if _is_withheld(found, question):
         return {"hidden": True}
-    shown = rows[offset : offset + PAGE_ROWS]
+    rows = [row._replace(mark=" ") for row in rows if row.new] if as_content else rows
+    shown = _with_partners(rows, offset) if question.flag("paired") else rows[offset : offset + PAGE_ROWS]
     old, new = (_colour_side(context, change, shown, is_old=is_old) for is_old in (True, False))
     # Line ends are worth a mark only where they differ.
     is_crlf = all(row.text.endswith("\r") for row in rows if row.old or row.new)
@@ -56,6 +63,19 @@ def diff(context: Context, _: str, question: Question) -> Json:
     }
 
 
+def _with_partners(rows: Sequence[PatchRow], offset: int) -> list[PatchRow]:
+    """A page that cuts a long change across, so that each removed line comes with the line that replaces it."""
+    places, side, start, depth = [], "", 0, 0
+    for index, row in enumerate(rows):
+        mark = side if row.mark == "\\" else row.mark
+        if mark != side:
+            start, depth = start if (side, mark) == ("-", "+") else index, 0
+        places.append((start, depth))
+        side, depth = mark, depth + 1
+    page = set(sorted(places)[offset : offset + PAGE_ROWS])
+    return [row for row, place in zip(rows, places, strict=True) if place in page]
+
+
 def _unit_remarks(context: Context, chosen: list[Checkpoint], folder: str) -> list[str]:
     changes = timeline.unit_changes(context, chosen, folder, _UNIT_PATHS)
     patches = patch.patches(changes, chosen[0].workspace, patch.stored(context))
@@ -67,20 +87,25 @@ def _unit_remarks(context: Context, chosen: list[Checkpoint], folder: str) -> li
 def whole_patch(context: Context, _: str, question: Question) -> bytes:
     """Exactly what `shellguard show` prints for the file."""
     found = _file_patch(context, question)[1]
-    if found and not question.flag("reveal") and _is_secret(found):
-        raise NothingToDo("this file may hold secrets", "show it first")
+    refuse_if_withheld(found, question)
     return patch.patch_text([found] if found else [])
 
 
+def refuse_if_withheld(found: FilePatch | None, question: Question) -> None:
+    if found and _is_withheld(found, question):
+        raise NothingToDo("this file may hold secrets", "show it first")
+
+
 def _file_patch(context: Context, question: Question) -> tuple[Change, FilePatch | None]:
-    chosen = question.checkpoints(context)
-    if not (entry := timeline.entry_at(context, chosen, question.path("path") or "")):
+    chosen, path = question.checkpoints(context), question.path("path") or ""
+    if not (entry := timeline.entry_at(context, chosen, path)):
         raise NothingToDo("this path is no longer in the history", "reload the page")
-    return entry.change, patch.file_patch(entry.change, chosen[0].workspace, patch.stored(context))
+    workspace = max((c.workspace for c in chosen if is_within(path, c.workspace)), default=chosen[0].workspace)
+    return entry.change, patch.file_patch(entry.change, workspace, patch.stored(context))
 
 
-def _is_secret(found: FilePatch) -> bool:
-    return looks_secret(found.name, b"".join(found.lines).decode(errors="replace"))
+def _is_withheld(found: FilePatch, question: Question) -> bool:
+    return not question.flag("reveal") and looks_secret(found.name, "\n".join(row.text for row in _rows(found.lines)))
 
 
 def _rows(lines: Sequence[bytes]) -> Iterator[PatchRow]:

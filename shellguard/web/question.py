@@ -8,7 +8,9 @@ from shellguard.errors import NothingToDo, UsageError
 from shellguard.model.labels import Labels
 from shellguard.operations import selection, timeline
 from shellguard.resources.context import Context
+from shellguard.resources.files.scope import workspace_of
 from shellguard.store.records import Checkpoint
+from shellguard.system.paths import user_home
 
 MAX_ID = 2**63 - 1
 Json = dict[str, Any]
@@ -46,12 +48,25 @@ class Question:
     def paths(self, name: str) -> list[str]:
         return [_path(name, key) for key in self.each(name, str)]
 
+    def workspace(self, context: Context, cwd: str) -> str | None:
+        """The one that the page shows. None is all of them."""
+        return None if self.flag("everywhere") else self.path("workspace") or workspace_of(cwd, context.env)
+
+    def labels(self) -> Labels:
+        return Labels(*(self.get(name, str) or None for name in Labels._fields))
+
+    def path_text(self, context: Context, cwd: str) -> str:
+        """The search's `text`, as changed paths hold it."""
+        text = self.get("text", str) or ""
+        first, slash, rest = text.partition("/")
+        starts = {".": "", "..": os.path.dirname(cwd), "~": os.path.realpath(user_home(context.env))}
+        return os.path.normpath(f"{starts[first].rstrip('/')}/{rest}") if slash and first in starts else text
+
     def checkpoints(self, context: Context) -> list[Checkpoint]:
         """Those named by `ids`, or else by `agent`, `session` and `turn`. Newest first, and never none."""
         if ids := self.each("ids", int):
             return [selection.by_id(context, number) for number in sorted(set(ids), reverse=True)]
-        labels = Labels(*(self.get(name, str) or None for name in Labels._fields))
-        if not any(labels):
+        if not any(labels := self.labels()):
             raise _malformed("ids")
         if found := timeline.commands_of(context, labels, self.path("workspace")):
             return found

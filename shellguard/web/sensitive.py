@@ -2,7 +2,7 @@
 
 import re
 
-from shellguard.analysis.secrets import TOKEN_SHAPES
+from shellguard.analysis.secrets import MASK, NAME_HINTS, TOKEN_SHAPES, mask
 
 _NAMES = re.compile(
     r"""(?xi)
@@ -14,9 +14,16 @@ _NAMES = re.compile(
 )
 _HARMLESS = re.compile(r"(?i)\.(example|sample|template|pub|md|py|[cm]?[jt]sx?|go|rs|rb|java|c|h|cpp|css|html)$")
 _PRIVATE_KEY, _URL_PASSWORD = r"PRIVATE KEY( BLOCK)?-----", r"://[^\s/:@]{0,64}:[^\s/@$]{1,128}@"
-_CONTENTS = re.compile(rf"{_PRIVATE_KEY}|{_URL_PASSWORD}|\b({'|'.join(TOKEN_SHAPES.values())})")
+_XML_PASSWORD = r"<[Pp]assword>[^<$\s]+</"
+_CONTENTS = re.compile(rf"{_PRIVATE_KEY}|{_URL_PASSWORD}|{_XML_PASSWORD}|\b({'|'.join(TOKEN_SHAPES.values())})")
+_HINTS = re.compile("|".join(NAME_HINTS), re.IGNORECASE)
 
 
 def looks_secret(name: str, text: str) -> bool:
     """`text` is what would be shown of the file."""
-    return bool(_NAMES.search("/" + name) and not _HARMLESS.search(name)) or bool(_CONTENTS.search(text))
+    is_harmless = bool(_HARMLESS.search(name))
+    if (_NAMES.search("/" + name) and not is_harmless) or _CONTENTS.search(text):
+        return True
+    masked = (hidden for line in text.splitlines() if _HINTS.search(line) and (hidden := mask(line)) != line)
+    # In code and prose, a value without quotes is the name of something else.
+    return any(not is_harmless or f'"{MASK}"' in line or f"'{MASK}'" in line for line in masked)

@@ -4,7 +4,7 @@ from shellguard.operations.status import status
 from shellguard.resources.context import Context
 from shellguard.store.content.inventory import measure
 from shellguard.system.text import count, size
-from shellguard.web.cards import place_name
+from shellguard.web.naming import place_name
 from shellguard.web.question import Json, Question
 
 

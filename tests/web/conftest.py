@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.core.conftest import guard  # noqa: F401
 from tests.web.support import CHROMIUM, Server, chromium
 
 

@@ -16,6 +16,8 @@ from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
 from tests.support import PROGRAM
 
+CLAUDE = {"agent": "claude", "session": "morning", "turn": "1"}
+CODEX = {"agent": "codex", "session": "evening", "turn": "1"}
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _OFFLINE = [
     "--disable-background-networking",
@@ -75,6 +77,26 @@ def chromium(home):
             browser.close()
 
 
+def card(page, number):
+    return page.get_by_role("article", name=f"Checkpoint {number}", exact=True)
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def open_file(scope, name):
+    scope.locator("button.opener", has_text=name).click()
+
+
+def carry_out(page, verb="Restore", outcome="Done."):
+    """Confirms the preview that is open, and closes the result."""
+    dialog = page.get_by_role("dialog").last
+    press(dialog.locator("footer"), verb)
+    dialog.locator(".banner", has_text=outcome).wait_for()
+    press(dialog.locator("footer"), "Close")
+
+
 def add_checkpoints(workspace, number, files=1):
     """Writes history straight into the store, for more of it than real commands could make in good time."""
     with open_context(os.environ, str(workspace)) as context, context.store.in_use():
@@ -87,5 +109,5 @@ def add_checkpoints(workspace, number, files=1):
             for n in range(number):
                 labels = ("claude", "codex")[n // 50 % 2], f"session-{n // 50}", str(n // 5)
                 record = Checkpoint(0, "command", "done", f"make step-{n}", folder, folder, now, now, *labels, exit=0)
-                changes = (Change(f"{folder}/src/{file // 100}/part_{file}.py", old, new) for file in range(files))
+                changes = [Change(f"{folder}/src/{file // 100}/part_{file}.py", old, new) for file in range(files)]
                 journal.set_changes(journal.add(record._replace(claims=files)).id, changes)

@@ -142,6 +142,12 @@ def test_what_has_no_lines_or_odd_ones_is_explained(server, project):
         ("app.py", "+ghp_" + "a" * 36, True),
         ("app.py", "-ghp_" + "a" * 36, True),
         ("app.py", "url = 'postgres://shop:sample@db/shop'", True),
+        ("env.bak", "DEBUG=1\nexport DB_PASS=sample1", True),
+        ("config/database.yml", "production:\n  password: sample1", True),
+        ("settings.xml", "<password>sample1</password>", True),
+        ("settings.py", "SECRET_KEY = 'sample1'", True),
+        ("config/database.yml", "  password: ${DB_PASSWORD}\n  primary_key: id", False),
+        ("app.py", "connect(password=password)\n    token: str", False),
         ("app.py", "token = read_token('https://example.com:8080/a@b')", False),
     ],
 )

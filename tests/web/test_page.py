@@ -8,25 +8,13 @@ from pathlib import Path
 import pytest
 
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
-from tests.web.support import Server, add_checkpoints
+from tests.web.support import Server, add_checkpoints, card, open_file, press
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 CLAUDE = ("--agent", "claude", "--session", "morning", "--turn", "1")
 CODEX = ("--agent", "codex", "--session", "evening", "--turn", "1")
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def card(page, number):
-    return page.get_by_role("article", name=f"Checkpoint {number}", exact=True)
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def open_file(scope, name):
-    scope.locator("button.opener", has_text=name).click()
 
 
 def test_commands_appear_live_and_can_be_filtered(page, server):

@@ -57,6 +57,14 @@ def has_changes_below(journal: Journal, checkpoint_id: int, folder: str) -> bool
     return bool(journal._db.execute(query, [checkpoint_id, path + b"/", path + b"0"]).fetchone())
 
 
+def moves(journal: Journal) -> Iterator[tuple[int, str, str]]:
+    """Oldest first: the checkpoint, the path that was moved, and where it went."""
+    query = f"""SELECT checkpoint, {CHANGE_COLUMNS} FROM changes WHERE instr(before, '"moved"') ORDER BY checkpoint"""
+    for number, *row in journal._db.execute(query):
+        if (change := read_change(row)).before and change.before.moved:
+            yield number, change.path, change.before.moved
+
+
 def digest(journal: Journal) -> tuple[object, ...]:
     """Differs whenever the log does."""
     weighed = ("listed", "undone", "pinned", "claims", "length(state)", "length(unsaved)", "length(more)")

@@ -51,6 +51,8 @@ class Query(NamedTuple):
     deleted: bool = False
     # Part of its command, its turn's prompt or a path that it changed. The case of ASCII letters does not matter.
     text: str = ""
+    # What to look for in paths, where the text spells one in another way.
+    path_text: str = ""
     # It ended after the checkpoint with this id had begun.
     ended_since_id: int | None = None
     ended_since: float | None = None
@@ -107,7 +109,7 @@ def _on_changes(query: Query) -> Iterator[Sql]:
     if query.text:
         test, values = _contains("prompt", query.text)
         prompted = f"(session, turn) IN (SELECT session, turn FROM prompts WHERE {test})", values
-        yield _any(_contains("command", query.text), prompted, _changed(path_contains(query.text)))
+        yield _any(_contains("command", query.text), prompted, _changed(path_contains(query.path_text or query.text)))
 
 
 def _in_place(place: str, siblings: Sequence[str]) -> Sql:
@@ -124,8 +126,10 @@ def within(column: str, folder: str) -> Sql:
 
 
 def path_contains(text: str) -> Sql:
-    """The workspace's own name, which nearly all paths hold, does not count."""
-    return _contains("substr(path, CASE instr(path, workspace) WHEN 1 THEN length(workspace) + 1 ELSE 1 END)", text)
+    """The workspace's own name, which nearly all paths hold, counts only where the text is how the path begins."""
+    inner = _contains("substr(path, CASE instr(path, workspace) WHEN 1 THEN length(workspace) + 1 ELSE 1 END)", text)
+    anywhere, values = _contains("path", text)
+    return (f"({inner[0]} OR {anywhere} = 1)", [*values, *values]) if text.startswith("/") else inner
 
 
 def _contains(column: str, text: str) -> Sql:

@@ -1,5 +1,7 @@
 // Talks to the server. Addresses are relative, so each carries the token that leads the page's own.
 
+const LONGEST_SILENCE = 5000;
+
 export class Failure extends Error {
   constructor(message, hints = [], status = 0) {
     super(message);
@@ -27,14 +29,26 @@ export const askForFile = async (name, question) => (await post(name, question))
 /** `onState` gets "live", "offline", or "expired" once another launch has the port. */
 export function listen(onChange, onState) {
   let source;
+  let silence;
+  // A suspended server keeps its connections open, but stops its beat.
+  function expectBeat() {
+    clearTimeout(silence);
+    silence = setTimeout(() => onState("offline"), LONGEST_SILENCE);
+  }
   function connect() {
     source?.close();
+    clearTimeout(silence);
     // Browsers allow six connections to a server, so tabs in the background give theirs up.
     if (document.hidden) return;
     source = new EventSource("events");
-    source.onopen = () => onState("live");
+    expectBeat();
+    source.addEventListener("beat", () => {
+      onState("live");
+      expectBeat();
+    });
     source.onmessage = onChange;
     source.onerror = async () => {
+      clearTimeout(silence);
       onState("offline");
       if (source.readyState !== EventSource.CLOSED) return;
       const failure = await ask("usage").catch((error) => error);

@@ -1,6 +1,7 @@
 // One checkpoint.
 
-import { banner, count, el, fill, icon } from "./dom.js";
+import { arrange, banner, count, el, fill, icon, sentence, time } from "./dom.js";
+import { Effects } from "./effects.js";
 import { FileList } from "./files.js";
 import { confirmRestore } from "./restore.js";
 
@@ -13,31 +14,49 @@ const COVERAGE = {
   partial: ["partly saved", "Something that it could change was not saved.", "warning"],
   none: ["nothing saved", "It ran without protection.", "danger"],
 };
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export class Card {
-  element = el("article.card", { tabIndex: -1 });
+  #what = el("div.what");
+  #button = el("button");
+  #notes = el("div");
+
+  constructor(id) {
+    [this.list, this.effects] = [new FileList({ ids: [id] }), new Effects(id)];
+    this.element = el(
+      "article.card",
+      { id: `checkpoint-${id}`, ariaLabel: `Checkpoint ${id}`, tabIndex: -1 },
+      el("header", this.#what, this.#button),
+      this.#notes,
+      this.effects.element,
+      this.list.element,
+    );
+  }
 
   /** `home` is the place that goes without saying. */
   show(data, home) {
     const hadFocus = this.element.contains(document.activeElement);
     this.data = data;
-    this.list = new FileList({ ids: [data.id] }, data.list, { earlier: this.list, isFrozen: data.state === "running" });
-    this.element.id = `checkpoint-${data.id}`;
-    this.element.ariaLabel = `Checkpoint ${data.id}`;
+    this.list.show(data.list);
+    this.effects.show(data);
     this.element.classList.toggle("undone", data.undone && !data.partlyUndone);
-    const summary = this.list.summary(data.claims);
-    fill(
-      this.element,
-      el("header", el("div.what", title(data), el("div.facts", facts(data, home), summary)), action(data)),
+    fill(this.#what, title(data), el("div.facts", facts(data, home), this.list.summary(data.claims)));
+    this.#showAction(action(data));
+    arrange(
+      this.#notes,
       stateBanner(data),
       data.remainingCount > 0 && remaining(data),
-      data.effects.length > 0 && banner("danger", el("strong", "Cannot be undone: "), data.effects.join("; ")),
       data.unsavedCount > 0 && unsaved(data),
-      this.list.element,
     );
-    if (hadFocus) this.element.focus({ preventScroll: true });
+    if (hadFocus && (!this.element.contains(document.activeElement) || document.activeElement.hidden))
+      this.element.focus({ preventScroll: true });
+  }
+
+  #showAction(offer) {
+    this.#button.hidden = !offer;
+    if (!offer) return;
+    const { symbol = "undo", text, heading, scope, isQuiet } = offer;
+    fill(this.#button, icon(symbol), text).className = isQuiet ? "quiet" : "";
+    this.#button.onclick = () => confirmRestore(heading, { ids: [this.data.id], ...scope });
   }
 }
 
@@ -67,62 +86,56 @@ function title({ kind, command, undid, undidCount }) {
 }
 
 function facts(data, home) {
-  const moment = new Date(data.started * 1000);
-  const isToday = moment.toDateString() === new Date().toDateString();
   const [coverage, meaning, tone = ""] = COVERAGE[data.coverage] ?? [data.coverage, ""];
   const isCommand = data.kind === "command" || data.kind === "edit";
+  // Beside an effect that was not saved, "fully" would promise too much.
+  const reach = data.lastingEffects.length && data.coverage === "complete" ? "files saved" : coverage;
   return [
     el("span.id", `#${data.id}`),
-    el(
-      "time",
-      { dateTime: moment.toISOString(), title: moment.toLocaleString() },
-      (isToday ? clock : calendar).format(moment),
-    ),
+    time(data.started),
     data.agent && el("span.agent", data.agent),
     data.place !== home && el("span", "in ", el("code", data.place)),
     data.state === "running" && el("span.pill.accent", "running"),
     isCommand && data.exit !== null && el(`span.pill.${data.exit ? "danger" : ""}`, `exit ${data.exit}`),
-    (isCommand || tone) && el(`span.pill.${tone}`, { title: meaning }, coverage),
+    (isCommand || tone) && el(`span.pill.${tone}`, { title: meaning }, reach),
     standing(data),
     data.pinned && el("span.pill", "pinned"),
   ];
 }
 
-function standing({ kind, state, undone, partlyUndone }) {
-  const word = kind === "undo" ? "redone" : "undone";
-  if (partlyUndone) return el("span.pill.warning", `partly ${word}`);
-  return undone && state !== "rolled-back" && el("span.pill.done", word);
+/** The return of saved versions is of the same kind, but took no checkpoint back. */
+const isUndo = ({ kind, undidCount }) => kind === "undo" && undidCount > 0;
+
+function standing(data) {
+  const word = isUndo(data) ? "redone" : "undone";
+  if (data.partlyUndone) return el("span.pill.warning", `partly ${word}`);
+  return data.undone && data.state !== "rolled-back" && el("span.pill.done", word);
 }
 
-function remaining({ remaining: names, remainingCount }) {
+function remaining({ state, remaining: names, remainingCount }) {
   const rest = remainingCount > names.length ? ` and ${count(remainingCount - names.length, "more path")}` : "";
-  return banner("warning", el("strong", "Still in force: "), names.join(", "), rest);
+  const heading = state === "rolled-back" ? "Not put back: " : "Still in force: ";
+  return banner("warning", el("strong", heading), names.join(", "), rest);
 }
 
-function action({ id, kind, state, list, ...data }) {
+function action(data) {
+  const { id, kind, state, list } = data;
   const undone = data.undone && !data.remainingCount;
-  const button = (symbol, text, heading, scope) =>
-    el(
-      undone ? "button.quiet" : "button",
-      { onclick: () => confirmRestore(heading, { ids: [id], ...scope }) },
-      icon(symbol),
-      text,
-    );
   if (state === "running" || (undone && (state === "rolled-back" || !list.files.length))) return null;
-  if (kind === "snapshot") return button("undo", "Roll back", `Roll back to snapshot #${id}`, { rollback: true });
-  if (kind === "undo") return !undone && button("redo", "Redo", `Redo what #${id} took back`);
-  return button("undo", undone ? "Undo again" : "Undo", `Undo #${id}`);
+  if (kind === "snapshot")
+    return { text: "Roll back", heading: `Roll back to snapshot #${id}`, scope: { rollback: true } };
+  if (isUndo(data)) return !undone && { symbol: "redo", text: "Redo", heading: `Redo what #${id} took back` };
+  return { text: undone ? "Undo again" : "Undo", heading: `Undo #${id}`, isQuiet: undone };
 }
 
-function stateBanner({ kind, state, exit, list, undone }) {
-  const say = (heading, text) => banner("warning", el("strong", heading), " ", text);
+function stateBanner({ kind, state, exit, failure, claims, remainingCount }) {
+  const say = (heading, ...text) => banner("warning", el("strong", heading), " ", text.filter(Boolean).join(" "));
+  const reason = failure ? `${sentence(failure)}.` : exit > 0 && `It exited with status ${exit}.`;
   if (state === "interrupted") return say("Interrupted.", "It never reported back, so its work may be half done.");
-  if (state === "rolled-back" && !list.files.length) return say("This edit failed.", "The file was left as it was.");
-  if (state === "rolled-back") {
-    const outcome = undone ? "so its changes were undone" : "but changes of it are in force";
-    return say(undone ? "Rolled back." : "Failed.", `It or its check failed, ${outcome}.`);
-  }
-  return kind === "edit" && exit > 0 && say("This edit failed.", `Its exit status was ${exit}.`);
+  if (state !== "rolled-back") return kind === "edit" && exit > 0 && say("This edit failed.", reason);
+  if (remainingCount) return say(exit ? "Failed." : "Rejected.", reason);
+  if (kind === "edit" && !claims) return say("This edit failed.", reason, "The file was left as it was.");
+  return say("Rolled back.", reason, "Its files were put back.");
 }
 
 function unsaved({ unsaved: reasons, unsavedCount }) {

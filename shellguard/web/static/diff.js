@@ -1,11 +1,14 @@
-// One file's diff, unified or split. A row from the server is [mark, old number, new number, pieces].
+// One file's diff, unified or split. A saved version and a command's effects are shown in the same form.
 
 import { ask, askForFile } from "./api.js";
-import { count, el, errorBanner, fill, icon } from "./dom.js";
+import { arrange, count, el, errorBanner, fill, icon, iconButton } from "./dom.js";
+import { body } from "./lines.js";
 import { preference } from "./preferences.js";
 
-const TONES = { "+": "addition", "-": "deletion", " ": "context" };
 const COPIED_FOR = 1500;
+const OF_A_CHANGE = { rows: "diff", whole: "patch", noun: "patch", suffix: ".patch", title: "Diff" };
+const OF_A_VERSION = { rows: "version", whole: "content", noun: "file", suffix: "", title: "Content" };
+const OF_EFFECTS = { rows: "effects", title: "Rows" };
 const narrow = matchMedia("(max-width: 640px)");
 
 export function redrawDiffs() {
@@ -16,60 +19,64 @@ narrow.onchange = redrawDiffs;
 export class Diff {
   #pages = [];
   #table = el("table");
+  #pane = el("div.pane", { tabIndex: 0, role: "region" }, this.#table);
   #footer = el("div.cut");
+  #asked = 0;
+  element = el("div.diff", el("p.remark", "Loading…"));
+  /** Its buttons, which go in the heading above it. */
+  tools = el("span.tools");
   onCounts = () => {};
 
-  /** `tools` is where its buttons go. */
-  constructor(question, name, tools) {
-    Object.assign(this, { question, name, tools, element: el("div.diff", el("p.remark", "Loading…")) });
+  constructor(question, name) {
+    Object.assign(this, { question, name });
+    this.form = question.effects ? OF_EFFECTS : question.saved ? OF_A_VERSION : OF_A_CHANGE;
+    this.#pane.ariaLabel = `${this.form.title} of ${name}`;
     this.element.addEventListener("redraw", () => this.#draw());
-    this.#load();
-  }
-
-  get #shown() {
-    return this.#pages.reduce((sum, rows) => sum + rows.length, 0);
+    this.reload();
   }
 
   get #isSplit() {
     return preference("layout") === "split" && this.hasTwoSides && !narrow.matches;
   }
 
-  async #load() {
-    try {
-      const answer = await ask("diff", { ...this.question, offset: this.#shown });
-      if (answer.hidden) return this.#showHidden();
-      this.#pages.push(answer.rows);
-      if (this.#pages.length === 1) this.#frame(answer);
-      else this.#table.append(body(answer.rows, this.#isSplit));
-      this.#showCut(answer.total ?? 0);
-    } catch (error) {
-      fill(
-        this.#pages.length ? this.#footer : this.element,
-        errorBanner(error, () => this.#load()),
-      );
-    }
+  /** What is on the screen stays until as much has come to replace it, so the scroll position does too. */
+  reload() {
+    this.#load([], this.#pages.length);
   }
 
-  #frame({ remarks, rows, counts, hasTwoSides }) {
+  async #load(kept, wanted) {
+    const [turn, pages] = [++this.#asked, [...kept]];
+    let answer;
+    do {
+      const question = { ...this.question, paired: true, offset: pages.flat().length };
+      answer = await ask(this.form.rows, question).catch((error) => error);
+      if (turn !== this.#asked) return;
+      if (answer.rows) pages.push(answer.rows);
+    } while (pages.length < wanted && pages.flat().length < answer.total);
+    this.#pages = answer.rows ? pages : kept;
+    if (!answer.rows) return this.#showObstacle(answer, () => this.#load(kept, wanted));
+    if (kept.length) this.#table.append(body(answer.rows, this.#isSplit));
+    else this.#frame(answer, pages[0].length > 0);
+    this.#showCut(answer.total ?? 0);
+  }
+
+  #frame({ remarks, counts, hasTwoSides }, hasRows) {
     this.hasTwoSides = hasTwoSides;
-    const pane = el("div.pane", { tabIndex: 0, role: "region", ariaLabel: `Diff of ${this.name}` }, this.#table);
     const hadFocus = this.element.contains(document.activeElement);
-    fill(
+    arrange(
       this.element,
       remarks.map((remark) => el("p.remark", remark)),
-      rows.length > 0 && [pane, this.#footer],
+      hasRows && [this.#pane, this.#footer],
     );
-    if (!rows.length) return;
+    if (!hasRows) return fill(this.tools);
     this.#draw();
-    this.onCounts(counts);
-    const tool = (symbol, title, onclick) =>
-      el("button.quiet.square", { title, ariaLabel: title, onclick }, icon(symbol));
-    const tools = [
-      tool("copy", "Copy the patch", (event) => this.#copy(event)),
-      tool("download", "Download the patch", () => this.#download()),
-    ];
-    if (this.element.parentNode) fill(this.tools, tools);
-    if (hadFocus) pane.focus();
+    if (counts) this.onCounts(counts);
+    if (this.form.whole && !this.tools.firstChild)
+      this.tools.append(
+        iconButton("copy", `Copy the ${this.form.noun}`, (event) => this.#copy(event)),
+        iconButton("download", `Download the ${this.form.noun}`, () => this.#download()),
+      );
+    if (hadFocus) this.#pane.focus({ preventScroll: true });
   }
 
   #draw() {
@@ -88,35 +95,40 @@ export class Diff {
     );
   }
 
-  #showHidden() {
+  /** `answer` is an error, or says that the content is hidden. */
+  #showObstacle(answer, retry) {
     const reveal = () => {
       this.question.reveal = true;
-      this.#load();
+      retry();
     };
+    if (!this.#pages.length) fill(this.tools);
     fill(
-      this.element,
-      el("div.secret", icon("lock"), "This file may hold secrets.", el("button", { onclick: reveal }, "Show it")),
+      this.#pages.length ? this.#footer : this.element,
+      answer.hidden
+        ? el("div.secret", icon("lock"), "This may hold secrets.", el("button", { onclick: reveal }, "Show it"))
+        : errorBanner(answer, retry),
     );
   }
 
   #showCut(total) {
+    const shown = this.#pages.flat().length;
     const more = ({ currentTarget: button }) => {
       button.disabled = true;
-      this.#load();
+      this.#load(this.#pages, 0);
     };
     fill(
       this.#footer,
-      total > this.#shown && [
-        el("span", `Cut at ${this.#shown.toLocaleString("en")} of ${count(total, "line")}.`),
+      total > shown && [
+        el("span", `Cut at ${shown.toLocaleString("en")} of ${count(total, "line")}.`),
         el("button.link", { onclick: more }, "Show more lines"),
-        el("button.link", { onclick: () => this.#download() }, "Download the whole patch"),
+        el("button.link", { onclick: () => this.#download() }, `Download the whole ${this.form.noun}`),
       ],
     );
   }
 
-  async #withPatch(use) {
+  async #withWhole(use) {
     try {
-      await use(await askForFile("patch", this.question));
+      await use(await askForFile(this.form.whole, this.question));
     } catch (error) {
       this.element.querySelector(":scope > .banner")?.remove();
       this.element.prepend(errorBanner(error));
@@ -124,102 +136,44 @@ export class Diff {
   }
 
   #copy({ currentTarget: button }) {
-    this.#withPatch(async (patch) => {
-      await navigator.clipboard.writeText(await patch.text());
+    this.#withWhole(async (whole) => {
+      await navigator.clipboard.writeText(await whole.text());
       fill(button, icon("check"));
       setTimeout(() => fill(button, icon("copy")), COPIED_FOR);
     });
   }
 
   #download() {
-    this.#withPatch((patch) => {
-      const link = el("a", { href: URL.createObjectURL(patch), download: `${this.name.split("/").at(-1)}.patch` });
+    this.#withWhole((whole) => {
+      const link = el("a", {
+        href: URL.createObjectURL(whole),
+        download: this.name.split("/").at(-1) + this.form.suffix,
+      });
       link.click();
       URL.revokeObjectURL(link.href);
     });
   }
 }
 
-const textOf = (row) => row[3].map(([, text]) => text).join("");
+/** A button that opens and closes a diff at the end of its list item. The diff's own buttons go in `tools`. */
+export class Opener {
+  diff = null;
+  button = el("button.opener", { ariaExpanded: "false", onclick: () => this.toggle() });
+  tools = el("span.tools");
 
-function body(rows, isSplit) {
-  const element = el("tbody");
-  const line = (...cells) => element.append(el("tr", cells));
-  for (let index = 0; index < rows.length;) {
-    const row = rows[index];
-    if (row[0] === "@") {
-      line(
-        el("td.hunk.number", { colSpan: isSplit ? 1 : 2 }),
-        el("td.hunk", { colSpan: isSplit ? 3 : 1 }, textOf(row)),
-      );
-      index++;
-      continue;
-    }
-    const take = (mark) => {
-      const run = [];
-      for (; rows[index]?.[0] === mark || rows[index]?.[0] === "\\"; index++) run.push(rows[index]);
-      return run;
-    };
-    if (row[0] === " " || row[0] === "\\") {
-      for (const same of take(" ")) {
-        if (isSplit) line(number(same, 1), code(same), number(same, 2), code(same));
-        else line(number(same, 1), number(same, 2), code(same));
-      }
-      continue;
-    }
-    const [old, now] = [take("-"), take("+")];
-    if (isSplit) {
-      for (let at = 0; at < Math.max(old.length, now.length); at++) {
-        line(number(old[at], 1), code(old[at], now[at]), number(now[at], 2), code(now[at], old[at]));
-      }
-    } else {
-      for (const [side, other] of [
-        [old, now],
-        [now, old],
-      ]) {
-        side.forEach((one, at) => line(number(one, 1), number(one, 2), code(one, other[at])));
-      }
-    }
+  constructor(makeDiff) {
+    this.makeDiff = makeDiff;
   }
-  return element;
-}
 
-const toneOf = (row) => (row ? (TONES[row[0]] ?? "aside") : "blank");
-
-/** Numbers and signs are drawn by the style sheet, so that selecting lines copies only the code. */
-function number(row, column) {
-  const cell = el(`td.number.${toneOf(row)}`);
-  if (row?.[column]) cell.dataset.number = row[column];
-  return cell;
-}
-
-function code(row, partner) {
-  const cell = el(`td.code.${toneOf(row)}`);
-  if (!row) return cell;
-  const [start, end] =
-    partner && row[0] in TONES && partner[0] in TONES ? differing(textOf(row), textOf(partner)) : [0, 0];
-  const mark = el("mark");
-  let offset = 0;
-  for (const [style, text] of row[3]) {
-    const [from, to] = [start, end].map((edge) => Math.max(edge - offset, 0));
-    const piece = (part) => (style ? el(`span.${style}`, part) : part);
-    const [before, inside, after] = [text.slice(0, from), text.slice(from, to), text.slice(to)];
-    if (before) cell.append(piece(before));
-    if (inside) cell.appendChild(mark).append(piece(inside));
-    if (after) cell.append(piece(after));
-    offset += text.length;
+  label(...content) {
+    fill(this.button, icon("chevron"), content);
   }
-  return cell;
-}
 
-/** The span of `text`, in whole words, that differs from `other`. It is empty where the lines share little. */
-function differing(text, other) {
-  const [ours, theirs] = [text, other].map((line) => line.match(/[\p{L}\p{N}_]+|[^]/gu) ?? []);
-  const most = Math.min(ours.length, theirs.length);
-  let [head, tail] = [0, 0];
-  while (head < most && ours[head] === theirs[head]) head++;
-  while (head + tail < most && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
-  const [prefix, suffix] = [ours.slice(0, head).join(""), ours.slice(ours.length - tail).join("")];
-  const isAlike = (prefix + suffix).trim().length >= Math.min(text.trim().length, other.trim().length) / 3;
-  return isAlike ? [prefix.length, text.length - suffix.length] : [0, 0];
+  toggle() {
+    this.diff?.element.remove();
+    this.diff = this.diff ? null : this.makeDiff();
+    this.button.ariaExpanded = String(Boolean(this.diff));
+    fill(this.tools, this.diff?.tools);
+    if (this.diff) this.button.closest("li").append(this.diff.element);
+  }
 }

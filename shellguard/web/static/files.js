@@ -1,152 +1,108 @@
-// The files of a checkpoint or a turn, a page at a time. Each opens to its diff, and can be ticked to restore it.
+// A list of files, a page at a time. It is updated in place, so what is open, ticked or focused stays so.
 
 import { ask } from "./api.js";
-import { Diff } from "./diff.js";
-import { count, el, errorBanner, fill, icon } from "./dom.js";
+import { arrange, count, el, errorBanner, fill, icon } from "./dom.js";
+import { FileRow, lineCounts } from "./file.js";
 import { confirmRestore } from "./restore.js";
 
 const OPENED_AT_ONCE = 10;
-const BLOCKS = 5;
-const TYPES = { symlink: "symlink", fifo: "FIFO", socket: "socket", device: "device" };
 
 export class FileList {
-  #rows = el("ul");
+  /** By their files' keys, which sort as the server's paths do. */
+  #rows = new Map();
+  #list = el("ul", { onchange: () => this.#showFooter() });
   #footer = el("footer");
-  #files = [];
-  ticked = new Set();
-  /** The open diffs, by their files' keys. */
-  diffs = new Map();
+  #moreButton = el("button.link", { onclick: () => this.#showMore() }, "Show more files");
+  #restoreButton = el("button.primary", { onclick: () => this.#restore() });
+  #hasMore = false;
+  #text = "";
+  #asked = 0;
+  element = el("div.files", this.#list, this.#footer);
 
-  /** `earlier` is the list that this one replaces. What was open or ticked there stays so. */
-  constructor(scope, page, { open = false, earlier = null, isFrozen = false } = {}) {
-    Object.assign(this, {
-      scope,
-      isFrozen,
-      element: el("div.files", { hidden: !page.files.length }, this.#rows, this.#footer),
-    });
-    this.was = { ticked: earlier?.ticked ?? new Set(), diffs: earlier?.diffs ?? new Map() };
-    this.#add(page, open && !earlier && page.files.length <= OPENED_AT_ONCE);
+  /** `route` gives the further pages. */
+  constructor(scope, route = "files") {
+    Object.assign(this, { scope, route });
+  }
+
+  get #files() {
+    return [...this.#rows.values()].map((row) => row.file);
+  }
+
+  get #ticked() {
+    return [...this.#rows].filter(([, row]) => row.box.checked).map(([key]) => key);
+  }
+
+  /** `page` is the first. Those that had been asked for beyond it are fetched again. */
+  show(page) {
+    const beyond = page.more ? this.#files.filter(({ key }) => key > page.files.at(-1).key) : [];
+    this.#text = page.text;
+    this.#asked++;
+    this.#draw([...page.files, ...beyond], beyond.length ? this.#hasMore : page.more);
+    if (beyond.length) this.#extend(page.files, beyond.at(-1).key);
+  }
+
+  openIfFew() {
+    if (this.#rows.size <= OPENED_AT_ONCE) for (const row of this.#rows.values()) row.opener.toggle();
   }
 
   /** `paths` is how many changed in all, which is known without reading a long list to its end. */
   summary(paths) {
     const files = this.#files.filter(({ unit }) => !unit);
-    if (this.page.text) return el("span", "matching files only");
-    if (this.page.more)
+    if (this.#text) return el("span", "matching files only");
+    if (this.#hasMore)
       return el("span", paths > files.length ? count(paths, "path") : `over ${count(files.length, "file")}`);
-    if (!this.#files.length) return null;
+    if (!this.#rows.size) return null;
     const total = (side) => files.reduce((sum, { counts }) => sum + (counts?.[side] ?? 0), 0);
     const isCounted = files.every(({ counts }) => counts);
     return el(
       "span.summary",
-      files.length ? count(files.length, "file") : this.#files[0]?.unit,
+      files.length ? count(files.length, "file") : this.#files[0].unit,
       isCounted && lineCounts([total(0), total(1)]),
     );
   }
 
-  #add(page, open) {
-    this.page = page;
-    this.#files.push(...page.files);
-    this.#rows.append(...page.files.map((file) => this.#row(file, open)));
+  #draw(files, hasMore) {
+    this.#rows = new Map(files.map(({ key }) => [key, this.#rows.get(key) ?? new FileRow(this.scope)]));
+    for (const file of files) this.#rows.get(file.key).show(file);
+    arrange(
+      this.#list,
+      [...this.#rows.values()].map((row) => row.element),
+    );
+    this.element.hidden = !files.length;
+    this.#hasMore = hasMore;
     this.#showFooter();
   }
 
-  async #more({ currentTarget: button }) {
-    button.disabled = true;
+  /** Adds pages to `first` until they reach a key. */
+  async #extend(first, reach) {
+    const [turn, files] = [++this.#asked, [...first]];
     try {
-      const shown = this.#files.length;
-      this.#add(await ask("files", { ...this.scope, after: this.#files.at(-1).key, text: this.page.text }));
-      this.#rows.children[shown]?.querySelector("button").focus();
+      let page;
+      do {
+        page = await ask(this.route, { text: this.#text, ...this.scope, after: files.at(-1).key });
+        files.push(...page.files);
+      } while (page.more && files.at(-1).key < reach);
+      if (turn === this.#asked) this.#draw(files, page.more);
     } catch (error) {
       fill(
         this.#footer,
-        errorBanner(error, () => this.#showFooter()),
+        errorBanner(error, () => this.#extend(first, reach)),
       );
     }
   }
 
+  async #showMore() {
+    const shown = this.#rows.size;
+    await this.#extend(this.#files, "");
+    this.#list.children[shown]?.querySelector("button").focus();
+  }
+
   #showFooter() {
-    const text = `Restore ${count(this.ticked.size, "file")}`;
-    const restore = () => confirmRestore(text, { ...this.scope, paths: [...this.ticked] }, () => this.#untick());
-    fill(
-      this.#footer,
-      this.page.more && el("button.link", { onclick: (event) => this.#more(event) }, "Show more files"),
-      this.ticked.size > 0 && el("button.primary", { onclick: restore }, icon("undo"), text),
-    );
+    fill(this.#restoreButton, icon("undo"), `Restore ${count(this.#ticked.length, "file")}`);
+    arrange(this.#footer, this.#hasMore && this.#moreButton, this.#ticked.length > 0 && this.#restoreButton);
   }
 
-  #untick() {
-    this.ticked.clear();
-    for (const box of this.#rows.querySelectorAll("input")) box.checked = false;
-    this.#showFooter();
+  #restore() {
+    confirmRestore(this.#restoreButton.textContent, { ...this.scope, paths: this.#ticked });
   }
-
-  #row(file, open) {
-    const box = el("input", { type: "checkbox", ariaLabel: `Select ${file.name}`, disabled: this.isFrozen });
-    box.checked = this.was.ticked.has(file.key);
-    if (box.checked) this.ticked.add(file.key);
-    box.onchange = () => {
-      this.ticked[box.checked ? "add" : "delete"](file.key);
-      this.#showFooter();
-    };
-    const stat = el("span.stat", lineCounts(file.counts), blocks(file.counts));
-    const tools = el("span.tools");
-    const toggle = el("button.opener", { ariaExpanded: "false" }, icon("chevron"), describe(file));
-    const row = el("li.file", el("div.heading", box, toggle, tools, stat));
-    toggle.onclick = () => {
-      const shown = this.diffs.get(file.key);
-      toggle.ariaExpanded = String(!shown);
-      if (shown) {
-        this.diffs.delete(file.key);
-        shown.element.remove();
-        fill(tools);
-        return;
-      }
-      const reveal = this.was.diffs.get(file.key)?.question.reveal ?? false;
-      const diff = new Diff({ ...this.scope, path: file.key, reveal }, file.name, tools);
-      diff.onCounts = (counts) => fill(stat, lineCounts(counts), blocks(counts));
-      this.diffs.set(file.key, diff);
-      row.append(diff.element);
-    };
-    if (open || this.was.diffs.has(file.key)) toggle.onclick();
-    this.was.diffs.delete(file.key);
-    return row;
-  }
-}
-
-function describe({ name, type, unit, change, unsure, unsaved, outsideEdits }) {
-  const cut = name.lastIndexOf("/") + 1;
-  const pill = (tone, text, title) => el(`span.pill.${tone}`, { title }, text);
-  return [
-    el(`span.change.${change}`, { title: change, role: "img", ariaLabel: change }, change[0].toUpperCase()),
-    el(
-      "span.naming",
-      el("code.name", el("span.folder", name.slice(0, cut)), name.slice(cut), type === "folder" && "/"),
-      (unit || TYPES[type]) && pill("", unit || TYPES[type], ""),
-      unsure && pill("warning", "author unsure", "You or another program may have made this change."),
-      unsaved && pill("danger", "never saved", "Its old content cannot be brought back."),
-      outsideEdits && pill("warning", "with others' edits", "It was also changed between this turn's commands."),
-    ),
-  ];
-}
-
-function lineCounts(counts) {
-  const [added, removed] = counts ?? [0, 0];
-  return [
-    added > 0 && el("span.plus", `+${added.toLocaleString("en")}`),
-    removed > 0 && el("span.minus", `−${removed.toLocaleString("en")}`),
-  ];
-}
-
-function blocks(counts) {
-  const [added, removed] = counts ?? [0, 0];
-  const filled = Math.min(added + removed, BLOCKS);
-  const share = Math.round((filled * added) / (added + removed || 1));
-  const green = Math.min(Math.max(share, Math.sign(added)), filled - Math.sign(removed));
-  const tone = (index) => (index < green ? "plus" : index < filled ? "minus" : "");
-  return el(
-    "span.blocks",
-    { ariaHidden: "true" },
-    Array.from({ length: BLOCKS }, (_, index) => el(`i.${tone(index)}`)),
-  );
 }

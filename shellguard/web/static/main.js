@@ -1,8 +1,10 @@
-// Ties the filters, the timeline and the server's events together.
+// Ties the filters, the views and the server's events together.
 
 import { ask, listen } from "./api.js";
+import { Deleted } from "./deleted.js";
 import { redrawDiffs } from "./diff.js";
-import { banner, el, errorBanner, fill, icon } from "./dom.js";
+import { arrange, banner, el, errorBanner, fill, icon } from "./dom.js";
+import { noCheckpoints, nothingDeleted, nothingMatches } from "./empty.js";
 import { prefer, preference } from "./preferences.js";
 import { showStorage, showUsage } from "./storage.js";
 import { Timeline } from "./timeline.js";
@@ -12,8 +14,10 @@ const [EVERYWHERE, EVERYBODY, AGENT] = ["all", "", "agent:"];
 const CONNECTION = { live: "Live", offline: "Disconnected", expired: "Disconnected" };
 const byId = (id) => document.getElementById(id);
 const timeline = new Timeline(byId("timeline"));
+const deleted = new Deleted(byId("deleted"));
 // The filters live in the address, so a reload keeps them.
 const filters = new URLSearchParams(location.hash.slice(1));
+const view = () => (filters.has("view") ? deleted : timeline);
 let queue = Promise.resolve();
 let isRefreshQueued = false;
 
@@ -32,15 +36,14 @@ function load(mode) {
   isRefreshQueued ||= mode === "refresh";
   queue = queue.then(async () => {
     if (mode === "refresh") isRefreshQueued = false;
-    const asked = question();
-    const scope = JSON.stringify(asked);
-    const isSame = scope === timeline.scope;
-    const range = !isSame ? {} : mode === "older" ? { before: timeline.oldest } : timeline.loaded;
+    const shown = view();
     try {
-      const page = await ask("timeline", { ...asked, ...range });
-      timeline.show(page, scope, "before" in range);
+      const page = await shown.load(question(), mode === "older");
+      for (const each of [timeline, deleted]) each.element.hidden = each !== shown;
+      // What the other view holds would not hear of a `forget`.
+      (shown === timeline ? deleted : timeline).clear();
       showFilters(page);
-      showEnding(page);
+      showEnding(page, shown);
       fill(
         byId("notices"),
         page.warnings.map((warning) => banner("warning", warning)),
@@ -63,6 +66,7 @@ function setFilters(changes) {
     else filters.delete(name);
   }
   history.replaceState(null, "", filters.size ? `#${filters}` : location.pathname);
+  showChoices();
   load("refresh");
 }
 
@@ -83,73 +87,65 @@ function showFilters(page) {
   const names = new Set([...page.agents, question().agent].filter(Boolean));
   const agents = [[EVERYBODY, "Everybody"], ...[...names].map((name) => [AGENT + name, name]), [AGENT, "You"]];
   showOptions(byId("agent"), agents, filters.get("agent") ?? EVERYBODY);
-  byId("agent").hidden = page.agents.length < 2 && !filters.has("agent");
+  byId("agent").hidden = view() === deleted || (page.agents.length < 2 && !filters.has("agent"));
 }
 
-const olderButton = el("button", { onclick: () => load("older") }, "Show older checkpoints");
+const olderButton = el("button", { onclick: () => load("older") });
 
-function showEnding(page) {
-  if (page.more && olderButton.isConnected) return;
-  fill(byId("ending"), page.more ? olderButton : timeline.isEmpty && emptyState(page));
+function showEnding(page, shown) {
+  olderButton.textContent = shown === deleted ? "Show older deletions" : "Show older checkpoints";
+  arrange(byId("ending"), page.more ? olderButton : shown.isEmpty && emptyState(page, shown === deleted));
 }
 
-function emptyState(page) {
+function emptyState(page, isOfDeleted) {
   const elsewhere =
     page.workspace &&
     page.workspaces.length > 1 &&
     el("button", { onclick: () => setFilters({ workspace: EVERYWHERE }) }, "Look in all workspaces");
-  if (filters.has("search") || filters.has("agent")) {
+  if (filters.has("search") || (filters.has("agent") && !isOfDeleted)) {
     const clear = () => setFilters({ search: (byId("search").value = ""), agent: "" });
-    return el(
-      "div.empty",
-      icon("search"),
-      el("h2", "Nothing matches"),
-      el("p", "The search looks at commands, and at the paths that they changed."),
-      el("div.actions", el("button", { onclick: clear }, "Clear the filters"), elsewhere),
-    );
+    return nothingMatches(isOfDeleted, el("button", { onclick: clear }, "Clear the filters"), elsewhere);
   }
-  const ways = [
-    ["shellguard run -- touch hello.txt", "Guard one command"],
-    ["shellguard install claude", "Guard a coding agent"],
-    ['eval "$(shellguard init bash)"', "Guard each line that you type"],
-  ];
-  return el(
-    "div.empty",
-    icon("clock"),
-    el("h2", "No checkpoints here yet"),
-    el("p", "A guarded command appears as soon as it changes something."),
-    el(
-      "dl",
-      ways.map(([line, purpose]) => [el("dt", purpose), el("dd", el("code", line))]),
-    ),
-    el("div.actions", elsewhere),
-  );
+  return isOfDeleted ? nothingDeleted(elsewhere) : noCheckpoints(elsewhere);
 }
 
 function showConnection(state) {
+  if (state === byId("connection").className) return;
   fill(byId("connection"), el("span", CONNECTION[state])).className = state;
   const advice =
     state === "expired"
       ? ["This page belongs to an earlier launch. Open the address that ", el("code", "shellguard ui"), " printed."]
       : [
-          "The server does not answer, so this may be out of date. Reconnecting… If it has stopped, run ",
+          "Lost contact with the server, so this may be out of date. Reconnecting… If it was stopped or suspended, start ",
           el("code", "shellguard ui"),
           " again.",
         ];
-  if (state !== byId("offline").state) fill(byId("offline"), icon("alert"), el("div", advice));
-  Object.assign(byId("offline"), { state, hidden: state === "live" });
+  fill(byId("offline"), icon("alert"), el("div", advice)).hidden = state === "live";
 }
 
-function showLayout() {
-  const layout = preference("layout") ?? "unified";
-  for (const button of byId("layout").children) button.ariaPressed = String(button.value === layout);
+function showChoices() {
+  const chosen = { layout: preference("layout") ?? "unified", view: filters.get("view") ?? "" };
+  for (const [id, value] of Object.entries(chosen))
+    for (const button of byId(id).children) button.ariaPressed = String(button.value === value);
+  byId("layout").hidden = view() === deleted;
+  byId("search").placeholder = view() === deleted ? "Search by path" : "Search by path, command or prompt";
+}
+
+/** Moves the focus to the next card or the one before, from wherever it is. */
+function step(direction) {
+  const [focused, cards] = [document.activeElement, [...view().element.querySelectorAll("article")]];
+  const side = direction > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
+  const beyond = cards.filter((card) => !card.contains(focused) && focused.compareDocumentPosition(card) & side);
+  const next = beyond.at(direction > 0 ? 0 : -1);
+  next?.dispatchEvent(new Event("wanted", { bubbles: true }));
+  next?.focus();
 }
 
 function onKey(event) {
   const isTyping = event.target.matches("input[type=search], select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (event.key === "/") byId("search").focus();
-  else if (event.key === "j" || event.key === "k") timeline.step(event.key === "j" ? 1 : -1);
+  else if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
   else return;
   event.preventDefault();
 }
@@ -170,12 +166,13 @@ fill(byId("theme"), icon("theme")).onclick = () => {
 for (const button of byId("layout").children) {
   button.onclick = () => {
     prefer("layout", button.value);
-    showLayout();
+    showChoices();
     redrawDiffs();
   };
 }
+for (const button of byId("view").children) button.onclick = () => setFilters({ view: button.value });
 document.addEventListener("keydown", onKey);
-document.addEventListener("restored", () => load("refresh"));
-showLayout();
+document.addEventListener("changed", () => load("refresh"));
+showChoices();
 load("refresh");
-listen(() => load("refresh"), showConnection);
+listen(() => document.dispatchEvent(new Event("changed")), showConnection);

@@ -2,32 +2,27 @@
 
 import { ask } from "./api.js";
 import { openDialog } from "./dialog.js";
-import { banner, count, el, errorBanner, fill, icon, sentence } from "./dom.js";
+import { banner, el, errorBanner, fill, icon } from "./dom.js";
+import { describe, hasActed, outcome, reachOfRollback } from "./report.js";
 
-// The command line's labels, worst first, each with its tone and its heading before and after.
-const GROUPS = {
-  "never saved": ["danger", "Cannot come back: never saved", "Not restored: never saved"],
-  kept: ["warning", "Will be kept as it is now", "Kept as it is now"],
-  merged: ["accent", "Will be merged with later edits", "Merged with later edits"],
-  restored: ["success", "Will be restored", "Restored"],
-  removed: ["done", "Will be removed", "Removed"],
-};
+const OVERWRITE = "Overwrite what was kept";
 const OPTIONS = {
+  effects: ["Also take back the effects that were saved", "This writes to the database or service itself."],
   inferred: ["Also take back changes whose author is unsure", "You or another program may have made them."],
-  all: ["Overwrite later edits too", "They are saved first, so Redo brings them back."],
+  all: ["Overwrite later edits too", "Yours and other agents'. They are saved first, so Redo brings them back."],
 };
 
-/** `scope` names checkpoints by `ids` or by labels, and may hold `paths`, `rollback` and the options. */
-export function confirmRestore(title, scope, onDone = () => {}) {
-  new Restore(openDialog(title), scope, onDone).preview();
+/** `scope` names checkpoints by `ids` or by labels, or `saved` versions. It may hold `paths`, `rollback` and options. */
+export function confirmRestore(title, scope) {
+  new Restore(openDialog(title), scope).preview();
 }
 
 class Restore {
   #asked = 0;
 
-  constructor(dialog, scope, onDone) {
-    Object.assign(this, dialog, { scope: { ...scope }, onDone });
-    this.offered = new Set(scope.rollback || scope.all ? ["all"] : []);
+  constructor(dialog, scope) {
+    Object.assign(this, dialog, { scope: { ...scope } });
+    this.offered = new Set(Object.keys(OPTIONS).filter((name) => scope[name] || (name === "all" && scope.rollback)));
     fill(this.content, el("p.muted", "Working out what would happen…"));
   }
 
@@ -40,16 +35,24 @@ class Restore {
       fill(this.content, errorBanner(report), this.#options());
       this.#buttons("Close");
     } else {
-      for (const remedy of report.remedies) this.offered.add(remedy);
-      fill(this.content, describe(report, false), this.#options());
-      const go = el(
-        "button.primary",
-        { onclick: () => this.#carryOut(report) },
-        report.kind === "redo" ? "Redo" : "Restore",
-      );
-      this.#buttons("Cancel", go);
+      this.#showPreview(report);
     }
     (this.content.querySelector(`[name=${focused}]`) ?? this.footer.firstChild).focus();
+  }
+
+  #showPreview(report) {
+    for (const remedy of report.remedies) this.offered.add(remedy);
+    if (report.hasSavedEffects && !this.scope.paths?.length) this.offered.add("effects");
+    fill(
+      this.content,
+      !report.acts && banner("warning", el("strong", "Nothing would change.")),
+      report.acts && this.scope.rollback && reachOfRollback(report, this.scope),
+      describe(report, false),
+      this.#options(),
+    );
+    const verb = report.kind === "redo" ? "Redo" : "Restore";
+    if (report.acts) this.#buttons("Cancel", el("button.primary", { onclick: () => this.#carryOut(report) }, verb));
+    else this.#buttons("Close");
   }
 
   async #carryOut({ ids }) {
@@ -64,7 +67,7 @@ class Restore {
     if (report instanceof Error) this.#showFailure(report);
     else this.#showResult(report);
     this.footer.firstChild.focus();
-    document.dispatchEvent(new Event("restored"));
+    document.dispatchEvent(new Event("changed"));
   }
 
   #showFailure(error) {
@@ -78,19 +81,18 @@ class Restore {
   #showResult(report) {
     const next = (title, scope) => () => {
       fill(this.heading, title);
-      new Restore(this, scope, () => {}).preview();
+      new Restore(this, scope).preview();
     };
-    const hasActed = ["restored", "merged", "removed"].some((label) => label in report.groups);
-    const [symbol, back] = report.kind === "redo" ? ["undo", "Undo"] : ["redo", "Redo"];
-    const overwrite = next("Overwrite what was kept", { ids: report.ids, paths: report.kept, all: true });
-    fill(this.content, outcome(report, hasActed), describe(report, true));
+    const { saved, at, effects, paths } = this.scope;
+    const [symbol, back] = report.kind === "redo" || saved ? ["undo", "Undo"] : ["redo", "Redo"];
+    const forced = { ids: report.ids, paths: report.kept.length ? report.kept : paths, saved, at, effects, all: true };
+    fill(this.content, outcome(report), describe(report, true));
     this.#buttons(
       "Close",
-      report.kept.length > 0 && el("button", { onclick: overwrite }, "Overwrite what was kept"),
-      hasActed &&
+      report.remedies.length > 0 && el("button", { onclick: next(OVERWRITE, forced) }, OVERWRITE),
+      hasActed(report) &&
         el("button", { onclick: next(`${back}: take back #${report.id}`, { ids: [report.id] }) }, icon(symbol), back),
     );
-    this.onDone();
   }
 
   #buttons(dismissal, ...others) {
@@ -109,45 +111,4 @@ class Restore {
         return el("label.option", box, el("span", text, el("small", detail)));
       });
   }
-}
-
-function outcome({ exit, groups }, hasActed) {
-  if (!exit) return banner("success", el("strong", hasActed ? "Done." : "There was nothing to change."));
-  const shortfall = (label, noun, text) => label in groups && `${count(groups[label].count, noun)} ${text}`;
-  const shortfalls = [
-    shortfall("kept", "path", "kept"),
-    shortfall("never saved", "path", "never saved"),
-    shortfall("stays done", "effect", "not undone"),
-  ];
-  return banner(
-    "warning",
-    el("strong", hasActed ? "Done in part: " : "No file was changed: "),
-    `${shortfalls.filter(Boolean).join(", ")}.`,
-  );
-}
-
-function describe({ headline, groups, place, warnings }, isDone) {
-  const { "stays done": effects, unchanged, ...rest } = groups;
-  const lines = headline.map((line) => el("div", line));
-  const stays = isDone ? "stay. Restoring files did not" : "will stay. Restoring files cannot";
-  const sections = Object.keys(GROUPS).map((label) => label in rest && section(GROUPS[label], rest[label], isDone));
-  const notes = Object.entries(rest).filter(([label]) => !(label in GROUPS));
-  return [
-    warnings.map((warning) => banner("warning", warning)),
-    el("div.headline", lines, el("div.muted", `in ${place}`)),
-    effects && banner("danger", el("strong", `These changes ${stays} take them back:`), list(effects)),
-    sections,
-    unchanged && el("p.muted", `${sentence(unchanged.rows[0])}.`),
-    notes.map(([label, { rows }]) => rows.map((row) => el("p.muted", `${sentence(label)}: ${row}`))),
-  ];
-}
-
-function section([tone, before, after], group, isDone) {
-  const heading = el("h3", isDone ? after : before, el("span.counter", group.count.toLocaleString("en")));
-  return el(`section.outcome.${tone}`, heading, list(group));
-}
-
-function list({ rows, count: total }) {
-  const items = rows.map((row) => el("li", row));
-  return el("ul", items, total > rows.length && el("li.muted", `and ${count(total - rows.length, "more line")}`));
 }
