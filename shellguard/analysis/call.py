@@ -123,7 +123,8 @@ class Call(NamedTuple):
         """Saving comes before an agent asks for permission, so `env` must hold nothing that could name a program."""
         effect = Effect(kind, reason, command=self.words, destructive=destructive)
         # An address that a command uses on another machine means nothing on this one.
-        if ref and not self.findings.remote:
+        container = self.findings.container
+        if ref and (not self.findings.remote or (container and container in ref.address)):
             effect = effect._replace(ref=ref, env=tuple((env or {}).items()), folder=self.cwd or "")
         self.findings.effect(effect)
 
@@ -225,9 +226,10 @@ class Call(NamedTuple):
         else:
             self.interpreter.run_line(text, self)
 
-    def elsewhere(self, command: str | Sequence[str]) -> Plan:
+    def elsewhere(self, command: str | Sequence[str], container: str = "") -> Plan:
         """Judge a line or an argv that runs on another machine or in a container. Nothing is recorded here."""
-        remote = self._replace(cwd=None, env={}, findings=Findings(self.findings.declared, remote=True))
+        findings = Findings(self.findings.declared, remote=True, container=container)
+        remote = self._replace(cwd=None, env=self.env if container else {}, findings=findings)
         if isinstance(command, str):
             remote.run_line(command)
         else:

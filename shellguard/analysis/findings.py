@@ -78,9 +78,11 @@ def _read_link(path: str) -> str | None:
 class Findings:
     """What one line may do. `remote` marks a line that runs on another machine: this disk says nothing about it."""
 
-    def __init__(self, declared: Declared | None = None, *, remote: bool = False) -> None:
+    def __init__(self, declared: Declared | None = None, *, remote: bool = False, container: str = "") -> None:
         self.declared = declared or Declared()
         self.remote = remote
+        # For a remote line that runs in a container on this machine: ENGINE+NAME, or ENGINE+compose+SERVICE.
+        self.container = container
         self.parsed = True
         self.background = False
         self.privileged = False

@@ -80,14 +80,14 @@ def diff(
 
 
 def print_patches(heading: list[str], files: "list[FilePatch]", stat: bool) -> None:
-    from shellguard.operations.patch import patch_text
+    from shellguard.operations.patch import patch_text, remarks_of
 
     if stat:
         page([*heading, *_stat_lines(files)])
     elif not sys.stdout.isatty():
         sys.stdout.buffer.write("".join(line + "\n" for line in heading).encode() + patch_text(files))
     else:
-        lines = [paint(line, "yellow") for line in heading] + [printable(file.remark) for file in files if file.remark]
+        lines = [paint(line, "yellow") for line in heading] + list(map(printable, remarks_of(files)))
         for file in files:
             is_header = True
             for line in map(os.fsdecode, file.lines):

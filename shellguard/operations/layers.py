@@ -131,11 +131,18 @@ class Layers:
             if is_shortfall(v) and is_shortfall(last.get(p, v))
         }
         short.update(loss.path for loss in losses_within(checkpoint, self._paths) if loss.path not in last)
-        kept = asked & short
+        kept = asked & (short | _partly_merged(changes, short, last))
         has_acted = any(v.acts and entry_at(p, last.get(p, v).unit) not in short for p, v in verdicts.items())
         is_settled = not kept and bool(asked or (is_whole and checkpoint.kind in RESTORES))
         some = None if is_whole else tuple(sorted(asked))
         return Attempt(checkpoint.id, some, tuple(sorted(kept)), has_acted or is_settled)
+
+
+def _partly_merged(changes: list[Change], short: set[str], last: Mapping[str, Verdict]) -> set[str]:
+    """Rows that stay in a file which is merged are told under names of their own. These are the files."""
+    others = short.difference(change.path for change in changes) if short else ()
+    units = {last[name].unit for name in others if name in last} - {None}
+    return {change.path for change in changes if change.unit in units} if units else set()
 
 
 def _unseen(changes: list[Change], sees: Callable[[str], bool]) -> list[Change]:

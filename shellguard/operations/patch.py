@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from shellguard.errors import MissingCopy
 from shellguard.operations import selection as select
 from shellguard.operations.layers import Layers, Scope
+from shellguard.operations.row_changes import DatabaseChange, in_servers, in_sqlite_files
 from shellguard.operations.selection import Selection
 from shellguard.resources.base import name_in
 from shellguard.resources.context import Context
@@ -32,12 +34,14 @@ class FilePatch(NamedTuple):
     lines: tuple[bytes, ...] = ()
     added: int = 0
     removed: int = 0
+    # For a table, some of its rows, each after a `-` or a `+`.
+    rows: tuple[str, ...] = ()
 
 
 def show(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:
     """What one checkpoint changed."""
     changes = select.only(context.store.journal.changes(checkpoint.id), paths)
-    return patches(changes, checkpoint.workspace, stored(context))
+    return chain(patches(changes, checkpoint.workspace, stored(context)), _of_servers(context, [checkpoint], paths))
 
 
 def show_together(
@@ -51,12 +55,24 @@ def show_together(
         # A name means different files before and after a move, so the patches follow one another.
         return (patch for checkpoint in reversed(checkpoints) for patch in show(context, checkpoint, paths))
     changes = [last._replace(before=first.before) for first, last, _ in ends if not same(first.before, last.after)]
-    return patches(select.only(changes, paths), checkpoints[-1].workspace, stored(context))
+    files = patches(select.only(changes, paths), checkpoints[-1].workspace, stored(context))
+    return chain(files, _of_servers(context, checkpoints, paths))
+
+
+def _of_servers(context: Context, checkpoints: Sequence[Checkpoint], paths: Sequence[str]) -> Iterator[FilePatch]:
+    for checkpoint in () if paths else reversed(checkpoints):
+        for database in in_servers(context, checkpoint):
+            yield from _table_patches(database, database.name)
+
+
+def _table_patches(database: DatabaseChange, name: str) -> Iterator[FilePatch]:
+    for table in database.tables:
+        yield FilePatch(database.path, name, f"{name}: {table}", rows=table.rows)
 
 
 def diff(context: Context, checkpoint: Checkpoint, paths: Sequence[str] = ()) -> Iterator[FilePatch]:
     """From before a checkpoint to now, which is what `rollback --all` would take back."""
-    planner = Planner(context, Options(all=True), writes=False)
+    planner = Planner(context, Options(all=True, merge=False), writes=False)
     since = select.for_rollback(context, checkpoint, Selection(), everything=True)
     Layers(context, Scope(since, paths, back_to=checkpoint, resets=True)).plan(planner)
     steps = planner.moves.by_path(planner.in_units(planner.draft.steps()), with_contents=True)
@@ -83,7 +99,10 @@ def patches(changes: Sequence[Change], workspace: str, read: Reader) -> Iterator
     if moves:
         # What is replaced has to go before something else can have its name.
         changes = sorted(regrouped(changes, where.place, str).values(), key=lambda c: (bool(c.after), c.path))
-    for change in (change for change in changes if change.author != "witness"):
+    databases = {} if moves else {database.path: database for database in in_sqlite_files(changes, read)}
+    for path, database in databases.items():
+        yield from _table_patches(database, _name(path, workspace))
+    for change in (c for c in changes if c.author != "witness" and not (c.unit and c.unit.address in databases)):
         name = where.name_or_place(change.path) if change.before else change.path
         if name == change.path or not change.after:
             patch = file_patch(change._replace(path=name), workspace, read)
@@ -108,9 +127,14 @@ def _move_patch(change: Change, source: str, workspace: str, read: Reader, *, is
     return edit._replace(name=f"{old} => {new}", lines=(*header, *((_side(b"---", "a/" + old), *body) if body else ())))
 
 
+def remarks_of(files: Sequence[FilePatch]) -> Iterator[str]:
+    for patch in files:
+        yield from [patch.remark, *(f"    {row}" for row in patch.rows)] if patch.remark else ()
+
+
 def patch_text(files: Sequence[FilePatch]) -> bytes:
     """The remarks come first, where `git apply` passes over them."""
-    remarks = (os.fsencode(patch.remark.replace("\n", "\\n")) + b"\n" for patch in files if patch.remark)
+    remarks = (os.fsencode(line.replace("\n", "\\n")) + b"\n" for line in remarks_of(files))
     return b"".join((*remarks, *(line for patch in files for line in patch.lines)))
 
 

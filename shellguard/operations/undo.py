@@ -66,6 +66,8 @@ def rollback(context: Context, selection: Selection, cwd: str, options: Options 
             hint = f"to reset your own edits too: shellguard rollback {first.id} --all"
             raise NothingToDo(f"no command has changed anything since snapshot {first.id}", hint)
         scope = Scope(checkpoints, select.absolute(selection.paths, cwd), back_to=first, resets=options.all)
+        # To reset the user's edits is to merge nothing, not even the rows of a SQLite file.
+        options = options._replace(merge=options.merge and not options.all)
         return _take_back(context, scope, cwd, options, _still_running(context, later, cwd))
 
 

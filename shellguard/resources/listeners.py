@@ -6,8 +6,9 @@ import subprocess
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from shellguard.analysis.logins.login import USUAL_PORTS
 from shellguard.model.plan import Ref
-from shellguard.system.ports import Address, listening_at
+from shellguard.system.ports import Address, listening_at, place_of
 
 _SERVERS = {
     "postgres": "postgres",
@@ -17,7 +18,6 @@ _SERVERS = {
     "redis-server": "redis",
     "valkey-server": "redis",
 }
-USUAL_PORTS = {"postgres": 5432, "mysql": 3306, "redis": 6379}
 # The programs that hold a container's published port. Linux cuts a name at 15 letters.
 _PUBLISHERS = {
     **dict.fromkeys(("docker-proxy", "rootlesskit", "com.docker.backend", "com.docker.back"), "docker"),
@@ -55,18 +55,6 @@ def services_behind(address: Address, env: Mapping[str, str]) -> list[Ref]:
     """What to save when a process connects to an address. The service finds the databases that this stands for."""
     server = server_at(address, env)
     return [Ref(server.kind, place_of(address))] if server else []
-
-
-def place_of(address: Address) -> str:
-    if isinstance(address, str):
-        return address
-    host = address[0].removeprefix("::ffff:")
-    return f"[{host}]:{address[1]}" if ":" in host else f"{host}:{address[1]}"
-
-
-def address_of(place: str) -> Address:
-    host, _, port = place.rpartition(":")
-    return (host.strip("[]"), int(port)) if port.isdecimal() and not place.startswith("/") else place
 
 
 def ask_engine(env: Mapping[str, str], *words: str, cwd: str | None = None) -> list[str]:

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from shellguard.model.phrases.units import MEMBER_FALLS_SHORT, WRITTEN_SINCE
 from shellguard.resources.base import OnDisk, UnitCase
-from shellguard.resources.files.verdicts import UNCHANGED, Verdict, in_use, kept
+from shellguard.resources.files.verdicts import UNCHANGED, Verdict, doubt, in_use, kept
 from shellguard.resources.scene import Scene
 from shellguard.store.records import Change
-from shellguard.store.state import SQLITE, SQLITE_HEADER, SQLITE_SUFFIXES, State, same_content
-
-# These show even where the database itself is encrypted.
-_LOG_HEADERS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
+from shellguard.store.state import SQLITE, SQLITE_HEADER, SQLITE_LOG_HEADERS, SQLITE_SUFFIXES, State, same_content
 
 
 def is_database(state: State | None) -> bool:
@@ -49,7 +46,7 @@ class Sqlite(OnDisk):
                 databases.add(path)
             elif path.endswith(SQLITE_SUFFIXES):
                 main = path.rpartition("-")[0]
-                if scene.starts_with(main, SQLITE_HEADER) or scene.starts_with(path, *_LOG_HEADERS):
+                if scene.starts_with(main, SQLITE_HEADER) or scene.starts_with(path, *SQLITE_LOG_HEADERS):
                     databases.add(main)
             paths.add(path)
         return ((path, database) for database in databases for path in files_of(database) if path in paths)
@@ -58,6 +55,11 @@ class Sqlite(OnDisk):
         return [*changes.values(), *scene.witnesses(set(files_of(root)) - changes.keys())]
 
     def judge(self, case: UnitCase) -> dict[str, Verdict]:
+        if _needs_merging(case):
+            from shellguard.resources.sql.sqlite_merging import merge_sqlite
+
+            if merged := merge_sqlite(case):
+                return merged
         alone = super().judge(case)
         verdicts = {path: _judge_member(case, case.changes[path], alone[path]) for path in sorted(alone)}
         culprit = next((path for path, verdict in verdicts.items() if verdict.falls_short), None)
@@ -68,6 +70,22 @@ class Sqlite(OnDisk):
         return {path: held_back if verdict.acts else verdict for path, verdict in verdicts.items()}
 
 
+def _needs_merging(case: UnitCase) -> bool:
+    """Whether it has been written since, and nothing else speaks against taking the command back."""
+    members = [change for change in case.changes.values() if not is_log_index(change)]
+    if not case.options.merge or any(path in case.writers for path in case.changes):
+        return False
+    if not case.options.all and any(doubt(change, case.options) for change in members):
+        return False
+    now = [case.draft.state(change.path, change.before, change.after) for change in members]
+    sides = ([change.before for change in members], [change.after for change in members])
+    return not any(all(map(_holds_the_same, now, side)) for side in sides)
+
+
+def _holds_the_same(one: State | None, other: State | None) -> bool:
+    return not any(state and state.size for state in (one, other)) or same_content(one, other)
+
+
 def _judge_member(case: UnitCase, change: Change, verdict: Verdict) -> Verdict:
     path, after = change.path, change.after
     # Even with `--all`: a connection that is open would write its own idea of the pages over the restored ones.
@@ -76,7 +94,5 @@ def _judge_member(case: UnitCase, change: Change, verdict: Verdict) -> Verdict:
     if is_log_index(change):
         return verdict if verdict.acts else UNCHANGED
     if change.author == "witness" and not case.options.all:
-        now = case.draft.state(path, after)
-        is_empty = not any(state and state.size for state in (now, after))
-        return UNCHANGED if is_empty or same_content(now, after) else kept(WRITTEN_SINCE())
+        return UNCHANGED if _holds_the_same(case.draft.state(path, after), after) else kept(WRITTEN_SINCE())
     return verdict

@@ -10,6 +10,7 @@ from shellguard.resources.remote_refs import RemoteRefs
 from shellguard.resources.repositories import Jujutsu, Mercurial
 from shellguard.resources.servers import MongoFolder, MysqlFolder, PostgresFolder, RedisFiles
 from shellguard.resources.service import Service
+from shellguard.resources.sql.engines import MYSQL_OR_MARIADB, POSTGRESQL
 from shellguard.resources.sqlite import Sqlite
 
 FILES = OnDisk()
@@ -29,6 +30,8 @@ RESOURCES: dict[str, Resource] = {
         RemoteRefs(),
         ContainerVolume(),
         Crontab(),
+        POSTGRESQL,
+        MYSQL_OR_MARIADB,
     )
 }
 ON_DISK = {kind: resource for kind, resource in RESOURCES.items() if isinstance(resource, OnDisk)}

@@ -41,6 +41,8 @@ WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreada
 # Values of `State.lines` for content that is not text.
 BINARY, SQLITE, NOT_COUNTED, REDIS_DUMP = -1, -2, -3, -4
 SQLITE_HEADER, SQLITE_SUFFIXES = b"SQLite format 3\0", ("-wal", "-shm", "-journal")
+# These show even where the database itself is encrypted.
+SQLITE_LOG_HEADERS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
 REDIS_HEADERS = (b"REDIS00", b"VALKEY0")
 # These tell what kind of content a file has.
 HEAD_BYTES = 8000

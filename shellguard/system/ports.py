@@ -28,6 +28,18 @@ def is_listening(address: Address) -> bool:
     return isinstance(address, str) or not is_loopback(address[0]) or bool(_tcp_sockets(*address))
 
 
+def place_of(address: Address) -> str:
+    if isinstance(address, str):
+        return address
+    host = address[0].removeprefix("::ffff:")
+    return f"[{host}]:{address[1]}" if ":" in host else f"{host}:{address[1]}"
+
+
+def address_of(place: str) -> Address:
+    host, _, port = place.rpartition(":")
+    return (host.strip("[]"), int(port)) if port.isdecimal() and not place.startswith("/") else place
+
+
 def listening_at(address: Address, programs: frozenset[str]) -> Process | None:
     """The listener, if it is one of these programs."""
     if not isinstance(address, str) and not is_loopback(address[0]):

@@ -152,7 +152,19 @@ def _run_or_exec(call: Call, verb: str, args: Sequence[str]) -> None:
         report(call, "container", f"{call.program} run starts a container from {shown(name) or 'an image'}")
         pass_on_effects(call, [*options.values("--entrypoint"), *command], "in a container")
     elif command:
-        judge_inner(call, command, "container", place)
+        given = dict(word.split("=", 1) for word in options.values("-e", "--env") if "=" in word)
+        given |= {"USER": user} if (user := options.value("-u", "--user")) else {}
+        judge_inner(call._replace(env=given), command, "container", place, _local_container(call, name))
+
+
+def _local_container(call: Call, name: str) -> str:
+    """Empty if it may be on another machine, or in a project that is not the folder's own."""
+    engine, *words = [*call.program.split("-"), *call.args]
+    is_plain = words[0] == "exec" or words[:2] in (["container", "exec"], ["compose", "exec"])
+    is_led_away = any(call.env.get(variable, "unix:")[:5] != "unix:" for variable in ("DOCKER_HOST", "CONTAINER_HOST"))
+    if call.findings.remote or is_led_away or not is_plain or engine not in ("docker", "podman") or not shown(name):
+        return ""
+    return f"{engine}+compose+{name}" if words[0] == "compose" else f"{engine}+{name}"
 
 
 def _read_run_options(call: Call, args: Sequence[str]) -> GivenOptions:

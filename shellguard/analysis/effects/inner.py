@@ -7,9 +7,9 @@ from shellguard.analysis.effects.verbs import may_write, report, tidy
 from shellguard.model.plan import Effect, EffectKind, Target
 
 
-def judge_inner(call: Call, command: str | Sequence[str], kind: EffectKind, place: str) -> None:
+def judge_inner(call: Call, command: str | Sequence[str], kind: EffectKind, place: str, container: str = "") -> None:
     """Report a command that may change `place`, with its own effects. One that is proved to read is none."""
-    plan = call.elsewhere(command)
+    plan = call.elsewhere(command, container)
     # This machine's files may be mounted there.
     if plan.verdict != "read-only":
         may_write(call)
@@ -33,7 +33,7 @@ def pass_on_effects(call: Call, command: Sequence[str], place: str) -> None:
 
 def _pass_on(call: Call, effects: Sequence[Effect], place: str) -> None:
     for effect in effects:
-        call.pass_on(effect._replace(reason=tidy(call, f"{effect.reason} ({place})")))
+        call.pass_on(effect._replace(reason=tidy(call, f"{effect.reason} ({place})"), folder=call.cwd or ""))
 
 
 def _may_lose(target: Target) -> bool:

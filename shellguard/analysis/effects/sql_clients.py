@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shellguard.analysis.call import Call, FileText, Unknown
 from shellguard.analysis.effects.sql import UNSEEN, Dialect, Reading, read_sql
-from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, rule, shown
+from shellguard.analysis.effects.verbs import Verbs, asks_help, may_write, report, report_database, rule, shown
 from shellguard.analysis.options import GivenOptions, doubt_strange, read_options
 
 # Longer scripts are dumps and seeds, which are not worth reading to find a change.
@@ -67,9 +67,11 @@ def judge_sql(call: Call, text: str | None, dialect: Dialect, database: str = ""
         database = database.rpartition("@")[2].split("://")[-1].partition("/")[2].partition("?")[0]
     where = f"the {database} database" if shown(database) else "a database"
     if reading.change == UNSEEN:
-        report(call, "database", f"{call.program} runs SQL that cannot be seen on {where}", destructive=True)
+        report_database(
+            call, f"{call.program} runs SQL that cannot be seen on {where}", destructive=True, sql=text or ""
+        )
     elif reading.change:
-        report(call, "database", f"{reading.change} on {where}", destructive=reading.destructive)
+        report_database(call, f"{reading.change} on {where}", destructive=reading.destructive, sql=text or "")
 
 
 PSQL = SqlClient(

@@ -131,7 +131,18 @@ def report(
     ref: Ref | None = None,
     env: Mapping[str, str] | None = None,
 ) -> None:
-    call.effect(kind, tidy(call, reason), destructive=destructive, ref=ref, env=env)
+    if kind == "database" and ref is None:
+        report_database(call, reason, destructive=destructive)
+    else:
+        call.effect(kind, tidy(call, reason), destructive=destructive, ref=ref, env=env)
+
+
+def report_database(call: Call, reason: str, *, destructive: bool, sql: str = "") -> None:
+    """Once for each database that the command means."""
+    from shellguard.analysis.logins.command_lines import databases_meant
+
+    for ref, env in databases_meant(call, sql):
+        call.effect("database", tidy(call, reason), destructive=destructive, ref=ref, env=env)
 
 
 def tidy(call: Call, reason: str) -> str:

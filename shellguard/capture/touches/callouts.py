@@ -20,11 +20,11 @@ from shellguard.model.phrases.services import CONNECTION_REFUSED
 from shellguard.model.plan import Effect, Ref
 from shellguard.model.remark import Remark, worded
 from shellguard.resources.context import Context
-from shellguard.resources.listeners import may_be_a_server, place_of, services_behind
+from shellguard.resources.listeners import may_be_a_server, services_behind
 from shellguard.resources.table import RESOURCES
 from shellguard.store.records import Checkpoint
 from shellguard.system.paths import is_within
-from shellguard.system.ports import Address, is_listening
+from shellguard.system.ports import Address, is_listening, place_of
 from shellguard.system.processes import program_name
 
 # "other": it is no database, and need not be asked about again. "unknown": it may yet become one.

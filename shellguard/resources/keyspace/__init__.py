@@ -31,7 +31,8 @@ class Keyspace(Service):
         return None if find_spec("redis") else ("its driver is not installed", "install shellguard's extra `redis`")
 
     def obstacle(self, address: str, env: Mapping[str, str]) -> str:
-        from shellguard.resources.listeners import address_of, server_at
+        from shellguard.resources.listeners import server_at
+        from shellguard.system.ports import address_of
 
         server = server_at(address_of(address), env)
         return super().obstacle(address, env) if server and server.kind == self.kind else _NOT_HERE

@@ -11,10 +11,10 @@ from urllib.parse import quote, unquote_to_bytes
 import redis
 
 from shellguard.resources.keyspace.passwords import logins
-from shellguard.resources.listeners import address_of
 from shellguard.resources.service import Unreachable, Visit, same_part
 from shellguard.store.records import Change
 from shellguard.store.state import State
+from shellguard.system.ports import address_of
 
 Command = Sequence[bytes | str | int]
 
