@@ -12,8 +12,9 @@
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* A prime, because the inodes of different folders lie a power of two apart. */
-enum { OFFER_SLOTS = 4093 };
+/* A prime, because the inodes of different folders lie a power of two apart. An offer lies in its own slot, or in
+ * one of the next few. */
+enum { OFFER_SLOTS = 4093, OFFER_REACH = 4 };
 enum { LAYOUT = 1, TOLD_SLOTS = 255 };
 enum { FREE, BEING_FILLED, FILLED };
 
@@ -176,6 +177,7 @@ bool board_tell_made(char *path) {
 /* shellguard withdraws its offers and then reads what it was told, so one that still stands afterwards was heard. */
 bool board_take_offer(const struct place *place) {
     uint64_t *slot = &board->offers[place->inode % OFFER_SLOTS];
+    for (int step = 1; step < OFFER_REACH && LOAD(*slot) != place->identity; step++) slot++;
     return LOAD(*slot) == place->identity && tell(place->identity, "") &&
            __atomic_load_n(slot, __ATOMIC_SEQ_CST) == place->identity;
 }

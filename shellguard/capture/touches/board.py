@@ -6,6 +6,7 @@ shims/native/board.c has the same layout.
 import mmap
 import os
 import struct
+from collections.abc import Container
 
 from shellguard.wire.frames import Message, decode
 
@@ -17,7 +18,7 @@ _IS_OPEN, _PULSE, _GIVEN_UP_AT, _HAS_LOST_SIGHT, _NOTES_LENGTH, _HAS_DOUBTS, _WA
 )
 _SETTLED, _NOTED, _NOTES, _OFFERS, _TOLD_STATES, _TOLD = 32, 32768, 40960, 65536, 98304, 98560
 _TOLD_SLOT, _FILLED = struct.Struct("=QI244s"), b"\2"
-_OFFER_SLOTS, _MIXER = 4093, 0x9E3779B97F4A7C15
+_OFFER_SLOTS, _OFFER_REACH, _MIXER = 4093, 4, 0x9E3779B97F4A7C15
 
 
 class Board:
@@ -87,10 +88,11 @@ class Board:
         """`ran` lists the programs that loaded the library, and `missed` what was destroyed while nobody answered."""
         return decode(self._memory[_NOTES : min(_NOTES + self._get(_NOTES_LENGTH), _OFFERS)])
 
-    def offer(self, device: int, inode: int, ctime_ns: int) -> int:
+    def offer(self, device: int, inode: int, ctime_ns: int, standing: Container[int]) -> int:
         """Let a file that is saved already be changed without asking. `take_told` gives the result if it is."""
         identity = (((device * _MIXER + inode) * _MIXER + ctime_ns) << 1 | 1) % 2**64
-        memoryview(self._memory)[_OFFERS:_TOLD_STATES].cast("Q")[inode % _OFFER_SLOTS] = identity
+        offers, own = memoryview(self._memory)[_OFFERS:_TOLD_STATES].cast("Q"), inode % _OFFER_SLOTS
+        offers[next((slot for slot in range(own, own + _OFFER_REACH) if offers[slot] not in standing), own)] = identity
         return identity
 
     def withdraw_offers(self) -> None:

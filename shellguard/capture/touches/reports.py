@@ -117,7 +117,7 @@ class Reports:
     def _make_offers(self, tracker: Tracker) -> None:
         for path, stamp in tracker.take_new_guesses():
             info = unpack(stamp)
-            self._offered[self._board.offer(info.device, info.inode, info.ctime_ns)] = path
+            self._offered[self._board.offer(info.device, info.inode, info.ctime_ns, self._offered)] = path
 
     def _withdraw_offers(self, tracker: Tracker) -> None:
         if self._offered:
