@@ -15,6 +15,7 @@ from shellguard.resources.sql.items import difference
 from tests.services.sql_servers import PASSWORD
 from tests.services.test_rows import TRIGGERS, run, undo
 from tests.support import bash, shellguard
+from tests.test_docs import ROOT, blocks
 
 RICH_POSTGRES = r"""
     create schema "Odd one"; grant usage on schema "Odd one" to reader; comment on schema "Odd one" is 'mine';
@@ -264,3 +265,9 @@ def test_alembic_downgrade(guard, postgres, app, monkeypatch):
     assert postgres.rows("alembic_version") == []
     undo(guard, chosen)
     assert postgres.dump() == before
+
+
+def test_the_example_in_the_manual_does_what_it_says(postgres):
+    shown = bash(blocks(ROOT / "docs/databases.md", "sh")[0].replace("psql shop", f"psql {postgres.name}"))
+    assert "table public.users: 2 rows deleted" in shown
+    assert [row[0] for row in postgres.rows("users")] == [1, 2, 3, 4]
