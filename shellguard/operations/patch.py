@@ -8,6 +8,7 @@ from typing import NamedTuple
 from shellguard.errors import MissingCopy
 from shellguard.operations import selection as select
 from shellguard.operations.layers import Layers, Scope
+from shellguard.operations.part_changes import in_other_services
 from shellguard.operations.row_changes import DatabaseChange, in_servers, in_sqlite_files
 from shellguard.operations.selection import Selection
 from shellguard.resources.base import name_in
@@ -63,6 +64,7 @@ def _of_servers(context: Context, checkpoints: Sequence[Checkpoint], paths: Sequ
     for checkpoint in () if paths else reversed(checkpoints):
         for database in in_servers(context, checkpoint):
             yield from _table_patches(database, database.name)
+        yield from (FilePatch(*described) for described in in_other_services(context, checkpoint))
 
 
 def _table_patches(database: DatabaseChange, name: str) -> Iterator[FilePatch]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from shellguard.analysis.logins.login import USUAL_PORTS
 from shellguard.model.plan import Ref
-from shellguard.system.ports import Address, listening_at, place_of
+from shellguard.resources.service import Unreachable, Visit
+from shellguard.system.ports import Address, address_of, listening_at, place_of
 
 _SERVERS = {
     "postgres": "postgres",
@@ -55,6 +56,18 @@ def services_behind(address: Address, env: Mapping[str, str]) -> list[Ref]:
     """What to save when a process connects to an address. The service finds the databases that this stands for."""
     server = server_at(address, env)
     return [Ref(server.kind, place_of(address))] if server else []
+
+
+def published_place(label: str, inner_port: int, visit: Visit) -> str:
+    """`label` is ENGINE+CONTAINER, or ENGINE+compose+SERVICE."""
+    engine, *compose, name = label.split("+")
+    env, finding = visit.context.env, ("compose", "ps", "-q") if compose else ("inspect", "--format", "{{.Id}}")
+    for container in ask_engine(env, engine, *finding, name, cwd=visit.cwd)[:1]:
+        for line in ask_engine(env, engine, "port", container, str(inner_port)):
+            address = address_of(line.replace("0.0.0.0", "127.0.0.1"))
+            if (server := server_at(address, env)) and server.container == container:
+                return place_of(address)
+    raise Unreachable("its container does not publish that port on this machine")
 
 
 def ask_engine(env: Mapping[str, str], *words: str, cwd: str | None = None) -> list[str]:

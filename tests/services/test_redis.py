@@ -115,9 +115,10 @@ def test_past_a_limit_it_gives_up_and_says_so(full, cli, guard, monkeypatch, set
 
 def test_explain_tells_what_would_be_saved(cli):
     lines = [f"{cli} flushall", f"{cli} -h cache.invalid flushall", f"{cli} function flush", f"ssh a {cli} flushall"]
+    lines += ["docker exec cache redis-cli flushall", "docker exec cache redis-cli -h other flushall"]
     answers = shellguard("explain", "--batch", input="\n".join(json.dumps({"command": line}) for line in lines))
     saved = [any(e["saved"] for e in json.loads(line)["effects"]) for line in answers.stdout.splitlines()]
-    assert saved == [True, False, False, False]
+    assert saved == [True, False, False, False, True, False]
 
 
 def test_what_a_package_script_names_is_saved(server, full, cli, guard, project):
@@ -131,6 +132,7 @@ def test_what_a_package_script_names_is_saved(server, full, cli, guard, project)
 
 def test_a_terminal_is_offered_the_effects(server, full, cli):
     assert guarded(f"{cli} flushall").stderr == ""
+    assert f"jobs in Redis at 127.0.0.1:{server.port}: deleted" in shellguard("show").stdout
     with Terminal(["shellguard", "undo"], NO_COLOR="1") as terminal:
         terminal.expect("Take that back?")
         terminal.send("y\n")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from shellguard.analysis.call import Call, Unknown, could_be_flag
 from shellguard.analysis.effects.sql_clients import standard_input
@@ -107,7 +107,7 @@ def _judge_command(call: Call, options: GivenOptions, words: Sequence[str]) -> N
 
 
 def _server(call: Call, options: GivenOptions) -> tuple[Ref | None, dict[str, str]]:
-    """Where it connects to, and its login as a URL."""
+    """Where it connects to, and with which login."""
     given = {"-h": "127.0.0.1", "-p": "6379", "-a": call.env.get("REDISCLI_AUTH", "")}
     for name, value in options.flags:
         if isinstance(value, Unknown) and name in ("-h", "-p", "-s", "-u"):
@@ -116,10 +116,11 @@ def _server(call: Call, options: GivenOptions) -> tuple[Ref | None, dict[str, st
     if given.keys() & {"--tls", "-c"} or not given["-p"].isdecimal() or any(map(could_be_flag, options.strange)):
         return None, {}
     host = f"[{given['-h']}]" if ":" in given["-h"] else given["-h"]
+    if call.findings.container and given["-h"] in ("127.0.0.1", "localhost"):
+        host = call.findings.container
     place = call.path(given["-s"]) if "-s" in given else f"{host}:{given['-p']}"
-    login = ":".join(quote(given.get(name, ""), safe="", errors="surrogateescape") for name in ("--user", "-a"))
-    url = f"{'unix' if '-s' in given else 'redis'}://{login}@{place}"
-    return Ref("redis", place) if place else None, {"SHELLGUARD_REDIS_URL": url} if given["-a"] else {}
+    login = {"REDISCLI_AUTH": given["-a"], "REDISCLI_USER": given.get("--user", "")} if given["-a"] else {}
+    return Ref("redis", place) if place else None, login
 
 
 def _from_url(url: str) -> dict[str, str]:

@@ -34,10 +34,17 @@ class Keyspace(Service):
         from shellguard.resources.listeners import server_at
         from shellguard.system.ports import address_of
 
+        if _is_in_container(address):
+            return super().obstacle(address, env)
         server = server_at(address_of(address), env)
         return super().obstacle(address, env) if server and server.kind == self.kind else _NOT_HERE
 
     def locate(self, visit: Visit) -> Sequence[str]:
+        from shellguard.resources.listeners import published_place
+
+        if _is_in_container(visit.address):
+            label, _, port = visit.address.rpartition(":")
+            return [published_place(label, int(port), visit)]
         is_named = visit.address.startswith("localhost:")
         numeric = visit.address.replace("localhost", "127.0.0.1", 1)
         return [numeric if is_named and not self.obstacle(numeric, visit.context.env) else visit.address]
@@ -81,6 +88,10 @@ class Keyspace(Service):
         from shellguard.resources.keyspace.conversation import opened
 
         return opened(visit)
+
+
+def _is_in_container(address: str) -> bool:
+    return address.startswith(("docker+", "podman+"))
 
 
 def _has_expired(state: State | None) -> bool:

@@ -28,7 +28,7 @@ def _given(address: Address, variables: Mapping[str, str]) -> Iterator[tuple[str
                 yield unquote(url.username or ""), password
     for prefix in ("REDIS", "VALKEY"):
         # The client's own variable is for whichever server it is pointed at.
-        yield "", variables.get(f"{prefix}CLI_AUTH", "")
+        yield variables.get(f"{prefix}CLI_USER", ""), variables.get(f"{prefix}CLI_AUTH", "")
         host, port = variables.get(f"{prefix}_HOST", ""), variables.get(f"{prefix}_PORT", "")
         if _is_same(address, host if host.startswith("/") else (host, int(port) if port.isdecimal() else 0)):
             yield variables.get(f"{prefix}_USERNAME", ""), variables.get(f"{prefix}_PASSWORD", "")

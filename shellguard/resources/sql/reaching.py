@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from shellguard.analysis.logins.login import GIVEN_PASSWORD, POSTGRES, Location, Login, own_user
 from shellguard.analysis.logins.projects import in_variables, known_logins
-from shellguard.resources.listeners import LocalServer, ask_engine, server_at
+from shellguard.resources.listeners import LocalServer, ask_engine, published_place, server_at
 from shellguard.resources.service import Unreachable, Visit
 from shellguard.resources.sql.link import Link
 from shellguard.system.ports import address_of, place_of
@@ -41,23 +41,11 @@ def _settled_place(kind: str, place: str, visit: Visit) -> str:
     if isinstance(address, str):
         return os.path.realpath(address)
     if "+" in address[0]:
-        return _published_place(*address, visit)
+        return published_place(*address, visit)
     if address[0] not in ("localhost", "0.0.0.0"):
         return place
     _server(kind, place, visit)
     return place_of(("127.0.0.1" if server_at(("127.0.0.1", address[1]), visit.context.env) else "::1", address[1]))
-
-
-def _published_place(label: str, inner_port: int, visit: Visit) -> str:
-    """`label` is ENGINE+CONTAINER, or ENGINE+compose+SERVICE."""
-    engine, *compose, name = label.split("+")
-    env, finding = visit.context.env, ("compose", "ps", "-q") if compose else ("inspect", "--format", "{{.Id}}")
-    for container in ask_engine(env, engine, *finding, name, cwd=visit.cwd)[:1]:
-        for line in ask_engine(env, engine, "port", container, str(inner_port)):
-            address = address_of(line.replace("0.0.0.0", "127.0.0.1"))
-            if (server := server_at(address, env)) and server.container == container:
-                return place_of(address)
-    raise Unreachable("its container does not publish that port on this machine")
 
 
 def _server(kind: str, place: str, visit: Visit) -> LocalServer:
