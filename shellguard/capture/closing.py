@@ -61,7 +61,9 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
         is_first = checkpoint.state == "running"
         after = _first_look(context, checkpoint, ending) if is_first else _later_look(context, checkpoint, ending)
         after, spare_links = _release_links(context, checkpoint, after)
-        services = compare_services(context, checkpoint, is_late=ending.late) if is_first else Compared({}, set())
+        services = Compared({}, set())
+        if is_first and checkpoint.services:
+            services = compare_services(context, checkpoint, neighbours(context, checkpoint), is_late=ending.late)
         effects = services.settle(checkpoint, ending.effects)
         is_listed = bool(after.changes or effects or any(e.gap in _LOSSES_WITHOUT_A_CHANGE for e in after.unsaved))
         with journal.transaction():

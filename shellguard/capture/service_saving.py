@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from shellguard.analysis.secrets import mask
-from shellguard.capture.authors import neighbours
 from shellguard.errors import MissingCopy
 from shellguard.model.phrases import services as say
 from shellguard.model.plan import Effect, Ref
@@ -129,10 +128,12 @@ def _is_known(seen: Effect, checkpoint: Checkpoint) -> bool:
     return seen.kind in ("database", "container") and any(place in each for each in places)
 
 
-def compare_services(context: Context, checkpoint: Checkpoint, *, is_late: bool) -> Compared:
-    saved = parts(context.store.journal, checkpoint.id) if checkpoint.services else {}
+def compare_services(
+    context: Context, checkpoint: Checkpoint, others: Sequence[Checkpoint], *, is_late: bool
+) -> Compared:
+    """The `others` ran beside it."""
+    saved = parts(context.store.journal, checkpoint.id)
     compared = Compared({}, set())
-    others = neighbours(context, checkpoint) if checkpoint.services else []
     shared = {ref for other in others for ref in other.services}
     for ref in checkpoint.services:
         before = {change.path: change.before for change in saved.get(ref, ()) if change.before}

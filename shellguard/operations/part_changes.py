@@ -26,8 +26,7 @@ def _part_lines(service: Service, ref: Ref, changes: Sequence[Change]) -> Iterat
         yield f"{service.name(ref.address)}: saved; what the command changed in it is not known"
         return
     for path, before, after, *_ in changes[:_SHOWN_PARTS]:
-        yield printable(
-            f"{service.name(ref.address, path)}: {'changed' if before and after else 'deleted' if before else 'made'}"
-        )
+        fate = "changed" if before and after else "deleted" if before else "made"
+        yield printable(f"{service.name(ref.address, path)}: {fate}")
     if rest := changes[_SHOWN_PARTS:]:
         yield f"{service.name(ref.address)}: and {count(len(rest), f'more {service.noun}')}"
