@@ -15,7 +15,7 @@ from shellguard.store import disk
 from shellguard.store.journal import trees
 from shellguard.store.records import Checkpoint, Snapshot
 from shellguard.system.ancestry import HOOK_PREFIX
-from shellguard.system.paths import is_within, parents, user_home
+from shellguard.system.paths import is_within, parents, real_folder, user_home
 
 # A shim reads these lists on every call. Past this length they would cost more than they spare.
 _MAX_ENTRIES = 5000
@@ -26,7 +26,7 @@ def write_cover(context: Context, checkpoint: Checkpoint, owner: int | None, sna
     gaps = {path for snapshot in snapshots for path in trees.gaps(context.store.journal, snapshot)}
     roots = [s.root for s in snapshots if s.root not in gaps and "\n" not in s.root and len(gaps) <= _MAX_ENTRIES]
     listings = {folder: names for folder in _temporary_folders(context) if (names := _names(folder)) is not None}
-    older = (f"{folder}/{name}" for folder, names in listings.items() for name in names)
+    older = [f"{folder}/{name}" for folder, names in listings.items() for name in names]
     facts = [
         f"sg_token={checkpoint.token} sg_owner={owner or ''}\n",
         _assignment("roots", roots),
@@ -106,7 +106,7 @@ def _session_path(context: Context, checkpoint: Checkpoint) -> str | None:
 
 def _temporary_folders(context: Context) -> set[str]:
     given = (context.env.get("TMPDIR", ""), "/tmp")
-    folders = {os.path.realpath(folder) for folder in given if folder.startswith("/")}
+    folders = {real_folder(folder) for folder in given if folder.startswith("/")}
     return {folder for folder in folders if "\n" not in folder and folder not in ("/", user_home(context.env))}
 
 
@@ -121,7 +121,7 @@ def _names(folder: str) -> list[str] | None:
 
 def _assignment(name: str, paths: Iterable[str]) -> str:
     """Each path stands between two newlines."""
-    lines = "".join(path + "\n" for path in paths).replace("'", "'\\''")
+    lines = "\n".join([*paths, ""]).replace("'", "'\\''")
     return f"sg_{name}='\n{lines}'\n"
 
 
@@ -141,6 +141,8 @@ def _put(context: Context, path: str, text: str) -> None:
     try:
         disk.write(descriptor, os.fsencode(text))
         disk.rename(temporary, path)
+    except BaseException:
+        disk.remove(temporary)
+        raise
     finally:
         os.close(descriptor)
-        disk.remove(temporary)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from shellguard.system.paths import NATIVE_CLIENT, PACKAGE, store_home
 from shellguard.system.variables import SHIMS_MARKER
@@ -32,6 +33,8 @@ PROGRAMS = {
 MARKER = SHIMS_MARKER
 _LOGIN_SCRIPT = ".login.bash"
 _SIGNATURE = "# shellguard shim"
+_TRUSTED_SECONDS = 10
+_last_wanted: dict[tuple[object, ...], tuple[list[str], str]] = {}
 
 
 def shims_folder(env: "Mapping[str, str]") -> str:
@@ -52,11 +55,31 @@ def ensure_shims(env: "Mapping[str, str]") -> str:
         raise OSError(0, "its name holds a colon, which PATH cannot carry", folder)
     # A shim for a program that is not installed would make a configure script believe that it is.
     search = [place for place in ("/usr/bin", "/bin", *env.get("PATH", "").split(":")) if place.startswith("/")]
-    names = [name for name in PROGRAMS if any(_is_real(place, name) for place in search)]
-    stamp = _stamp(folder, names)
+    names, stamp = _wanted(folder, list(dict.fromkeys(search)))
     if _read(os.path.join(folder, MARKER)) != stamp or not all(os.access(f"{folder}/{n}", os.X_OK) for n in names):
         _write_shims(folder, names, stamp)
     return folder
+
+
+def _wanted(folder: str, search: list[str]) -> tuple[list[str], str]:
+    """The programs to shim, and their stamp. That takes a hundred system calls, so the answer is kept a while."""
+    changes = [*map(_changed_at, search)]
+    key = (folder, int(time.monotonic() / _TRUSTED_SECONDS), *search, *changes)
+    if (found := _last_wanted.get(key)) is None:
+        names = [name for name in PROGRAMS if any(_is_real(place, name) for place in search)]
+        found = names, _stamp(folder, names)
+        _last_wanted.clear()
+        # A second change could hide in the same tick of the clock.
+        if time.time() - max(changes) > 2:
+            _last_wanted[key] = found
+    return found
+
+
+def _changed_at(folder: str) -> float:
+    try:
+        return os.stat(folder).st_ctime
+    except OSError:
+        return 0
 
 
 def login_script(folder: str) -> str:

@@ -16,13 +16,15 @@ class Repository(NamedTuple):
 
 def find_repository(folder: str) -> Repository | None:
     while True:
-        if found := open_git_dir(os.path.join(folder, ".git")):
+        # Most folders have neither name, which `access` tells soonest.
+        stem = folder if folder.endswith("/") or not folder else folder + "/"
+        if os.access(stem + ".git", os.F_OK) and (found := open_git_dir(stem + ".git")):
             return found._replace(work_tree=folder)
-        if os.path.isdir(os.path.join(folder, "objects")) and (found := open_git_dir(folder)):
+        if os.access(stem + "objects/", os.F_OK) and (found := open_git_dir(folder)):
             return found
-        if folder == os.path.dirname(folder):
+        if folder == (above := os.path.dirname(folder)):
             return None
-        folder = os.path.dirname(folder)
+        folder = above
 
 
 def open_git_dir(path: str) -> Repository | None:

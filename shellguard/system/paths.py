@@ -15,14 +15,28 @@ NATIVE_CLIENT = os.path.join(NATIVE, "shellguard-client")
 HOST_FILE, OTHER_HOSTS = "host", "hosts"
 
 
+def real_folder(path: str) -> str:
+    """`os.path.realpath`, in a third of the time where Linux can be asked. Every request does this many times."""
+    try:
+        descriptor = os.open(path, os.O_PATH | os.O_DIRECTORY)
+        try:
+            found = os.readlink(f"/proc/self/fd/{descriptor}")
+        finally:
+            os.close(descriptor)
+    except (OSError, AttributeError):
+        found = ""
+    # The kernel has its own way to spell what is deleted, out of reach, or in another case.
+    return path if found == path else os.path.realpath(path)
+
+
 def user_home(env: "Mapping[str, str]") -> str:
-    return os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    return real_folder(env.get("HOME") or os.path.expanduser("~"))
 
 
 def store_home(env: "Mapping[str, str]") -> str:
     chosen = env.get("SHELLGUARD_HOME") or _xdg(env, "XDG_DATA_HOME", ".local/share")
     # From the working folder, a relative path would make a store inside every project.
-    home = os.path.realpath(chosen if chosen[0] == "/" else os.path.join(user_home(env), chosen.removeprefix("~/")))
+    home = real_folder(chosen if chosen[0] == "/" else os.path.join(user_home(env), chosen.removeprefix("~/")))
     while host_of(home) not in (None, host_name()):
         home = f"{home}/{OTHER_HOSTS}/{host_name()}"
     return home
@@ -46,7 +60,7 @@ def host_name() -> str:
 def config_file(env: "Mapping[str, str]") -> str:
     if (chosen := env.get("SHELLGUARD_CONFIG", "")).startswith("/"):
         return chosen
-    return os.path.join(_xdg(env, "XDG_CONFIG_HOME", ".config"), "config.toml")
+    return _xdg(env, "XDG_CONFIG_HOME", ".config") + "/config.toml"
 
 
 def _xdg(env: "Mapping[str, str]", variable: str, default: str) -> str:
