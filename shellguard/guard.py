@@ -1,4 +1,7 @@
-"""`begin` and `finish`: the two calls that every entrance makes around a command."""
+"""`begin` and `finish`: the two calls that every entrance makes around a command.
+
+What saves and compares is imported where it is used: most commands only read, and may have no resident process.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -7,12 +10,9 @@ from typing import TYPE_CHECKING
 from shellguard.analysis.policy import refuse_by_kind
 from shellguard.analysis.requests import plan_for, storable
 from shellguard.analysis.secrets import mask
-from shellguard.capture.closing import Ending, close, close_abandoned
 from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors, may_not_have_ended
 from shellguard.capture.instructions import instructions
-from shellguard.capture.opening import checkpoint_to_join, open_checkpoint
 from shellguard.capture.relay import relay, take_relayed
-from shellguard.capture.summary import summarise
 from shellguard.capture.weighing import weigh
 from shellguard.errors import WAY_OUT, JournalDamaged, NeedsApproval, Refused, StoreError
 from shellguard.model.labels import labels_of
@@ -37,6 +37,7 @@ from shellguard.system.text import shorten
 from shellguard.system.traced import is_traced
 
 if TYPE_CHECKING:
+    from shellguard.capture.closing import Ending
     from shellguard.capture.touches.tracker import Tracker
 
 # What a joined call is told, and the end of its host would not tell.
@@ -74,6 +75,9 @@ def track(token: str, env: Mapping[str, str]) -> "Tracker":
 
 def finish(request: Finish, progress: Progress = silent) -> Finished:
     """Record what the work changed. It may be called again for a command that went on in the background."""
+    from shellguard.capture.closing import close
+    from shellguard.capture.summary import summarise
+
     caller = request.caller
     if not store_exists(store_home(caller.env)):
         return Finished(remarks=() if request.ended.cancelled else worded([say.STORE_GONE()]))
@@ -141,6 +145,8 @@ def _problems(settings: Settings) -> list[Remark]:
 def _save_past_damage(
     request: Begin, plan: Plan, force: bool, progress: Progress, settings: Settings
 ) -> tuple[str | None, list[Remark]]:
+    from shellguard.capture.opening import open_checkpoint
+
     def attempt() -> tuple[str | None, list[Remark]]:
         with open_context(request.caller.env, request.caller.cwd, progress, settings) as context:
             resumed = _settle(context)
@@ -167,6 +173,8 @@ def _note_turn(caller: Caller, settings: Settings) -> None:
 
 def _settle(context: Context) -> list[str]:
     """Deal with what dead processes left open, before this command changes the same files."""
+    from shellguard.capture.closing import close_abandoned
+
     if not (unfinished := context.store.journal.open_checkpoints()):
         return []
     close_abandoned(context)
@@ -179,6 +187,8 @@ def _settle(context: Context) -> list[str]:
 
 def _host(request: Begin, settings: Settings) -> Checkpoint | None:
     """The checkpoint of the command around a shim's call."""
+    from shellguard.capture.opening import checkpoint_to_join
+
     caller = request.caller
     if request.standing == "join" and store_exists(store_home(caller.env)):
         with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
@@ -197,8 +207,10 @@ def _weigh_unsaved(request: Begin, plan: Plan, settings: Settings) -> list[Remar
     return weigh(plan.effects, request, settings, _host(request, settings)) if plan.effects else []
 
 
-def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> Ending | None:
+def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> "Ending | None":
     """None for a command that goes on where it cannot be seen. It stays open until its entrance says more."""
+    from shellguard.capture.closing import Ending
+
     journal, ended = context.store.journal, request.ended
     owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
     survivors = [*carrying(request.token, owner), *filter(None, map(identify, ended.background))]

@@ -71,6 +71,11 @@ def test_a_command_on_its_own_loads_no_heavy_library(configured, monkeypatch, ki
     assert not imports_of("run", "-c", LINES[kind]) & heavy
 
 
+def test_a_command_that_only_reads_loads_nothing_that_saves(monkeypatch):
+    monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+    assert not imports_of("run", "-c", LINES["read-only"]) & {"shellguard.capture.before", "shellguard.resources.table"}
+
+
 def calls_for(line, monkeypatch, function, work="echo $RANDOM >> draft.txt"):
     """How often the guard calls a function of `os` around one command, and how often it commits."""
     calls, statements, real = [], [], getattr(os, function)

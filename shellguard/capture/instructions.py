@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 from shellguard.capture.shims import ensure_shims, login_script
-from shellguard.capture.touches.following import Following, follow
 from shellguard.model.phrases.guarding import ABOUT_SNAPSHOTS, DEEP_BREAKS_SUDO, DEEP_NOT_HERE
 from shellguard.model.plan import Plan
 from shellguard.model.remark import Remark, worded
@@ -25,16 +24,18 @@ def instructions(
     shims = opaque_additions(caller, settings) if is_opaque else Begun()
 
     trace, obstacles = _tracing(caller, settings, plan) if is_opaque and wait else (False, [])
-    library = (
-        follow(request, token, is_opaque=is_opaque, is_deep=trace) if token and settings.preload else Following({})
-    )
-    needless = [remark for remark in remarks if (trace or library.is_whole) and remark.phrase in ABOUT_SNAPSHOTS]
+    preloading, is_whole = dict[str, str](), False
+    if token and settings.preload:
+        from shellguard.capture.touches.following import follow
+
+        preloading, is_whole = follow(request, token, is_opaque=is_opaque, is_deep=trace)
+    needless = [remark for remark in remarks if (trace or is_whole) and remark.phrase in ABOUT_SNAPSHOTS]
     said = [remark for remark in remarks if remark not in needless]
     return Begun(
         token,
         wait,
         worded([*obstacles, *said]),
-        variables | shims.variables | library.variables,
+        variables | shims.variables | preloading,
         shims.prefixes,
         watch=is_opaque and wait,
         trace=trace,

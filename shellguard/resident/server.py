@@ -175,7 +175,8 @@ def main(home: str, entrances: Entrances) -> None:
         server = Server(home, listener, entrances)
     disk.remove(os.path.join(folder, ATTEMPT_MARKER))
     # Now, while the files are still those of this build.
-    importlib.import_module("shellguard.capture.touches.reports")
+    for module in ("opening", "touches.reports"):
+        importlib.import_module(f"shellguard.capture.{module}")
     WATCHERS.enabled = ATTENDANTS.are_kept = True
     # Saving makes very many small tuples and no cycles, so frequent collection would only cost time.
     gc.set_threshold(50_000)
