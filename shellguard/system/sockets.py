@@ -1,14 +1,15 @@
 """Tells a socket that is in use from a name that its server has left behind."""
 
-import _socket
 import os
 from contextlib import ExitStack, closing
+
+from shellguard.system.quick import socket
 
 
 def is_listened_on(path: str) -> bool:
     """A datagram socket asks without the server's noticing. In doubt, the answer is yes."""
     try:
-        with ExitStack() as stack, closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)) as probe:
+        with ExitStack() as stack, closing(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)) as probe:
             if hasattr(os, "O_PATH"):
                 # An address may be only about a hundred bytes long.
                 stack.callback(os.close, descriptor := os.open(path, os.O_PATH | os.O_NOFOLLOW))

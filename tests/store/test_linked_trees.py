@@ -13,7 +13,7 @@ from shellguard.operations.forget import forget_path
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
 from shellguard.operations.selection import Selection
-from shellguard.operations.undo import redo, undo
+from shellguard.operations.undo import redo, rollback, undo
 from shellguard.resources.files import apply, targets
 from shellguard.resources.files.verdicts import Options
 from shellguard.store import upkeep
@@ -91,6 +91,16 @@ def test_a_tree_that_survives_is_not_left_linked_to_the_store(tree):
     numbers = inodes(tree)
     tree.run("rm -ri lib </dev/null 2>/dev/null")
     assert (inodes(tree), held(tree)) == (numbers, 0)
+
+
+def test_a_rollback_knows_a_held_file_by_its_bytes(tree):
+    before = fingerprint(tree.work)
+    tree.run("echo new > lib/made; printf 'a\\0' >> lib/1")
+    bash("touch -d 2020-01-01 lib/made; cp -p lib/1 copy; mv copy lib/1", cwd=tree.work)
+    tree.run("rm -r lib")
+    with tree.history() as context:
+        assert rollback(context, Selection(1), str(tree.work)).exit_status == 0
+    assert fingerprint(tree.work) == before
 
 
 def test_forget_purges_a_link(tree):

@@ -4,6 +4,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.layout import has_object_name
@@ -11,7 +12,7 @@ from shellguard.resources.files.lines import MAX_TEXT_BYTES
 from shellguard.resources.files.reader import describe, look, read_file, recognise, stamp_of
 from shellguard.store.content.objects import LARGE_BYTES, Objects, blob_key, is_held
 from shellguard.store.records import Change
-from shellguard.store.state import State, count_lines, differs, is_folder, same, same_inode
+from shellguard.store.state import State, count_lines, differs, is_folder, same, same_content, same_inode
 
 
 class Draft:
@@ -40,7 +41,18 @@ class Draft:
             if read and (goal := self.goals.get(path)) and goal.gap == "metadata" and same_inode(goal, found):
                 self.goals[path] = goal._replace(content=read.content, lines=read.lines, gap=read.gap)
         shared = self._shared.get((found.device, found.inode)) if found and self._shared else None
+        if like and (planned := self.goals.get(path)) and is_held(planned.content):
+            return self._comparable(planned, like)
         return self.goals.get(path, shared or self._on_disk[path])
+
+    def _comparable(self, planned: State, like: tuple[State | None, ...]) -> State:
+        """A held file has no hash. It is given one if an earlier command may have left just these bytes."""
+        rivals = [s.content for s in like if s and s.size == planned.size and not same_content(s, planned)]
+        if rivals and planned.size < LARGE_BYTES:
+            with suppress(MissingCopy):
+                if blob_key(data := self.objects.read(planned.content)) in rivals:
+                    return self.make(planned, data)
+        return planned
 
     def plan(self, path: str, state: State | None) -> None:
         self.state(path)
