@@ -105,6 +105,13 @@ __shellguard_describe() {
 	done
 }
 
+# Runs in a subshell, which lastpipe lets the call replace.
+__shellguard_begin() {
+	builtin set +m +o pipefail
+	builtin shopt -s lastpipe || :
+	__shellguard_describe | __shellguard_call begin bash "$$" "$__shellguard_said"
+}
+
 __shellguard_before() {
 	local __sg_status=$? __sg_line __sg_reply __sg_jobs
 	__shellguard_finish "$__sg_status"
@@ -114,8 +121,7 @@ __shellguard_before() {
 	fi
 	__shellguard_take_line typed
 	__shellguard_line=$__sg_line
-	__sg_reply=$(__shellguard_describe | __shellguard_call begin bash "$$" "$__shellguard_said"
-		builtin echo "__sg_status=${PIPESTATUS[1]}")
+	__sg_reply=$(__shellguard_begin) && __sg_status=0 || __sg_status=$?
 	builtin eval "$__sg_reply"
 	if ((__sg_status == 125 || __sg_status == 130)); then
 		# Only an interrupt makes bash drop a line. The user's own trap for it comes back at the prompt.

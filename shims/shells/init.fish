@@ -61,7 +61,8 @@ function __shellguard_begin --argument-names __sg_line __sg_abbreviations __sg_a
     set -l __sg_status $pipestatus[2]
     eval $__sg_reply
     set -g __shellguard_line $__sg_line
-    set -g __shellguard_jobs (jobs -p) $last_pid
+    set -g __shellguard_jobs $last_pid
+    jobs -q; and set -p __shellguard_jobs (jobs -p)
     # 124 is a question, 125 a refusal and 130 an interrupt. After any other failure the line runs.
     test $__sg_status = 124; and set -g __shellguard_asked $__sg_line
     not contains $__sg_status 124 125 130
@@ -117,8 +118,8 @@ function __shellguard_finish --argument-names __sg_status
     set -g __shellguard_line
     set -q __shellguard_preloaded; and __shellguard_unload
     # Only our own entry goes, so what the line did to PATH stays. A saved PATH can bring it back lines later.
-    while set -l __sg_index (contains -i -- $__shellguard_shims $PATH)
-        set -e PATH[$__sg_index]
+    while contains -- $__shellguard_shims $PATH
+        set -e PATH[(contains -i -- $__shellguard_shims $PATH)]
     end
     if test -n "$__sg_token"
         set -eg SHELLGUARD_CHECKPOINT
@@ -126,7 +127,8 @@ function __shellguard_finish --argument-names __sg_status
     else if test -z "$__shellguard_waiting"; or not string match -qr 'fg|wait' -- "$__sg_line"
         return 0
     end
-    set -l __sg_jobs (jobs -p) $last_pid
+    set -l __sg_jobs $last_pid
+    jobs -q; and set -p __sg_jobs (jobs -p)
     __shellguard_call finish "$__sg_token" "$__sg_status" "$__shellguard_jobs" "$__sg_jobs" "$__shellguard_waiting" </dev/null | source
 end
 
@@ -134,7 +136,8 @@ end
 function __shellguard_enter
     set -l __sg_line (commandline | string collect)
     if set -q __shellguard_is_reading; and not commandline --paging-mode; and commandline --is-valid
-        set -l __sg_approved (test "$__sg_line" = "$__shellguard_asked"; and echo yes)
+        set -l __sg_approved
+        test "$__sg_line" = "$__shellguard_asked"; and set __sg_approved yes
         set -g __shellguard_asked
         if not __shellguard_begin $__sg_line yes "$__sg_approved"
             # The line stays in the editor, below the reason.
@@ -178,6 +181,8 @@ function __shellguard_ready --on-event fish_prompt
     __shellguard_finish ''
     set -g __shellguard_is_reading
     set -g __shellguard_asked
+    set -l __sg_bindings (bind --user)
+    test "$fish_key_bindings $__sg_bindings" = "$__shellguard_bindings"; and return
     for __sg_mode in default insert
         set -l __sg_next
         test $__sg_mode = default -a "$fish_key_bindings" = fish_vi_key_bindings; and set __sg_next -m insert
@@ -193,6 +198,8 @@ function __shellguard_ready --on-event fish_prompt
             end
         end
     end
+    set __sg_bindings (bind --user)
+    set -g __shellguard_bindings "$fish_key_bindings $__sg_bindings"
 end
 
 # `exec fish` never reaches a prompt, so the new shell closes that line.

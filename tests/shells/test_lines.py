@@ -1,12 +1,15 @@
 """What holds in all three shells."""
 
+import fcntl
 import os
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 
 from shellguard.capture.shims import shipped
+from shellguard.system.paths import NATIVE_CLIENT
 from tests.shells.terminal import LOAD
 from tests.support import log, shellguard, wait_until
 
@@ -176,3 +179,19 @@ def test_the_shell_goes_on_silently_once_shellguard_is_gone(start, shell, work, 
     copy.unlink()
     assert "shellguard" not in terminal.type("rm b")
     assert not os.listdir(work) and status(terminal) == "0"
+
+
+@pytest.mark.skipif(not os.path.exists(NATIVE_CLIENT), reason="Python would wait for the store to take it back")
+def test_an_interrupted_save_drops_the_line(start, shell, work, tmp_path):
+    terminal = start(shell)
+    terminal.type("rm b")
+    with open(tmp_path / "store/locks/content") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        terminal.send("rm a\r")
+        terminal.expect("saving…")
+        terminal.send("\x03")
+        wait_until(lambda: not psutil.Process(terminal.process.pid).children())
+    terminal.send("\x15echo o''k\r")
+    terminal.expect(r"ok\n")
+    assert (work / "a").exists()
+    wait_until(lambda: [entry["command"] for entry in log()] == ["rm b"], 10)
