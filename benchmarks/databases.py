@@ -67,8 +67,7 @@ def measure(engine: str, megabytes: int) -> None:
         shop.ask(FILLING[engine].format(1, rows // 10))
         small, _ = saving(line)
         shop.ask(FILLING[engine].format(rows // 10 + 1, rows))
-        if engine == "postgres":
-            shop.ask("vacuum analyze big")
+        shop.ask("vacuum analyze big" if engine == "postgres" else "analyze table big")
         tool = ["pg_dump", "-f../dump"] if engine == "postgres" else ["mariadb-dump", *shop.login.split(), "-r../dump"]
         own = min(milliseconds(partial(call, *tool, shop.name)) for _ in range(3))
         time, memory = saving(line)
@@ -79,7 +78,7 @@ def measure(engine: str, megabytes: int) -> None:
         guarded = partial(call, PROGRAM, "run", "-c", line)
         guarded()
         before, unit = store_bytes(), python_milliseconds()
-        unsaved = partial(guarded, SHELLGUARD_SAVE_EFFECTS="false")
+        unsaved = partial(guarded, SHELLGUARD_SAVE_EFFECTS="false", SHELLGUARD_ALLOW_EFFECTS='["*"]')
         times = interleaved(7, tuple, saved=guarded, unsaved=unsaved)
         added = times["saved"].p50 - times["unsaved"].p50
         row(f"{engine}: unchanged", f"{added:.0f} ms, {added / unit:.1f} P", added / unit, 3, "3 P")

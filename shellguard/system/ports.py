@@ -14,6 +14,8 @@ Address = tuple[str, int] | str
 
 _HAS_PROC = os.path.exists("/proc/self/net/unix")
 _TCP_LISTENING, _UNIX_LISTENING = "0A", "00010000"
+# The listeners that were found: each with the link to its socket in /proc, and where that led.
+_FOUND: dict[Address, tuple[Process, str, str]] = {}
 
 
 def is_loopback(host: str) -> bool:
@@ -44,6 +46,11 @@ def listening_at(address: Address, programs: frozenset[str]) -> Process | None:
     """The listener, if it is one of these programs."""
     if not isinstance(address, str) and not is_loopback(address[0]):
         return None
+    with suppress(KeyError, OSError):
+        process, link, target = _FOUND[address]
+        # Nobody else can have the port while it still has its socket. The kernel's tables take far longer to read.
+        if process.name in programs and os.readlink(link) == target:
+            return process
     everyone = list(filter(None, map(look_up, all_pids())))
     candidates = [process for process in everyone if process.name in programs]
     if not candidates or not _HAS_PROC:
@@ -51,14 +58,19 @@ def listening_at(address: Address, programs: frozenset[str]) -> Process | None:
     sockets = _unix_sockets(address) if isinstance(address, str) else _tcp_sockets(*address)
     # Two programs may share a port, as when `localhost` is a server on IPv4 and a tunnel on IPv6.
     holders = [_holder(inode, user, address, candidates, everyone) for inode, user in sockets.items()]
-    return holders[0] if holders and all(holders) else None
+    if holders and all(holders):
+        return holders[0]
+    _FOUND.pop(address, None)
+    return None
 
 
 def _holder(inode: str, user: int, address: Address, wanted: list[Process], everyone: list[Process]) -> Process | None:
     hidden = []
     for process in wanted:
         try:
-            if f"socket:[{inode}]" in _descriptors(process.pid):
+            if link := _descriptors(process.pid).get(target := f"socket:[{inode}]"):
+                if not isinstance(address, str) and address[0].lower() != "localhost":
+                    _FOUND[address] = process, link, target
                 return process
         except PermissionError:
             hidden += [process] * (_user_of(process.pid) == user)
@@ -81,11 +93,12 @@ def _docker_proxy(processes: list[Process], port: int) -> Process | None:
     return None
 
 
-def _descriptors(pid: int) -> set[str]:
-    found = set()
-    for name in os.listdir(f"/proc/{pid}/fd"):
+def _descriptors(pid: int) -> dict[str, str]:
+    """The link for each thing that a process has open."""
+    found = {}
+    for link in (f"/proc/{pid}/fd/{name}" for name in os.listdir(f"/proc/{pid}/fd")):
         with suppress(FileNotFoundError):
-            found.add(os.readlink(f"/proc/{pid}/fd/{name}"))
+            found[os.readlink(link)] = link
     return found
 
 

@@ -53,6 +53,7 @@ FILES = {
     ".env": '\ufeffPORT=7\r\nexport APP_URL="postgresql://a:p@localhost:${PORT}/b?schema=public"\r\n'
     "DB_CONNECTION=mysql\r\nDB_HOST=127.0.0.1\r\nDB_DATABASE=c\r\nDB_USERNAME=a\r\nDB_PASSWORD='p#'\r\n",
     "prisma/schema.prisma": 'datasource db {\n  url = env("APP_URL")\n}',
+    "package.json": '{"scripts": {"migrate": "prisma migrate dev --name next"}}',
     "supabase/config.toml": "[db]\nport = 54322",
     "config/database.yml": "base: &base\n  adapter: postgresql\n  host: <%= ENV.fetch('H') { 'localhost' } %>\n"
     "  username: a\ndevelopment:\n  <<: *base\n  database: d\ntest:\n  <<: *base\n  database: t\n"
@@ -64,6 +65,7 @@ FILES = {
     ("line", "expected"),
     [
         ("npx prisma migrate reset", ["postgres:a@localhost:7/b p"]),
+        ("npm run migrate", ["postgres:a@localhost:7/b p"]),
         ("APP_URL=postgres://db.invalid/b prisma db push", [None]),
         ("php artisan migrate:fresh", ["mysql:a@127.0.0.1:3306/c p#"]),
         ("php artisan migrate:fresh --env=staging", [None]),

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from shellguard.operations.selection import Selection
-from shellguard.resources.sql import dumping, mysql_writing
+from shellguard.resources.sql import dumping, mysql, mysql_writing
 from shellguard.resources.sql.items import difference
 from tests.services.sql_servers import PASSWORD
 from tests.services.test_rows import TRIGGERS, run, undo
@@ -90,6 +90,16 @@ def test_mariadb_gets_back_all_that_it_had(guard, mariadb):
     ):
         undone_and_redone(guard, mariadb, mariadb.line(sql))
     assert mariadb.ask("select f + 0 from things") == exact
+
+
+def test_mariadb_reads_many_rows_through_its_client_just_as_through_the_driver(guard, mariadb, monkeypatch):
+    mariadb.ask(RICH_MARIADB + r"alter table things drop j; insert into users values (4, 'a\t\n\0\\\'é😀', 'NULL')")
+    with monkeypatch.context() as patch:
+        patch.setattr(mysql, "_MANY_ROWS", -1)
+        begun = guard.begin(mariadb.line("delete from users"))
+    mariadb.ask("create table other (n int)")
+    report = guard.undo(Selection(guard.finish(begun)), effects=True, dry_run=True)
+    assert [entry.path.partition("#")[2] for entry in report.paths] == ["table other"]
 
 
 def test_a_dropped_database_returns(guard, served_shop):

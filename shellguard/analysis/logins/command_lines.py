@@ -45,9 +45,8 @@ _FRAMEWORKS: dict[str, projects.Reader] = {
     **dict.fromkeys(("artisan", "flask", "dbmate", "diesel", "sqlx", "drizzle-kit", "node-pg-migrate"), projects.usual),
 }
 # With one of these, a framework goes by other settings than its usual ones.
-_REDIRECTING = re.compile(
-    r"(?:--(?:database|database-url|db-url|url|linked|config|schema|settings|name|env|environment|workdir)|-[xneu])(?:=|$)"
-)
+_REDIRECTING = "--database --database-url --db-url --url -u --linked --config --schema --env --environment -e --workdir"
+_REDIRECTING_ALEMBIC = "-c --config -n --name -x"
 _NAME = r'("(?:[^"]|"")++"|`(?:[^`]|``)++`|[\w$]++)'
 _START = r"(?im)(?:^|;)[ \t]*+"
 _WHOLE = r"(?:drop|create)\s++{}\s++(?:if\s++(?:not\s++)?exists\s++)?" + _NAME + r"[^;]*+"
@@ -176,10 +175,13 @@ def _plain(name: str, *, folds: bool = False) -> str:
 
 def _framework(call: Call, cwd: str) -> list[Login]:
     is_hosted = call.program == "supabase" and "push" in call.args and "--local" not in call.args
-    if is_hosted or any(_REDIRECTING.match(word) for word in call.args):
+    redirecting = (_REDIRECTING_ALEMBIC if call.program == "alembic" else _REDIRECTING).split()
+    if is_hosted or any(word.partition("=")[0] in redirecting for word in call.args):
         return []
     # rake takes variables among its tasks.
     given = dict(word.split("=", 1) for word in call.args if re.match("[A-Z_]+=", word))
+    if module := read_options(call, "--settings=", lenient=True).value("--settings"):
+        given["DJANGO_SETTINGS_MODULE"] = module
     env = {name: projects.UNKNOWN if isinstance(value, Unknown) else value for name, value in call.env.items()}
     variables = projects.merged_variables(cwd, env | given)
     folder = call.path(call.argv[0].removesuffix("manage.py") or ".") if call.program == "manage.py" else cwd

@@ -1,18 +1,18 @@
 """Reads a database into the store, one item after another. One that has not changed is not read again."""
 
 import io
-from collections.abc import Callable
-from typing import IO, Any
+import os
+from typing import Any
 
 from shellguard.resources.service import Parts, Visit
 from shellguard.resources.sql import TRAFFIC
 from shellguard.resources.sql.company import sign_of
-from shellguard.resources.sql.items import COUNTER, TABLE, Edition, difference
+from shellguard.resources.sql.items import COUNTER, TABLE, Edition, Item, difference
 from shellguard.resources.sql.link import Link
 from shellguard.resources.sql.notes import LAST_READING, read_note, write_note
 from shellguard.resources.sql.reaching import linked
-from shellguard.resources.tools import keep, scratch_file
 from shellguard.store import disk
+from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.records import Change
 from shellguard.store.state import State
 
@@ -41,42 +41,49 @@ def read_database(kind: str, visit: Visit) -> Parts:
 def _read_items(visit: Visit, link: Link) -> dict[str, State]:
     visit.check(link.least_size())
     parts, total = {}, 0
-
-    def check(size: int) -> None:
-        visit.check(total + size)
-
     for name, item in link.items().items():
-        if item.kind != TABLE:
+        if item.kind == TABLE:
+            parts[name] = _read_table(visit, link, item, total)
+            total += parts[name].size
+        else:
             parts[name] = State("file", size=len(item.heading), content=visit.batch.add(item.heading))
-            continue
-        with scratch_file(visit) as file:
-            with io.BufferedWriter(_Metered(file, check), disk.CHUNK) as buffer:
-                buffer.write(item.heading)
-                link.copy_rows(item, buffer)
-            check(file.seek(0, io.SEEK_END))
-            parts[name] = keep(visit, file)
-        total += parts[name].size
     return parts
+
+
+def _read_table(visit: Visit, link: Link, item: Item, earlier_bytes: int) -> State:
+    descriptor, path = disk.create(visit.context.store.objects.scratch_folder)
+    try:
+        with io.BufferedWriter(_Metered(descriptor, visit, earlier_bytes), disk.CHUNK) as file:
+            file.write(item.heading)
+            link.save_rows(item, file)
+        visit.check(earlier_bytes + (size := os.fstat(descriptor).st_size))
+        if size > LARGE_BYTES:
+            return State("file", size=size, content=visit.batch.adopt(descriptor, path, size))
+        return State("file", size=size, content=visit.batch.add(os.pread(descriptor, size, 0)))
+    finally:
+        os.close(descriptor)
+        disk.remove(path)
 
 
 class _Metered(io.RawIOBase):
     """Stops a driver in the middle of a table that is too large or too slow."""
 
-    def __init__(self, file: IO[bytes], check: Callable[[int], None]) -> None:
-        self._file, self._check, self._size = file, check, 0
+    def __init__(self, descriptor: int, visit: Visit, earlier_bytes: int) -> None:
+        self._descriptor, self._visit, self._earlier, self._size = descriptor, visit, earlier_bytes, 0
 
     def writable(self) -> bool:
         return True
 
     def fileno(self) -> int:
-        return self._file.fileno()
+        return self._descriptor
 
     def write(self, data: Any) -> int:
+        self._visit.check(self._earlier + self._size + len(data))
+        disk.write(self._descriptor, data)
+        if self._size > LARGE_BYTES:
+            disk.start_writing_back(self._descriptor, self._size)
         self._size += len(data)
-        self._check(self._size)
-        written = self._file.write(data)
-        self._file.flush()
-        return written
+        return len(data)
 
 
 def loses(visit: Visit, change: Change) -> bool:

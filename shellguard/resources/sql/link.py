@@ -63,6 +63,10 @@ class Link(ABC):
     @abstractmethod
     def copy_rows(self, item: Item, file: IO[bytes]) -> None: ...
 
+    def save_rows(self, item: Item, file: IO[bytes]) -> None:
+        """The same into a real file, and while this connection holds no lock."""
+        self.copy_rows(item, file)
+
 
 def overtaken(name: str) -> Unreachable:
     return Unreachable(f"the {name} was written during the undo, so nothing was changed; try again")

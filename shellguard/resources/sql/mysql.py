@@ -15,9 +15,12 @@ from shellguard.resources.service import Unreachable, Visit
 from shellguard.resources.sql.company import OWN_SESSIONS
 from shellguard.resources.sql.items import COUNTER, DATABASE, TABLE, Columns, Item, quoted
 from shellguard.resources.sql.link import CONNECT_SECONDS, READ_LOCK_SECONDS, Link, Vitals
+from shellguard.resources.tools import find_tool, run_tool
 from shellguard.system.ports import address_of
 
 MODE = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,STRICT_ALL_TABLES,ALLOW_INVALID_DATES'"
+_SETTINGS = f"""{MODE}, time_zone = '+00:00', lock_wait_timeout = {READ_LOCK_SECONDS}, autocommit = 1,
+    sql_quote_show_create = 1, sql_select_limit = 18446744073709551615"""
 _OWN_DATABASES = ("information_schema", "performance_schema", "mysql", "sys")
 _UNKNOWN_DATABASE = 1049
 _COUNTER = re.compile(r"(?m)^(\) ENGINE=\w+) AUTO_INCREMENT=(\d+)")
@@ -28,6 +31,8 @@ _LOG_POSITIONS = ("Innodb_lsn_current", "Innodb_redo_log_current_lsn")
 _NUMBERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "double", "year")
 _TIMES = ("date", "datetime", "timestamp", "time")
 _BYTES = re.compile("binary|blob|geom|point|linestring|polygon|vector")
+_LONG = re.compile("(?:medium|long)(?:blob|text)|json|geom|line|polygon")
+_MANY_ROWS = 20_000
 _NULL = r"'\\N'"
 
 
@@ -60,6 +65,7 @@ class MysqlLink(Link):
         super().__init__(visit, where, password, server)
         address = address_of(where.place)
         self._sorts: dict[str, dict[str, str]] = defaultdict(dict)
+        self._large: set[str] = set()
         OWN_SESSIONS[self.counted_at] += 1
         self._db = pymysql.connect(
             host=None if isinstance(address, str) else address[0],
@@ -72,8 +78,7 @@ class MysqlLink(Link):
             ssl_disabled=True,
             connect_timeout=CONNECT_SECONDS,
             read_timeout=visit.seconds_left,
-            init_command=f"{MODE}, time_zone = '+00:00', lock_wait_timeout = {READ_LOCK_SECONDS}, autocommit = 1, "
-            "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615",
+            init_command=_SETTINGS,
         )
         self.exists = True
         try:
@@ -149,7 +154,8 @@ class MysqlLink(Link):
                 self._sorts[marked(table)][column] = sort
             counted |= {table} if "auto_increment" in extra else set()
         uniques, references = self._keys()
-        for table, sort in self._listed("table_name, table_type", "tables"):
+        for table, sort, rows in self._listed("table_name, table_type, table_rows", "tables"):
+            self._large |= {marked(table)} if (rows or 0) > _MANY_ROWS else set()
             kind = sort.lower() if sort in ("VIEW", "SEQUENCE") else TABLE
             name, identifier = f"{kind} {table}", marked(table)
             sql = self.ask(f"SHOW CREATE {kind} {identifier}")[0][1]
@@ -200,20 +206,37 @@ class MysqlLink(Link):
                 setup = f"SET sql_mode = {self._db.escape(row[1])}"
                 yield f"{kind} {name}", Item(kind, marked(name), sql, setup, needs=needs, value=(place,))
 
-    def selecting(self, item: Item) -> str:
-        """A cell that is longer than the server's max_allowed_packet makes its line null."""
+    def _selecting(self, item: Item) -> str:
+        """A line that is longer than the server's max_allowed_packet comes as null."""
         cells = (cell_of(column, self._sorts[item.identifier][column]) for column in item.columns)
         line = ", '\\t', ".join(cells)
-        return f"SELECT CAST(CONCAT({line}, '\\n') AS BINARY) FROM {item.identifier}"
+        return f"SELECT CAST(CONCAT({line}) AS BINARY) FROM {item.identifier}"
+
+    def save_rows(self, item: Item, file: IO[bytes]) -> None:
+        """For many short rows the driver is several times slower than the client, which sees them a moment later."""
+        env, address = self.visit.context.env, address_of(self.where.place)
+        is_many = item.identifier in self._large and not any(map(_LONG.match, self._sorts[item.identifier].values()))
+        if not is_many or not (client := find_tool("mariadb", env) or find_tool("mysql", env)):
+            self.copy_rows(item, file)
+            return
+        if isinstance(address, str):
+            place = ["--protocol=socket", "--host=localhost", f"--socket={address}"]
+        else:
+            place = ["--protocol=tcp", f"--host={address[0]}", f"--port={address[1]}"]
+        words = [client, "--no-defaults", *place, f"--user={self.where.user}", f"--database={self.where.database}"]
+        words += ["--batch", "--raw", "--quick", "--binary-mode", "-N", "--default-character-set=utf8mb4"]
+        script = f"{_SETTINGS}; {self._selecting(item)}".encode()
+        OWN_SESSIONS[self.counted_at] += 1
+        run_tool(self.visit, words, env={"MYSQL_PWD": self.password}, feed=script, into=file)
 
     def copy_rows(self, item: Item, file: IO[bytes]) -> None:
         cursor = self._db.cursor(SSCursor)
-        cursor.execute(self.selecting(item))
+        cursor.execute(self._selecting(item))
         try:
             for (line,) in cursor:
                 if line is None:
                     raise Unreachable(f"a row of {item.identifier} is too long for the server's max_allowed_packet")
-                file.write(line)
+                file.write(line + b"\n")
         except BaseException:
             # Otherwise the driver would fetch all the rest first.
             cursor.connection = None  # type: ignore[assignment]

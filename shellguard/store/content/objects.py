@@ -207,6 +207,14 @@ class Batch:
             disk.remove(temporary)
         return key
 
+    def adopt(self, descriptor: int, temporary: str, size: int) -> str:
+        """Take over a large file that was written in the scratch folder, which spares copying it."""
+        key = large_key(size, read_chunks(descriptor, size))
+        disk.sync(descriptor)
+        disk.rename(temporary, self._place(key))
+        self._grown += size
+        return key
+
     def hold(self, path: str | bytes, key: str | None = None) -> str | None:
         """Keep a file by a hard link, under a lasting key if its content can never change. None if it cannot be."""
         chosen = key or "H" + os.urandom(20).hex()
