@@ -12,7 +12,8 @@ from shellguard.resident.launch import launch
 from shellguard.store import disk, hosts, open_store
 from shellguard.store.content.inventory import measure
 from shellguard.system import detach
-from shellguard.system.paths import host_of, store_home
+from shellguard.system.paths import NATIVE_CLIENT, host_of, store_home
+from tests.support import shellguard, stop_resident
 
 pytestmark = pytest.mark.usefixtures("project", "no_resident")
 
@@ -91,6 +92,21 @@ def test_a_resident_process_starts_only_in_its_hosts_store(mount, log_in, monkey
         launch(home, env)
         disk.remove(f"{home}/run/starting")
     assert (started, host_of(home)) == ([home], "one")
+
+
+@pytest.mark.skipif(not os.path.exists(NATIVE_CLIENT), reason="the native client is not built")
+def test_the_native_client_finds_its_hosts_resident_process(tmp_path, monkeypatch):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/host").write_text("elsewhere\n")
+    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+    ours = store_home(os.environ)
+    try:
+        assert launch(ours, os.environ, wait=True)
+        done = shellguard("run", "--", "rm", "draft.txt", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    finally:
+        stop_resident(ours)
+    assert "import time" not in done.stderr
+    assert sorted(os.listdir(tmp_path / "store")) == ["host", "hosts"]
 
 
 def test_doctor_says_so(mount, log_in):

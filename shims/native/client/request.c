@@ -19,6 +19,23 @@ static char store[PATH_MAX], cwd[PATH_MAX];
 
 static bool is_false(const char *variable) { return !strcmp(getenv(variable) ?: "", "false"); }
 
+static const char *in_store(const char *name) {
+    static char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/%s", store, name);
+    return path;
+}
+
+/* A store on a network filesystem may be another host's, and then holds ours. */
+static bool keep_to_this_host(void) {
+    FILE *file = fopen(in_store("host"), "re");
+    if (!file) return true;
+    char owner[256] = "", ours[256] = "";
+    bool is_foreign = fscanf(file, "%255s", owner) == 1 && !gethostname(ours, sizeof ours) && strcmp(owner, ours);
+    fclose(file);
+    size_t length = strlen(store);
+    return !is_foreign || snprintf(store + length, PATH_MAX - length, "/hosts/%s", ours) < (int)(PATH_MAX - length);
+}
+
 /* A wrong guess does no harm, since a resident process declines the callers of another store. */
 static bool find_store(void) {
     const char *base = getenv("SHELLGUARD_HOME"), *rest = "";
@@ -28,12 +45,6 @@ static bool find_store(void) {
     }
     char path[PATH_MAX];
     return base && *base == '/' && snprintf(path, sizeof path, "%s%s", base, rest) < PATH_MAX && realpath(path, store);
-}
-
-static const char *in_store(const char *name) {
-    static char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/%s", store, name);
-    return path;
 }
 
 static bool is_private(const char *folder) {
@@ -48,7 +59,7 @@ int find_resident(void) {
         if (fcntl(stream, F_GETFD) < 0) return -1;
     /* A command may remove its folder, so the first answer is kept. */
     if (!*cwd && !getcwd(cwd, sizeof cwd)) return -1;
-    if (!find_store() || !is_private(in_store("run"))) return -1;
+    if (!find_store() || !keep_to_this_host() || !is_private(in_store("run"))) return -1;
     /* This succeeds only under --deep (system/traced.py). */
     if (!rmdir(in_store("format/traced"))) return -1;
     return wire_connect(in_store("run/socket"));
