@@ -11,11 +11,13 @@ from shellguard.operations import patch, timeline
 from shellguard.operations.patch import FilePatch
 from shellguard.resources.context import Context
 from shellguard.resources.files.lines import MAX_TEXT_BYTES, split
+from shellguard.resources.sqlite import Sqlite
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State
 from shellguard.system.paths import is_within
 from shellguard.system.text import count, printable, size
 from shellguard.web.colours import MAX_CHARACTERS, Piece, coloured
+from shellguard.web.effect_rows import of_sqlite_file
 from shellguard.web.question import Json, Question
 from shellguard.web.sensitive import looks_secret
 
@@ -36,7 +38,9 @@ def diff(context: Context, _: str, question: Question) -> Json:
     chosen, path = question.checkpoints(context), question.path("path") or ""
     if path.endswith("/"):
         return {"remarks": _unit_remarks(context, chosen, path), "rows": []}
-    return page_of(context, question, *_file_patch(context, question))
+    change, found = _file_patch(context, question)
+    unit = change.unit if change.unit and change.unit.kind == Sqlite.kind else None
+    return (unit and of_sqlite_file(context, chosen, unit, question)) or page_of(context, question, change, found)
 
 
 def page_of(

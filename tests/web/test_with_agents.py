@@ -15,9 +15,7 @@ from tests.web.support import card, carry_out, press
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-def test_two_agents_work_at_once_and_each_hears_only_of_its_own_restore(page, server, project, monkeypatch):
-    # However long the script takes, its change then counts as unsure.
-    monkeypatch.setenv("SHELLGUARD_TRUST_SECONDS", "0")
+def test_two_agents_work_at_once_and_each_hears_only_of_its_own_restore(page, server, project):
     page.goto(server.url)
     claude, codex = Sender("morning"), Codex("evening")
     claude.prompt(prompt="clean up")
@@ -36,7 +34,6 @@ def test_two_agents_work_at_once_and_each_hears_only_of_its_own_restore(page, se
     expect(card(page, 2).locator(".name")).to_have_text(["settings.conf"])
 
     press(page, "Get it back")
-    page.get_by_role("dialog").get_by_label("whose author is unsure").check()
     carry_out(page)
     assert bash("cat draft.txt settings.conf") == "draft\nfast\n"
     assert f"- {project}/draft.txt" in claude.prompt()["hookSpecificOutput"]["additionalContext"]

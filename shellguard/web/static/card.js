@@ -122,6 +122,8 @@ function action(data) {
   const { id, kind, state, list } = data;
   const undone = data.undone && !data.remainingCount;
   if (state === "running" || (undone && (state === "rolled-back" || !list.files.length))) return null;
+  // The banner of its effects has the only button that would do anything.
+  if (data.savedEffects.length && !list.files.length) return null;
   if (kind === "snapshot")
     return { text: "Roll back", heading: `Roll back to snapshot #${id}`, scope: { rollback: true } };
   if (isUndo(data)) return !undone && { symbol: "redo", text: "Redo", heading: `Redo what #${id} took back` };

@@ -60,7 +60,7 @@ export class Diff {
     this.#showCut(answer.total ?? 0);
   }
 
-  #frame({ remarks, counts, hasTwoSides }, hasRows) {
+  #frame({ remarks, counts, hasTwoSides, hasNoPatch }, hasRows) {
     this.hasTwoSides = hasTwoSides;
     const hadFocus = this.element.contains(document.activeElement);
     arrange(
@@ -71,7 +71,7 @@ export class Diff {
     if (!hasRows) return fill(this.tools);
     this.#draw();
     if (counts) this.onCounts(counts);
-    if (this.form.whole && !this.tools.firstChild)
+    if (!hasNoPatch && !this.tools.firstChild)
       this.tools.append(
         iconButton("copy", `Copy the ${this.form.noun}`, (event) => this.#copy(event)),
         iconButton("download", `Download the ${this.form.noun}`, () => this.#download()),
