@@ -23,13 +23,8 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 
-class _Hosted(_thread._local):
-    """In the resident process, the way to the handlers of a thread that runs an entrance for a native client."""
-
-    answer: "Callable[[Value, Progress | None], Message] | None" = None
-
-
-HOSTED = _Hosted()
+# In the resident process, the way to the handlers for each thread that runs an entrance for a native client.
+HOSTED: "dict[int, Callable[[Value, Progress | None], Message]]" = {}
 
 
 class Client:
@@ -38,7 +33,7 @@ class Client:
     def __init__(self, caller: Caller, *, patient: bool = False, fallback: bool = True) -> None:
         self.caller, self.home = caller, store_home(caller.env)
         self._is_patient, self._may_fall_back = patient, fallback
-        self._hosted = HOSTED.answer
+        self._hosted = HOSTED.get(_thread.get_ident())
 
     def ask(self, request: "Value", reply: "type[V]", progress: "Progress | None" = None, *, once: bool = False) -> "V":
         """With `once`, a request that the resident process may have carried out is never made again."""

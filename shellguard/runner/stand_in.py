@@ -57,11 +57,11 @@ class StandIn(Invocation):
     @contextmanager
     def hosting(self) -> Iterator[None]:
         """Each `Client` that this thread makes meanwhile calls the handlers directly."""
-        HOSTED.answer, self._peer.on_beat = self._answer, self._show
+        HOSTED[threading.get_ident()], self._peer.on_beat = self._answer, self._show
         try:
             yield
         finally:
-            HOSTED.answer = None
+            del HOSTED[threading.get_ident()]
 
     def _answer(self, request: Value, listener: Progress | None) -> Message:
         # What has run is recorded in any case. What has not is taken back after Ctrl-C, but not after a death or a
