@@ -45,6 +45,8 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _stop_resident(home, tmp_path):
     yield
+    # The attendant of a command that was never finished leaves once its socket is gone.
+    shutil.rmtree(tmp_path / "store/run/touches", ignore_errors=True)
     stop_resident(tmp_path / "store")
 
 

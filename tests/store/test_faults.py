@@ -27,7 +27,11 @@ from tests.store import released
 from tests.store.faults import FAULTS, STORE_ONLY, run_with_fault
 from tests.support import bash, beginning, ending, fingerprint
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="the model of the disk reads /proc"),
+    # Each of the many crashes would start an attendant, whose writes are outside the model.
+    pytest.mark.usefixtures("no_library"),
+]
 LARGE = 20_000
 # Between them: a pack, a hard link, a large copy, loose blobs and a snapshot.
 NAMED = "rm -r lib held; echo new > copied; echo made > made"
