@@ -115,6 +115,8 @@ def path_results(verdicts: Mapping[str, Verdict], gaps: list[Unsaved]) -> tuple[
             results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, service=verdict.unit))
         elif unit := entry_of(verdict.unit):
             units[unit].append(verdict)
+        elif verdict.unit and path.startswith(f"{verdict.unit.address}#"):
+            results.append(PathResult(verdict.unit.address, verdict.result, verdict.reason, verdict.remedy))
         else:
             results.append(PathResult(path, verdict.result, verdict.reason, verdict.remedy, verdict.is_folder))
     for unit, parts in units.items():

@@ -15,7 +15,8 @@ def undo(guard, chosen, status=0, **options):
     report = guard.undo(chosen, effects=True, **options)
     reasons = [entry.reason for entry in report.shortfalls]
     assert report.exit_status == status, reasons
-    return reasons
+    # For a SQLite file, the table's name comes first.
+    return [reason.rpartition(": ")[2] if reason.startswith("table ") else reason for reason in reasons]
 
 
 def test_later_rows_and_cells_stay(guard, shop):
@@ -177,6 +178,15 @@ def test_a_sqlite_file_is_merged_through_its_log(guard, sqlite):
     assert guard.undo(chosen).exit_status == 0
     assert (sqlite.rows("n"), sqlite.rows("orders"), sqlite.rows("pragma_user_version")) == (before, [], [(0,)])
     assert sqlite.rows("pragma_integrity_check") == [("ok",)] and sqlite.rows("sqlite_sequence") == [("n", 3)]
+
+
+def test_a_kept_row_is_told_under_the_name_of_its_file(guard, sqlite):
+    chosen = run(guard, sqlite, "update users set name = 'x'")
+    sqlite.ask("update users set name = 'mine' where id = 2")
+    results = [(entry.path, entry.result) for entry in guard.undo(chosen).paths if entry.result != "unchanged"]
+    assert results == [(str(sqlite.path), "kept"), (str(sqlite.path), "merged")]
+    undo(guard, Selection(chosen.id, (str(sqlite.path),)), all=True)
+    assert sqlite.rows("users")[1][1] == "b"
 
 
 def test_a_full_text_index_is_not_merged(guard, sqlite):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import IO, Any
 
 import pymysql
@@ -77,7 +77,7 @@ class MysqlLink(Link):
             autocommit=None,
             ssl_disabled=True,
             connect_timeout=CONNECT_SECONDS,
-            read_timeout=visit.seconds_left,
+            read_timeout=max(visit.seconds_left, 2 * READ_LOCK_SECONDS),
             init_command=_SETTINGS,
         )
         self.exists = True
@@ -237,9 +237,13 @@ class MysqlLink(Link):
                 if line is None:
                     raise Unreachable(f"a row of {item.identifier} is too long for the server's max_allowed_packet")
                 file.write(line + b"\n")
-        except BaseException:
-            # Otherwise the driver would fetch all the rest first.
-            cursor.connection = None  # type: ignore[assignment]
-            self._db._result.unbuffered_active = False  # type: ignore[attr-defined]
-            self.close()
+        except Unreachable:
+            # The driver cannot let go of a query before it has fetched all the rest.
+            with (
+                suppress(pymysql.Error),
+                closing(MysqlLink(self.visit, self.where, self.password, self.server)) as other,
+            ):
+                other.ask(f"KILL QUERY {self._db.thread_id():d}")  # type: ignore[no-untyped-call]
+            with suppress(pymysql.Error):
+                cursor.close()
             raise

@@ -1,6 +1,5 @@
 """Takes one command's rows out of a SQLite file that has been written since."""
 
-import os
 from collections.abc import Callable, Mapping
 
 from shellguard.errors import MissingCopy
@@ -64,13 +63,13 @@ def _merge(case: UnitCase) -> dict[str, Verdict] | None:
         merged = merge_database(changed, items, "named", case.options)
         data = copy.write(items, merged.goals) if merged.goals else None
     verdicts = dict.fromkeys(changes, UNCHANGED)
-    if data is not None:
-        verdicts |= {path: Verdict("removed") for path, state in now.items() if state}
-        verdicts[root] = Verdict("merged", draft.make(present, data))
-        return verdicts | {f"{root}#{name.replace(os.sep, ' ')}": verdict for name, verdict in merged.kept.items()}
-    for name, verdict in list(merged.kept.items())[:1]:
-        verdicts[root] = verdict._replace(reason=MEMBER_FALLS_SHORT(name=name, why=verdict.reason))
-    return verdicts
+    short = [each._replace(reason=MEMBER_FALLS_SHORT(name=name, why=each.reason)) for name, each in merged.kept.items()]
+    if data is None:
+        return verdicts | {root: verdict for verdict in short[:1]}
+    verdicts |= {path: Verdict("removed") for path, state in now.items() if state}
+    verdicts[root] = Verdict("merged", draft.make(present, data))
+    # A report gives these under the file's own name.
+    return verdicts | {f"{root}#{number}": verdict for number, verdict in enumerate(short)}
 
 
 def _is_unfit(root: str, states: Mapping[str, State | None]) -> bool:
