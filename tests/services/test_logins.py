@@ -83,6 +83,14 @@ def test_frameworks(app, line, expected):
     assert meant(line, app) == expected
 
 
+@pytest.mark.parametrize("later", ["", "from local import *", "if x:\n    DATABASES['default'] = far"])
+def test_django_settings_that_code_may_revise_are_no_proof(app, later):
+    own = {"ENGINE": "django.db.backends.mysql", "HOST": "localhost", "USER": "a", "NAME": "b"}
+    (app / "conf.py").write_text(f"import os\nDATABASES = {{'default': {own}}}\n{later}")
+    expected = ["mysql:a@localhost:3306/b", *[None] * bool(later)]
+    assert meant("python manage.py flush --settings conf", app) == expected
+
+
 def test_a_password_is_only_for_its_own_address(app):
     (app / ".env").write_text("DB_HOST=db.invalid\nDB_USER=a\nDB_PASSWORD=far\n")
     env = {"HOME": str(app), "DB_HOST": "localhost", "DB_USER": "a", "PGHOST": "db.invalid", "PGPASSWORD": "far"}

@@ -178,12 +178,7 @@ def _framework(call: Call, cwd: str) -> list[Login]:
     redirecting = (_REDIRECTING_ALEMBIC if call.program == "alembic" else _REDIRECTING).split()
     if is_hosted or any(word.partition("=")[0] in redirecting for word in call.args):
         return []
-    # rake takes variables among its tasks.
-    given = dict(word.split("=", 1) for word in call.args if re.match("[A-Z_]+=", word))
-    if module := read_options(call, "--settings=", lenient=True).value("--settings"):
-        given["DJANGO_SETTINGS_MODULE"] = module
-    env = {name: projects.UNKNOWN if isinstance(value, Unknown) else value for name, value in call.env.items()}
-    variables = projects.merged_variables(cwd, env | given)
+    variables = _variables(call, cwd)
     folder = call.path(call.argv[0].removesuffix("manage.py") or ".") if call.program == "manage.py" else cwd
     logins = _FRAMEWORKS[call.program](folder or cwd, variables)
     if not logins and call.program != "supabase":
@@ -191,3 +186,12 @@ def _framework(call: Call, cwd: str) -> list[Login]:
     defaults = clients.postgres_defaults(variables).over(Login(POSTGRES, user=own_user()))
     logins = [login.over(defaults) if login.kind == POSTGRES else login for login in logins]
     return [login if login.database else ELSEWHERE for login in logins]
+
+
+def _variables(call: Call, cwd: str) -> dict[str, str]:
+    # rake takes variables among its tasks.
+    given = dict(word.split("=", 1) for word in call.args if re.match("[A-Z_]+=", word))
+    if module := read_options(call, "--settings=", lenient=True).value("--settings"):
+        given["DJANGO_SETTINGS_MODULE"] = module
+    env = {name: projects.UNKNOWN if isinstance(value, Unknown) else value for name, value in call.env.items()}
+    return projects.merged_variables(cwd, env | given)

@@ -109,7 +109,9 @@ def django(folder: str, variables: Variables) -> list[Login]:
                     settings[name] = _evaluated(value, settings, variables)
         own = settings["DATABASES"]["default"]
         fields = (str(own.get(name) or "") for name in ("HOST", "PORT", "USER", "NAME", "PASSWORD"))
-        return [Login(kind_named(own["ENGINE"]), *fields)]
+        # Later code may put another database in its place.
+        is_revised = re.search(r"(?m)^[^#\n]*?(?:DATABASES|import \*)", text.partition("\nDATABASES")[2])
+        return [Login(kind_named(own["ENGINE"]), *fields), *([Login("other")] if is_revised else [])]
     return []
 
 

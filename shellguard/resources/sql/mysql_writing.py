@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pymysql
 
+from shellguard.errors import MissingCopy
 from shellguard.resources.service import Unreachable
 from shellguard.resources.sql.items import (
     COUNTER,
@@ -31,7 +32,7 @@ _STATEMENT_BYTES = 1 << 19
 _LITERALS = {NULL: b"NULL", UNSET: b"DEFAULT"}
 _DEFINER = re.compile(r"CREATE (?:ALGORITHM=\w+ )?DEFINER=`(.*?)`@`(.*?)`")
 _MAY_IMPERSONATE = re.compile(r"GRANT .*(?:ALL PRIVILEGES|SUPER|SET USER|SET_USER_ID|SET_ANY_DEFINER).* ON \*\.\*")
-_FAILURES = (pymysql.Error, Unreachable)
+_FAILURES = (pymysql.Error, Unreachable, MissingCopy)
 
 
 def write_mysql(link: MysqlLink, steps: Mapping[str, Revision]) -> None:

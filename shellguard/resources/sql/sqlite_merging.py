@@ -65,7 +65,7 @@ def _merge(case: UnitCase) -> dict[str, Verdict] | None:
     verdicts = dict.fromkeys(changes, UNCHANGED)
     short = [each._replace(reason=MEMBER_FALLS_SHORT(name=name, why=each.reason)) for name, each in merged.kept.items()]
     if data is None:
-        return verdicts | {root: verdict for verdict in short[:1]}
+        return verdicts | {root: short[0]} if short else verdicts
     verdicts |= {path: Verdict("removed") for path, state in now.items() if state}
     verdicts[root] = Verdict("merged", draft.make(present, data))
     # A report gives these under the file's own name.
