@@ -89,7 +89,7 @@ def test_undo_names_what_was_forgotten_and_restores_the_rest():
 
 def test_undo_does_not_remove_a_moved_file_that_it_can_no_longer_put_back():
     Path("a").write_bytes(SECRET)
-    run("mv a b")
+    run("cp a b && rm a")
     forget_path("a")
     shellguard("undo", status=3)
     assert Path("b").read_bytes() == SECRET

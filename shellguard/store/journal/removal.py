@@ -12,6 +12,7 @@ from shellguard.store.journal.references import Reference, rewrite
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.records import Unsaved
 from shellguard.store.state import State
+from shellguard.system.paths import parents
 from shellguard.system.progress import Progress, silent
 
 # Commands wait for the journal while a transaction lasts, and on a full disk only a small one fits.
@@ -52,7 +53,10 @@ def _note_holes(journal: Journal, leaving: set[int]) -> None:
 
 
 def drop_content(journal: Journal, found: list[Reference], change: Callable[[State], State]) -> None:
-    """Give states a gap. What cannot come back any more must not be removed from where it was moved to."""
+    """Give states a gap. What cannot come back any more must not be removed from where it was moved to.
+
+    A move that is recorded as one needs no copy, and so it stays whole.
+    """
     lost: dict[int, set[tuple[int, int, int]]] = {}
     for reference in found:
         if reference.checkpoint:
@@ -63,7 +67,8 @@ def drop_content(journal: Journal, found: list[Reference], change: Callable[[Sta
             changes = journal.changes(checkpoint_id)
             gone = identities & {_identity(c.before) for c in changes if c.before and c.before.gap and not c.after}
             moved = [c.path for c in changes if gone and not c.before and c.after and _identity(c.after) in gone]
-            rows = ((checkpoint_id, os.fsencode(path)) for path in moved)
+            ends = {c.path for c in changes if c.after and c.after.moved}
+            rows = ((checkpoint_id, os.fsencode(path)) for path in moved if ends.isdisjoint((path, *parents(path))))
             journal._db.executemany("DELETE FROM changes WHERE checkpoint = ? AND path = ?", rows)
 
 
