@@ -13,6 +13,7 @@ from shellguard.model.plan import Effect, Plan
 from shellguard.operations import history
 from shellguard.operations import selection as select
 from shellguard.operations.finding.bringing import Wanted, bring_back
+from shellguard.operations.finding.leads import leads
 from shellguard.operations.finding.past import Past
 from shellguard.operations.finding.recall import vanished
 from shellguard.operations.layers import Layers, Scope
@@ -219,7 +220,8 @@ def _take_back(context: Context, scope: Scope, cwd: str, options: Options, notes
     tried = tuple(Tried(c, each, layers.leaves_files(each)) for c, each in zip(commands, attempts, strict=True))
     gaps = _gaps(context, commands, scope)
     effects = () if kind == "redo" else _effects(context, commands, attempts)
-    notes = tuple(dict.fromkeys([*notes, *_notes(context, scope, layers, gaps)]))
+    elsewhere = leads(journal, verdicts, scope.checkpoints[0].id, cwd)
+    notes = tuple(dict.fromkeys([*notes, *_notes(context, scope, layers, gaps), *elsewhere]))
     return Report(done and done.id, kind, options.dry_run, tried, path_results(verdicts, gaps), effects, notes)
 
 

@@ -49,6 +49,8 @@ class OnDisk(Resource):
     is_indivisible = False
     # It may be in use, so `user` is worth asking.
     has_server = False
+    # The names that its server runs under.
+    programs: tuple[str, ...] = ()
 
     def is_at(self, scene: Scene, folder: str) -> bool:
         """Whether the folder is a unit of this kind, or was before the command."""

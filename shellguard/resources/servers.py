@@ -15,7 +15,6 @@ from shellguard.system.folder_users import is_locked, may_be_running, working_in
 
 class DataFolder(WholeFolder):
     has_server = True
-    programs: tuple[str, ...] = ()
     # Files that a running server locks. A lock shows from any container.
     locks: tuple[str, ...] = ()
     # A file that has content only while a server runs, or after it has crashed.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from shellguard.model.plan import Ref
 from shellguard.model.remark import Remark
@@ -11,7 +12,8 @@ from shellguard.resources.table import ON_DISK, kind_of
 from shellguard.resources.whole import only_deletes
 from shellguard.store.content.objects import Batch, Objects
 from shellguard.store.records import Change
-from shellguard.system.paths import parents
+from shellguard.system.folder_users import folders_in_use
+from shellguard.system.paths import is_within, parents
 
 
 def with_units(scene: Scene, changes: Mapping[str, Change]) -> dict[str, Change]:
@@ -101,3 +103,13 @@ class Occupancy:
                 users = (self.of_unit(Ref(kind.kind, path)) for kind in self._kinds if kind.is_at(self._scene, path))
                 self._folders[path] = self._folders[path.rpartition("/")[0]] or next(filter(None, users), None)
         return self._folders[folder]
+
+    def below(self, top: str) -> Remark | None:
+        """Who is using a folder inside this one, and would lose it if this one moved."""
+        inside = (folder for folder in self._in_use if is_within(folder, top))
+        return next(filter(None, map(self.of_folder, inside)), None)
+
+    @cached_property
+    def _in_use(self) -> list[str]:
+        """A tree may be huge, so the processes say where to look."""
+        return sorted(folders_in_use({program for kind in self._kinds for program in kind.programs}))

@@ -11,6 +11,7 @@ from shellguard.model.remark import Remark
 from shellguard.resources.base import UnitCase
 from shellguard.resources.context import Context
 from shellguard.resources.files.draft import Draft
+from shellguard.resources.files.heirs import Heirs
 from shellguard.resources.files.locked import LockedPaths, revealed
 from shellguard.resources.files.moves.planning import MovePlan
 from shellguard.resources.files.other_names import NameSearch
@@ -46,6 +47,7 @@ class Planner:
         self._writers = open_writers() if writes else {}
         self._occupancy = Occupancy(context.store.objects) if writes else None
         self._units: set[Ref] = set()
+        self._heirs = Heirs()
         self.moves = MovePlan(self.draft, options, self._writers, self._obstacle)
         self._tick = Ticker(context.progress, "comparing")
 
@@ -59,6 +61,7 @@ class Planner:
         groups = by_unit(change for change in changes if change.path not in forced)
         loose = groups.pop(None, {})
         verdicts = FILES.judge(UnitCase("", loose, self.draft, self._options, self._writers, snapshot))
+        verdicts |= {} if self._options.all else self._heirs.spare(loose, verdicts)
         verdicts |= {c.path: judge(self.draft, c, Options(all=True), {}) for c in changes if c.path in forced}
         for path, verdict in verdicts.items():
             self._tick()
@@ -80,7 +83,8 @@ class Planner:
         """Why a path may not be written, whatever the options."""
         if path in self._blocked or not self._occupancy:
             return self._blocked.get(path)
-        return self._occupancy.of_folder(path.rpartition("/")[0])
+        folder, _, name = path.rpartition("/")
+        return self._occupancy.of_folder(folder) or (None if name else self._occupancy.below(folder))
 
     def _judge_unit(
         self, unit: Ref, changes: dict[str, Change], snapshot: Callable[[], dict[str, State]]

@@ -1,6 +1,7 @@
 """Who is using a folder. It is known by its inode, since a container has it under another path."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 
 from shellguard.system.ancestry import all_pids, look_up, ticks_at
@@ -28,6 +29,18 @@ def _works_in(pid: int, folder: str) -> bool:
             # Another user's process does not tell. If the folder is that user's too, take it to be there.
             return process.uids().effective == os.stat(folder).st_uid != os.geteuid()
     return False
+
+
+def folders_in_use(programs: Collection[str]) -> set[str]:
+    """The folders in which these programs work, and those in which any process has a file open for writing."""
+    folders = {os.path.dirname(path) for path in open_writers()}
+    for process in filter(None, map(look_up, all_pids())):
+        if process.name in programs:
+            import psutil
+
+            with suppress(psutil.Error):
+                folders.add(psutil.Process(process.pid).cwd())
+    return folders
 
 
 def writing_in(folder: str) -> Writer | None:

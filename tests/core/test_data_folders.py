@@ -178,3 +178,25 @@ def test_a_folder_is_moved_back_only_once_its_server_has_stopped(project, guard)
     assert guard.undo(chosen, all=True).exit_status == 3 and fingerprint(project) == moved
     bash("rm moved/postmaster.pid")
     assert guard.undo(chosen).exit_status == 0 and sorted(os.listdir("db")) == ["PG_VERSION", "global"]
+
+
+def test_the_folder_above_a_live_server_is_not_moved_back(project, guard):
+    bash("mkdir -p var/db; cd var/db; echo old | tee WiredTiger WiredTiger.lock WiredTiger.turtle")
+    chosen = Selection(guard.run("mv var moved"))
+    with open("moved/db/WiredTiger.lock", "a") as lock:
+        server = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=lock)
+    with server:
+        assert results(guard.undo(chosen, all=True)) == {"moved": "kept", "var": "kept"}
+    assert guard.undo(chosen).exit_status == 0 and os.path.isdir("var/db")
+
+
+def test_a_database_is_not_moved_from_the_log_that_a_reader_has_open(project, guard):
+    bash("sqlite3 a.db 'pragma journal_mode = wal; create table t(x)'")
+    chosen = Selection(guard.run("mv a.db b.db"))
+    with subprocess.Popen(["sqlite3", "b.db"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
+        client.stdin.write(b"select count(*) from t;\n")
+        client.stdout.readline()
+        assert [guard.undo(chosen, all=is_all).exit_status for is_all in (False, True)] == [3, 3]
+        client.stdin.write(b"insert into t values (7);\n")
+    assert guard.undo(chosen).exit_status == 0
+    assert bash("sqlite3 a.db 'select x from t'").split() == ["7"]

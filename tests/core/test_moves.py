@@ -11,6 +11,8 @@ import pytest
 
 from shellguard.capture.touches.library import SHIPPED
 from shellguard.errors import NothingToDo
+from shellguard.operations.finding.recall import cat
+from shellguard.operations.forget import forget_path
 from shellguard.operations.selection import Selection
 from shellguard.resources.files import survey
 from shellguard.store import disk
@@ -301,3 +303,49 @@ def test_what_a_program_renames_is_saved_only_if_it_is_then_destroyed(home, work
     assert bool(bash("find $SHELLGUARD_HOME -size +2M ! -name '*-wal'")) == is_copied
     shellguard("undo")
     assert fingerprint(home) == before
+
+
+@pytest.mark.parametrize("name", ["a", "d"])
+def test_a_move_outlives_the_copies_that_it_never_needed(work, guard, name):
+    before = fingerprint(work)
+    guard.run(f"perl -e 'rename q({name}), q(new)'")
+    with guard.history() as context:
+        forget_path(context, str(work / name))
+    assert guard.undo().exit_status == 0 and fingerprint(work) == before
+
+
+@pytest.mark.parametrize("later", ["rm -r new", "mv new newer"])
+def test_the_command_that_took_a_moved_thing_away_is_named(work, guard, either_size, later):
+    first, second = guard.run("mv d new"), guard.run(later)
+    [note] = guard.undo(Selection(first)).notes
+    assert note.endswith(f"shellguard undo {second}")
+    assert [guard.undo(Selection(number)).exit_status for number in (second, first)] == [0, 0]
+
+
+def test_an_older_copy_of_what_was_moved_and_lost_is_pointed_out(work, guard):
+    guard.run("perl -e 1; rm b")
+    guard.run("mv a new")
+    bash("rm new")
+    [note] = guard.undo().notes
+    assert "shellguard restore" in note
+
+
+def test_a_file_that_went_back_itself_is_found_in_a_later_copy(work, guard):
+    bash("truncate -s 17M big; echo end >> big")
+    first = guard.run("rm big")
+    guard.undo()
+    second = guard.run("rm big")
+    assert guard.undo(Selection(first)).notes[0].endswith(f"shellguard undo {second}")
+    with guard.history() as context:
+        assert b"".join(cat(context, "big", str(work), first)).endswith(b"end\n")
+
+
+@pytest.mark.parametrize(
+    ("lines", "heir"), [(["cp a new && rm a"], "new"), (["gzip a"], "a.gz"), (["cp a new", "rm a"], "new")]
+)
+def test_what_is_left_of_a_file_that_cannot_come_back_stays(work, guard, lines, heir):
+    first, *_ = [guard.run(f"{line}; echo made > other") for line in lines]
+    with guard.history() as context:
+        forget_path(context, str(work / "a"))
+    assert guard.rollback(first).exit_status == 3
+    assert os.path.exists(heir) and not os.path.exists("other")

@@ -13,9 +13,11 @@ from shellguard.errors import NothingToDo
 from shellguard.store.journal import Journal, searching, trees
 from shellguard.store.journal.searching import Span
 from shellguard.store.records import Snapshot
-from shellguard.store.state import RENAMED, State, decode
+from shellguard.store.state import RENAMED, RETURNED, State, decode
 from shellguard.system.paths import is_within
 from shellguard.system.times import read_time
+
+_UNCOPIED = ("metadata", RENAMED, RETURNED)
 
 
 class Moment(NamedTuple):
@@ -137,12 +139,12 @@ class Past:
 
 
 def _filled_in(glimpses: list[Glimpse]) -> list[Glimpse]:
-    """A move or a `chmod` saves no bytes, but another look at the very same file may have."""
+    """A move, a `chmod` or a return by link leaves no copy, but another look at the very same file may have one."""
 
     def stamp(state: State) -> tuple[int, ...]:
         return state.device, state.inode, state.size, state.mtime_ns
 
-    unread = [(n, g.state) for n, g in enumerate(glimpses) if g.state and g.state.gap in ("metadata", RENAMED)]
+    unread = [(n, g.state) for n, g in enumerate(glimpses) if g.state and g.state.gap in _UNCOPIED]
     copies = {stamp(g.state): g.state for g in glimpses if unread and g.state and g.state.content and not g.state.gap}
     for place, state in unread:
         if copy := copies.get(stamp(state)):

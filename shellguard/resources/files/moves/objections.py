@@ -31,7 +31,7 @@ class Present(NamedTuple):
     where: Whereabouts
     options: Options
     writers: Mapping[str, Writer]
-    # Why a path may not be written, whatever the options.
+    # Why a path may not be written, whatever the options. With a slash at its end: why a folder may not move.
     obstacle: Callable[[str], Remark | None]
 
     def at_ends(self, source: str, destination: str) -> tuple[State | None, State | None]:
@@ -74,7 +74,14 @@ class Trial:
         is_alias = spot == self._now.place(source) and present.at_ends(source, destination)[0] is None
         if not is_alias and not self._can_clear(spot):
             yield kept(moving.NAME_TAKEN(old=source, new=destination), "" if present.options.all else "all")
-        logs = (self._now.place(destination + suffix) for suffix in _SQLITE_LOGS)
+        yield from self._parted_logs(destination)
+
+    def _parted_logs(self, destination: str) -> Iterator[Verdict]:
+        present = self._present
+        logs = [self._now.place(destination + suffix) for suffix in _SQLITE_LOGS]
+        # However empty it is now, the next writes go there.
+        for writer in (present.writers[log] for log in logs if log in present.writers and log not in self._leaving):
+            yield kept(moving.HAS_OPEN_LOG(writer=writer), "")
         if not present.options.all and (log := next(filter(self._is_newer_log, logs), None)):
             yield kept(moving.HAS_LOG(path=log))
 

@@ -1,0 +1,49 @@
+"""When a deleted file cannot come back, a copy or an archive that was made of it is all that is left."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+
+from shellguard.model.phrases import restoring
+from shellguard.resources.files.verdicts import Verdict, kept
+from shellguard.store.content.objects import is_blob
+from shellguard.store.records import Change
+from shellguard.store.state import State
+
+
+class Heirs:
+    """Is shown checkpoints newest first, and so knows of a loss before it meets the copy that was made earlier."""
+
+    def __init__(self) -> None:
+        # The lost files by size and then by hash, which is empty where it is not known.
+        self._by_size: dict[int, dict[str, str]] = defaultdict(dict)
+        # By path, with and without the last ending.
+        self._paths: set[str] = set()
+        self._stems: dict[str, str] = {}
+
+    def spare(self, changes: Mapping[str, Change], verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+        """New verdicts for the files that were to be removed, and must stay."""
+        for path in (path for path, verdict in verdicts.items() if verdict.result == "unsaved" and path in changes):
+            _, before, after = changes[path][:3]
+            if before and not after and before.kind == "file" and before.size and before.gap != "rebuildable":
+                self._by_size[before.size][_hash(before)] = path
+                self._paths.add(path)
+                self._stems[os.path.splitext(path)[0]] = path
+        return {
+            path: kept(restoring.ALL_THAT_IS_LEFT(path=lost))
+            for path, change in (changes.items() if self._paths else ())
+            if verdicts[path].result == "removed" and change.after and (lost := self._made_from(path, change.after))
+        }
+
+    def _made_from(self, path: str, state: State) -> str | None:
+        if state.kind != "file":
+            return None
+        if (stem := os.path.splitext(path)[0]) in self._paths:
+            return stem
+        alike = self._by_size.get(state.size, {})
+        copied = (alike.get(key) or alike.get("")) if (key := _hash(state)) else next(iter(alike.values()), None)
+        return copied or self._stems.get(path)
+
+
+def _hash(state: State) -> str:
+    return state.content if is_blob(state.content) else ""
