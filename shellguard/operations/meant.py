@@ -160,7 +160,7 @@ def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Check
         with context.store.in_use():
             changes = take_after(context, checkpoint, compare=True).changes
         lost = (change.path for change in only(changes, [] if ran_here else folders) if _destroys(change))
-        if path := next(lost, None):
+        if path := next((path for path in lost if not _is_our_output(context, path)), None):
             yield checkpoint, f"has changed {printable(relative(path, cwd))}"
         elif ran_here and (effect := next((e for e in checkpoint.effects_in_force if e.destructive), None)):
             yield checkpoint, f"may be losing data: {describe_effect(effect)}"
@@ -168,14 +168,17 @@ def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Check
 
 def _destroys(change: Change) -> bool:
     before, after = change.before, change.after
-    if not before or before.kind == "folder" or same_content(before, after) or _is_our_output(change.path):
+    if not before or before.kind == "folder" or same_content(before, after):
         return False
     # A server that writes its log destroys nothing.
     return not after or after.size <= before.size or after.inode != before.inode
 
 
-def _is_our_output(path: str) -> bool:
+def _is_our_output(context: Context, path: str) -> bool:
     """The line `shellguard undo > report` is a running command too."""
-    with suppress(OSError):
-        return any(os.path.samestat(os.stat(path), os.fstat(descriptor)) for descriptor in (1, 2))
+    import psutil
+
+    with suppress(OSError, psutil.Error):
+        outputs = (file.path for file in psutil.Process(context.pid).open_files() if file.fd in (1, 2))
+        return any(os.path.samefile(path, output) for output in outputs)
     return False
