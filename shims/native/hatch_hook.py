@@ -1,5 +1,6 @@
 """Puts what is compiled into the wheel, or for an editable install into the checkout, and chooses the launchers."""
 
+import os
 import runpy
 import shutil
 import sysconfig
@@ -15,6 +16,9 @@ native = runpy.run_path(str(Path(__file__).with_name("build.py")))
 class NativeHook(BuildHookInterface):
     def dependencies(self) -> list[str]:
         """ziglang is a large download, so it is asked for only where the system's compiler does not work."""
+        # An installer gives up on a requirement that it cannot fetch, so there has to be a way to do without.
+        if os.environ.get("SHELLGUARD_PRELOAD") == "false":
+            return []
         with tempfile.TemporaryDirectory() as scratch:
             trial = Path(scratch, "trial.so")
             is_needed = native["is_supported"]() and native["compile_with"](native["system_compiler"](), trial, "-O0")
