@@ -1,4 +1,5 @@
 import socket
+from functools import partial
 
 from shellguard.runner.launchers.deep.connections import Connections
 from tests.deep.support import changed, checkpoints, deep_python, python_argv, start_deep
@@ -49,7 +50,7 @@ assert socket.socket().connect_ex({unheard.getsockname()}) and socket.socket(soc
 
 
 def test_known_ports_are_named_and_a_crowd_is_summed_up():
-    judge = Connections().judge
+    judge = partial(Connections().judge, hold=lambda: False)
     effects = [judge((f"192.0.2.{number}", 443), 0) for number in range(9)]
     assert [effect.reason for effect in effects if effect][2:] == [
         "connected to 192.0.2.2:443",

@@ -197,7 +197,7 @@ def test_a_password_is_never_stored_and_is_looked_for_again(guard, postgres, mon
     assert len(postgres.rows("orders")) == 2
 
 
-def test_a_listener_that_is_no_server_is_never_connected_to(guard):
+def test_a_listener_that_is_no_server_is_never_connected_to(guard, saving_effects):
     with socket.create_server(("127.0.0.1", 0)) as tunnel:
         begun = guard.begin(f"psql -h localhost -p {tunnel.getsockname()[1]} shop -c 'truncate orders'")
         assert effects(guard, Selection(guard.finish(begun))) == [(True, False)]

@@ -43,7 +43,8 @@ def journal(tmp_path):
         (Query(paths=["/w/src", "/nowhere"]), [1]),
         (Query(text="NOTES"), [1]),
         (Query(text="%"), [2]),
-        (Query(text="/w/"), [2]),
+        (Query(text="w/"), [2]),
+        (Query(text="/w/"), [4, 2, 1]),
         (Query(ended_since=4), [3, 2]),
         (Query(outside="t"), [3, 2, 1]),
     ],
@@ -62,7 +63,8 @@ def test_newest_of_each(journal):
 
 def test_only_the_journal_package_knows_the_tables(journal):
     db = journal._db
-    tables = "|".join(name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'"))
+    own = db.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
+    tables = "|".join(name for (name,) in own)
     statement = re.compile(rf"\b(FROM|INTO|UPDATE|JOIN) ({tables})\b")
     found = [
         f"{path.relative_to(PACKAGE)}:{node.lineno}"
