@@ -36,3 +36,16 @@ def test_it_lifts_soft_limits(project):
     pid = wait_until(resident_pid)
     for limit in (resource.RLIMIT_FSIZE, resource.RLIMIT_NOFILE):
         assert resource.prlimit(pid, limit)[0] == resource.getrlimit(limit)[1]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap") or not shutil.which("sqlite3"), reason="needs bubblewrap and sqlite3")
+def test_it_merges_rows_where_the_systems_temporary_folder_is_read_only(project, tmp_path):
+    Path("work.sh").write_text("""
+        sqlite3 app.db 'create table t (n integer primary key); insert into t values (1)'
+        shellguard run -- true; until shellguard daemon status >&2; do sleep 0.05; done
+        shellguard run -- sqlite3 app.db 'delete from t'
+        sqlite3 app.db 'insert into t values (2)'
+        shellguard undo >&2; sqlite3 app.db 'select n from t'
+    """)
+    jail = f"bwrap --ro-bind / / --dev /dev --proc /proc --unshare-pid --die-with-parent --bind {tmp_path} {tmp_path}"
+    assert bash(f"{jail} bash -e work.sh").split() == ["1", "2"]
