@@ -82,10 +82,9 @@ def test_without_a_compiler_the_build_goes_on_and_doctor_says_so(tmp_path):
     for name in ("shellguard", "shims"):
         shutil.copytree(CHECKOUT / name, tmp_path / "copy" / name)
     (tmp_path / "copy/shims/native/preload.c").touch()
+    (tmp_path / "copy/ziglang.py").write_text("raise SystemExit('not installed')")
     env = {**os.environ, "CC": "no-such-compiler", "PYTHONPATH": str(tmp_path / "copy")}
-    built = subprocess.run(
-        [sys.executable, "-S", tmp_path / "copy/shims/native/build.py"], env=env, capture_output=True
-    )
+    built = subprocess.run([sys.executable, tmp_path / "copy/shims/native/build.py"], env=env, capture_output=True)
     assert (built.returncode, b"was not built" in built.stderr) == (0, True)
     report = shellguard("doctor", env={**env, "SHELLGUARD_NATIVE": "false"}).stdout
     assert "the native client is missing" in report and report.count("install a C compiler") == 2
