@@ -126,8 +126,10 @@ def audit(job: Job, number: int, ledger: Ledger, cwd: str) -> None:
         checkpoint = job.checkpoint(context)
         with context.store.in_use():
             saved = job.saved(context, checkpoint)
+        # A rename saves no bytes: they are on the disk, under the other name.
+        on_disk = {path.read_bytes() for path in job.files if path.exists()}
         for path in job.files:
-            if not job.is_whole(path) and saved.get(path) != job.content(path):
+            if job.content(path) not in on_disk and saved.get(path) != job.content(path):
                 ledger.add("fault", f"{path} is lost after {job.line}: {checkpoint or _fate(context, ledger, number)}")
         if checkpoint and not checkpoint.token and (number % UNDO_EVERY == 0 or checkpoint.state == "interrupted"):
             # A late close also sees the files of later jobs, which are not for this undo to remove.
