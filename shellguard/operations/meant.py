@@ -1,7 +1,7 @@
 """What `undo` and `redo` mean when no checkpoint is named, and where they stop rather than reach past it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -154,8 +154,7 @@ def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Check
     for checkpoint in context.store.journal.find(running):
         folders = query.paths or ([query.place] if query.place else [])
         ran_here = not query.paths and (not query.place or is_within(checkpoint.cwd, query.place))
-        reach = [*checkpoint.compares, *(target.path for target in context.store.journal.targets(checkpoint.id))]
-        if not ran_here and not any(is_within(a, b) or is_within(b, a) for a in reach for b in folders):
+        if not ran_here and not _reaches(context, checkpoint, folders):
             continue
         with context.store.in_use():
             changes = take_after(context, checkpoint, compare=True).changes
@@ -164,6 +163,11 @@ def destroying(context: Context, query: Query, cwd: str) -> Iterator[tuple[Check
             yield checkpoint, f"has changed {printable(relative(path, cwd))}"
         elif ran_here and (effect := next((e for e in checkpoint.effects_in_force if e.destructive), None)):
             yield checkpoint, f"may be losing data: {describe_effect(effect)}"
+
+
+def _reaches(context: Context, checkpoint: Checkpoint, folders: Sequence[str]) -> bool:
+    reach = [*checkpoint.compares, *(target.path for target in context.store.journal.targets(checkpoint.id))]
+    return any(is_within(a, b) or is_within(b, a) for a in reach for b in folders)
 
 
 def _destroys(change: Change) -> bool:

@@ -78,6 +78,8 @@ def test_grep_reads_large_and_wide_files(project, guard):
 def test_every_moment_gives_what_the_file_held(project, guard, seed):
     chance, held, file = random.Random(seed), {}, Path("draft.txt")
     for step in range(12):
+        # Some versions are named by a time, and a file's own time is only as fine as the kernel's tick.
+        time.sleep(0.02)
         if chance.random() < 0.3:
             file.write_text(f"by hand {step}\n")
         before = file.read_bytes() if file.exists() else None
