@@ -39,6 +39,12 @@ def test_bad_edits_name_their_cause(edits, cause):
         ("cp1251", "Привет всем, как ваши дела\n", "всем", "друзья"),
         ("shift_jis", "こんにちは世界、元気ですか\n", "世界", "日本"),
         ("cp1252", "Zürich\nname = x\n", "x", "y"),
+        ("utf-16-be", "\ufeffname = x\n", "x", "café"),
+        ("utf-32-be", "\ufeffname = x\n", "x", "café"),
+        ("utf-8", "\x1b[31mfailed\x1b[0m\n" * 20 + "\x1b]0;title\ax\n", "x", "café"),
+        ("utf-8", "\x1b(B\x1b[m x\n" + "a plain line\n" * 50, "x", "café"),
+        ("cp1252", "\x1b[1mdéjà réglé\x1b[0m\n" * 20 + "x\n", "x", "y"),
+        ("iso2022_jp", "こんにちは世界、元気ですか\n", "世界", "日本"),
     ],
 )
 def test_new_text_is_written_in_the_encoding_of_the_file(encoding, text, old, new):
@@ -51,7 +57,10 @@ def test_new_text_is_written_in_the_encoding_of_the_file(encoding, text, old, ne
         (b"city = Z\xc3\xbcrich\n# \xff\nname = x\n", "not valid UTF-8"),
         (b"caf\xc3\xa9 \xff\nname = x\n", "not valid UTF-8"),
         ("Привет всем, как ваши дела\nname = x".encode("cp1251"), "cannot be written in the file's encoding"),
-        ("\ufeffname = x".encode("utf-16-be"), "would change bytes outside the edit"),
+        (
+            "こんにちは世界、元気ですか\nname = x".encode("iso2022_jp").replace(b"\x1b(B", b"\x1b(B" * 2),
+            "would change bytes outside the edit",
+        ),
         (b"\0\1\2name = x", "binary data"),
     ],
 )
