@@ -13,6 +13,7 @@ from shellguard.gitrepo.ignore import IgnoreRules
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.locate import find_repository
 from shellguard.settings import MEGABYTE
+from shellguard.system.paths import is_within
 
 # An ignored file this small, among files that are not, is likelier to be `.env` than build output.
 _LOCAL_BYTES = 16 << 10
@@ -50,6 +51,9 @@ class _Place(NamedTuple):
     rules: IgnoreRules
     is_ignored: bool = False
     is_git_dir: bool = False
+
+
+_IN_GIT_DIR = _Place({}, IgnoreRules(), is_git_dir=True)
 
 
 class Worth:
@@ -144,14 +148,17 @@ class Worth:
         return self._places[folder]
 
     def _enter(self, folder: bytes, above: _Place | None) -> _Place:
-        if folder.endswith(b"/.git") or (above.is_git_dir if above else b"/.git/" in folder):
-            return _Place({}, IgnoreRules(), is_git_dir=True)
+        """Below the root, `.git` is taken at its word. To look into each folder would cost the time that is short."""
         if above is None or os.path.lexists(folder + b"/.git"):
-            repository = find_repository(os.fsdecode(folder))
+            repository = find_repository(name := os.fsdecode(folder))
+            if repository and is_within(name, repository.git_dir):
+                return _IN_GIT_DIR
             if not repository or not repository.work_tree:
                 return _Place({}, IgnoreRules().inside(folder))
             rules = IgnoreRules.of_repository(repository, self._env).inside(folder)
             return _Place(self._read_index(os.fsencode(repository.work_tree), repository.git_dir), rules)
+        if above.is_git_dir or folder.endswith(b"/.git"):
+            return _IN_GIT_DIR
         if above.is_ignored or above.rules.ignores(folder + b"/"):
             return above._replace(is_ignored=True)
         return above._replace(rules=above.rules.inside(folder))

@@ -10,6 +10,7 @@ import pytest
 
 from shellguard.capture import agenda, scan, snapshot, worth
 from shellguard.capture.watch import WATCHERS
+from shellguard.capture.worth import Rank, Worth
 from shellguard.store.journal import trees
 from shellguard.system.paths import parents
 from tests.support import bash
@@ -117,3 +118,12 @@ def test_a_row_that_changes_twice_in_one_scan_stays_in_the_older_snapshot(projec
             row = trees.Row(b"", b"draft.txt", tree.state(b"", other), None, False)
             tree.write([(b"", b"draft.txt")], [row], [], tree.limits)
         assert trees.states(context.store.journal, old) == before
+
+
+def test_a_bare_repository_is_ranked_as_git_state_and_a_work_tree_in_it_is_not(project):
+    bash("git clone -q --bare . ../shared; git -C ../shared worktree add -q --detach inner")
+    root = bytes(project.parent / "shared")
+    worth = Worth(root, os.environ)
+    assert worth.of_file(root + b"/packed-refs", 1, 0) == Rank.GIT_STATE
+    assert worth.of_folder(root + b"/objects/pack") == Rank.GIT_OBJECT
+    assert worth.of_file(root + b"/inner/new.txt", 1, 0) == Rank.NEW

@@ -20,6 +20,7 @@ from shellguard.system.paths import is_within, user_home
 from shellguard.system.progress import Ticker
 from shellguard.system.text import to_bytes
 
+# By name, because a snapshot records no units, and a pattern that has the name shows them after all.
 _REPOSITORIES = ("/.git/", "/.hg/", "/.jj/")
 _REMEMBERED_CONTENTS = 20_000
 

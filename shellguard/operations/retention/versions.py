@@ -86,6 +86,7 @@ def _of_snapshots(journal: Journal, rows: list[Reference]) -> Iterator[Version]:
         # Commands that name their targets take no snapshot, so a current row may be older than their versions.
         first, last = first_and_last.get(span, (_NEWEST if is_current else 0, None))
         holder, moment = None if is_current else last, (first, False)
+        # A snapshot's rows record no unit, and the folder may be gone. Any other git directory counts as loose files.
         unit = roots[root] if os.path.basename(roots[root]) == ".git" else None
         yield Version(reference, "seen", holder, moment, state.size, state.mtime_ns, unit=unit)
 

@@ -21,6 +21,7 @@ from shellguard.system.paths import parents
 from shellguard.system.processes import Writer
 from shellguard.system.volumes import is_spelt_so
 
+# SQLite finds its logs by these names alone. One that came after the move is in no recorded unit.
 _SQLITE_LOGS = ("-wal", "-journal")
 
 
