@@ -1,5 +1,6 @@
 """What an engine has to do for a database to be saved, and what their ways of writing share."""
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple
@@ -66,6 +67,11 @@ class Link(ABC):
     def save_rows(self, item: Item, file: IO[bytes]) -> None:
         """The same into a real file, and while this connection holds no lock."""
         self.copy_rows(item, file)
+
+    def rows(self, item: Item, **how: bool) -> list[bytes]:
+        """`how` is for the engine's `copy_rows`."""
+        self.copy_rows(item, file := io.BytesIO(), **how)
+        return file.getvalue().split(b"\n")[:-1]
 
 
 def overtaken(name: str) -> Unreachable:

@@ -3,7 +3,6 @@
 So a failure is taken back statement by statement, and a note says what is dropped for the while, in case we die.
 """
 
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -75,7 +74,7 @@ class _Writing:
         """Nothing is dropped that has not been saved, or that this user could not make again."""
         for name, item in self._dropping.items():
             if item.kind == TABLE:
-                check_rows(name, self._steps[name].before, self._rows(item))
+                check_rows(name, self._steps[name].before, self._link.rows(item))
         [(user,)] = self._link.ask("SELECT CURRENT_USER()")
         if not any(_MAY_IMPERSONATE.match(grant) for (grant,) in self._link.ask("SHOW GRANTS")):
             for name, item in self.making.items():
@@ -141,16 +140,12 @@ class _Writing:
             waiting = list(refused)
         self._link.ask(MODE)
 
-    def _rows(self, item: Item) -> list[bytes]:
-        self._link.copy_rows(item, file := io.BytesIO())
-        return file.getvalue().split(b"\n")[:-1]
-
     def _write_rows(self, name: str, before: Edition | None, after: Edition | None, *, is_empty: bool) -> None:
         assert after is not None
         item, came = after.item, after.rows
         if before and not is_empty:
             gone, came = difference(before.rows, after.rows)
-            missing, rest = difference(gone, self._rows(item)) if gone else ([], [])
+            missing, rest = difference(gone, self._link.rows(item)) if gone else ([], [])
             if missing:
                 raise overtaken(name)
             if gone and not item.key:

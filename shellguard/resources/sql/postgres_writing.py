@@ -67,7 +67,7 @@ def write_postgres(link: PostgresLink, steps: Mapping[str, Revision]) -> None:
     if before and not after:
         for name, (saved, _) in steps.items():
             if saved and saved.item.kind == TABLE:
-                check_rows(name, saved, _rows(link, saved.item))
+                check_rows(name, saved, link.rows(saved.item))
         _drop_database(link)
     elif link.exists:
         _Writing(link, steps, is_new=False).run()
@@ -89,11 +89,6 @@ def _drop_database(link: PostgresLink) -> None:
     link.close()
     link.connect("template1" if link.where.database == "postgres" else "postgres")
     link.ask(f"DROP DATABASE {quoted(link.where.database)}")
-
-
-def _rows(link: PostgresLink, item: Item, *, with_places: bool = False) -> list[bytes]:
-    link.copy_rows(item, file := io.BytesIO(), with_places=with_places)
-    return file.getvalue().split(b"\n")[:-1]
 
 
 class _Writing:
@@ -127,7 +122,7 @@ class _Writing:
         rebuilt = [name for name in doomed if self._present[name].kind == TABLE]
         for name in sorted({*edited, *rebuilt} & self._present.keys() - {LARGE_OBJECTS}):
             ask(f"LOCK TABLE ONLY {self._present[name].identifier} IN EXCLUSIVE MODE")
-        held = {name: _rows(self._link, self._present[name]) for name in rebuilt}
+        held = {name: self._link.rows(self._present[name]) for name in rebuilt}
         for name in held.keys() & self._steps:
             check_rows(name, self._steps[name].before, held[name])
         counts = {name: self._link.counted(item.identifier) for name, item in self._present.items() if item.value}
@@ -228,7 +223,7 @@ class _Writing:
     def _delete(self, name: str, rows: list[bytes]) -> None:
         """By where they lie, since a table may have no key and a type no equality."""
         item, places = self._present[name], {row: list[str]() for row in rows}
-        for place, _, row in (line.partition(b"\t") for line in _rows(self._link, item, with_places=True)):
+        for place, _, row in (line.partition(b"\t") for line in self._link.rows(item, with_places=True)):
             if row in places:
                 places[row].append(place.decode())
         try:
