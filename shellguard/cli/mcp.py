@@ -1,13 +1,11 @@
 """`mcp`."""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
 
+from shellguard.cli.extras import install_hint
 from shellguard.errors import ShellguardError
-from shellguard.system.text import quoted
 
 app = typer.Typer()
 
@@ -25,14 +23,5 @@ def mcp(
     except ImportError as error:
         if (error.name or "").startswith("shellguard"):
             raise
-        raise ShellguardError(f"the MCP server needs the mcp extra ({error})", _install_hint()) from error
+        raise ShellguardError(f"the MCP server needs the mcp extra ({error})", install_hint("mcp")) from error
     serve(Labels(agent, session))
-
-
-def _install_hint() -> str:
-    """Always from the source: the project's name on PyPI belongs to an unrelated package."""
-    checkout = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    install = f"{quoted(sys.executable)} -m pip install"
-    if os.path.exists(f"{checkout}/pyproject.toml"):
-        return f"{install} -e {quoted(checkout + '[mcp]')}"
-    return f"in your checkout of shellguard: {install} '.[mcp]'"

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from shellguard.cli.extras import install_hint
 from shellguard.cli.frame import opened
 from shellguard.errors import ShellguardError
 from shellguard.system.paths import current_folder
-from shellguard.system.text import quoted
 
 app = typer.Typer()
 
@@ -30,9 +30,8 @@ def ui(
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _EXTRA:
             raise
-        raise ShellguardError(
-            f"the timeline needs the ui extra, and {error.name} is missing", _install_hint()
-        ) from None
+        cause = f"the timeline needs the ui extra, and {error.name} is missing"
+        raise ShellguardError(cause, install_hint("ui")) from None
 
     def ready(address: str, single_use_address: str) -> None:
         print(address, flush=True)
@@ -45,15 +44,6 @@ def ui(
         pass
     with suppress(KeyboardInterrupt):
         serve(dict(os.environ), current_folder(), port, ready)
-
-
-def _install_hint() -> str:
-    """From the checkout, because the name on PyPI belongs to an unrelated package."""
-    checkout = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    install = f"{quoted(sys.executable)} -m pip install"
-    if os.path.exists(os.path.join(checkout, "pyproject.toml")):
-        return f"{install} -e {quoted(checkout + '[ui]')}"
-    return f"in your checkout of shellguard, run: {install} '.[ui]'"
 
 
 def _open_browser(address: str) -> None:
