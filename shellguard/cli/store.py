@@ -138,10 +138,11 @@ def forget(
     """Purge a checkpoint, or every version of a path, for good."""
     from shellguard.cli.store_text import purge_warnings
     from shellguard.operations.forget import forget_checkpoint, forget_path
+    from shellguard.operations.ids import is_id
 
     if not what:
         raise UsageError("the path is empty", "shellguard forget (ID | PATH)")
-    path = None if what.isascii() and what.isdigit() and len(what) < 20 else resolve(what, current_folder())
+    path = None if is_id(what) else resolve(what, current_folder())
     _make_room()
     with opened() as context:
         purged = forget_path(context, path) if path else forget_checkpoint(context, int(what))

@@ -4,7 +4,8 @@ import os
 from typing import NamedTuple
 
 from shellguard.errors import NothingToDo, ShellguardError
-from shellguard.operations.maintenance import find, maintaining, note_size
+from shellguard.operations.ids import checkpoint_at
+from shellguard.operations.maintenance import maintaining, note_size
 from shellguard.operations.repair import mend
 from shellguard.resources.context import Context
 from shellguard.resources.sqlite import files_of
@@ -71,7 +72,7 @@ def forget_checkpoint(context: Context, checkpoint_id: int) -> Purged:
             # An earlier purge may have been cut off after removing it.
             _purge(context, set(), size, discard_damage=False)
         with store.alone(context.progress):
-            if find(context, checkpoint_id).state == "running":
+            if checkpoint_at(context.store.journal, checkpoint_id).state == "running":
                 raise ShellguardError(f"checkpoint {checkpoint_id} is still running", "try again when it has ended")
             states = [state for change in journal.changes(checkpoint_id) for state in (change.before, change.after)]
             roots = [snapshot.root_id for snapshot in journal.snapshots(checkpoint_id)]

@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from shellguard.capture.snapshot import root_lock
-from shellguard.errors import JournalDamaged, NothingToDo, StoreError
+from shellguard.errors import JournalDamaged, StoreError
 from shellguard.operations import retention
+from shellguard.operations.ids import checkpoint_at
 from shellguard.operations.retention.ages import DAY
 from shellguard.operations.retention.versions import users_of_spans
 from shellguard.resources.context import Context
@@ -140,13 +141,8 @@ def note_size(home: str) -> int:
     return size
 
 
-def find(context: Context, checkpoint_id: int) -> Checkpoint:
-    if (checkpoint := context.store.journal.get(checkpoint_id)) is None:
-        raise NothingToDo(f"there is no checkpoint {checkpoint_id}", "shellguard log --everywhere")
-    return checkpoint
-
-
 def set_pinned(context: Context, checkpoint_id: int, pinned: bool) -> Checkpoint:
     """A pinned checkpoint outlasts every limit."""
-    with context.store.journal.transaction():
-        return context.store.journal.update(find(context, checkpoint_id), pinned=pinned)
+    journal = context.store.journal
+    with journal.transaction():
+        return journal.update(checkpoint_at(journal, checkpoint_id), pinned=pinned)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from shellguard.errors import NothingToDo, UsageError
 from shellguard.gitrepo.worktrees import siblings
 from shellguard.model.labels import Labels, find_labels
+from shellguard.operations.ids import checkpoint_at, is_id
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.whereabouts import with_both_ends
 from shellguard.resources.files.scope import workspace_of
@@ -42,7 +43,7 @@ class Selection(NamedTuple):
 def selection_of(words: Sequence[str] | None, agent: str | None, session: str | None, turn: str | None) -> Selection:
     """Of `[ID] [PATH]...`, a first word of digits is the id."""
     words = words or []
-    has_id = bool(words) and words[0].isascii() and words[0].isdigit() and len(words[0]) < 20
+    has_id = bool(words) and is_id(words[0])
     return Selection(int(words[0]) if has_id else None, tuple(words[has_id:]), agent, session, turn)
 
 
@@ -127,10 +128,7 @@ def _seen(context: Context, column: str, query: Query) -> list[tuple[str | None,
 
 
 def by_id(context: Context, checkpoint_id: int) -> Checkpoint:
-    checkpoint = context.store.journal.get(checkpoint_id)
-    if checkpoint is None or not checkpoint.listed:
-        raise NothingToDo(f"there is no checkpoint {checkpoint_id}", "shellguard log --everywhere")
-    return checkpoint
+    return checkpoint_at(context.store.journal, checkpoint_id, listed=True)
 
 
 def finished(context: Context, checkpoint_id: int) -> Checkpoint:

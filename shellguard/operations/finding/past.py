@@ -9,7 +9,7 @@ from functools import cache, partial
 from math import inf
 from typing import NamedTuple
 
-from shellguard.errors import NothingToDo
+from shellguard.operations.ids import checkpoint_at, is_id
 from shellguard.store.journal import Journal, searching, trees
 from shellguard.store.journal.searching import Span
 from shellguard.store.records import Snapshot
@@ -62,12 +62,11 @@ def moment_of(journal: Journal, at: int | str | None) -> Moment:
     """Digits are an id, and any other text is a time."""
     if at is None:
         return NEWEST
-    if isinstance(at, str) and not (at.isascii() and at.isdigit() and len(at) < 20):
+    if isinstance(at, str) and not is_id(at):
         time = read_time(at, day_ends=True)
         # Between two ids, so that what the next checkpoint saved counts only if it was there already.
         return Moment(searching.last_begun_by(journal, time) + 0.5, time)
-    if (checkpoint := journal.get(int(at))) is None:
-        raise NothingToDo(f"there is no checkpoint {at}", "shellguard log --everywhere")
+    checkpoint = checkpoint_at(journal, int(at))
     return Moment(checkpoint.id, checkpoint.started)
 
 
