@@ -26,6 +26,7 @@ def serve(env: Mapping[str, str], cwd: str, port: int, ready: Callable[[str, str
 
 
 def _listen(port: int) -> socket.socket:
+    # Not `create_server`: asyncio turns off Nagle's delay only where the socket names its protocol.
     listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

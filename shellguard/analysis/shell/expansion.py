@@ -52,9 +52,9 @@ class Expander:
         split = [field for parts in variants for field in self._split(self.pieces(parts, assigns=assigns))]
         return [name for field in split for name in self._glob(field)]
 
-    def text(self, word: Word, *, assigns: bool = False) -> str:
+    def text(self, word: Word) -> str:
         """One string, neither split nor globbed."""
-        return joined(list(self.pieces(word.parts, assigns=assigns)))
+        return joined(list(self.pieces(word.parts)))
 
     def pattern(self, word: Word | None) -> str:
         pieces = list(self.pieces(word.parts if word else ()))
