@@ -89,7 +89,7 @@ def finish(request: Finish, progress: Progress = silent) -> Finished:
                 checkpoint = context.store.journal.update(checkpoint, effects=(), unsaved=())
             drop_bookkeeping(context.store.journal, checkpoint)
             ending = _ending(context, checkpoint, request)
-            closed = ending and close(context, request.token, ending)
+            closed = ending and close(context, checkpoint, ending)
     except StoreError as error:
         hints = (say.HINT(hint=hint) for hint in error.hints)
         return Finished(remarks=worded([say.NOT_RECORDED(cause=error.message), *hints]))
@@ -187,10 +187,10 @@ def _settle(context: Context) -> list[str]:
 
 def _host(request: Begin, settings: Settings) -> Checkpoint | None:
     """The checkpoint of the command around a shim's call."""
-    from shellguard.capture.opening import checkpoint_to_join
-
     caller = request.caller
     if request.standing == "join" and store_exists(store_home(caller.env)):
+        from shellguard.capture.opening import checkpoint_to_join
+
         with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
             host = checkpoint_to_join(context, request, labels_of(caller))
             return host if host and host.token != request.token else None
@@ -213,7 +213,10 @@ def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> "Endin
 
     journal, ended = context.store.journal, request.ended
     owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
-    survivors = [*carrying(request.token, owner), *filter(None, map(identify, ended.background))]
+    survivors = [
+        *carrying(request.token, checkpoint.newest_pid or owner),
+        *filter(None, map(identify, ended.background)),
+    ]
     survivors += hooked_survivors(checkpoint, ended)
     if ended.goes_on and not survivors and not ended.background:
         return None

@@ -19,12 +19,10 @@ from shellguard.system.ancestry import HOOK_PREFIX, SHELL_EDIT_PREFIX, announce,
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     from shellguard.model.request import Tracing
     from shellguard.runner.invoked import Invocation
 
-    Env = Mapping[str, str]
+    Env = dict[str, str]
 
 # Far more than is kept of it, so that no secret is cut in two before it is masked.
 _MAX_PROMPT = 20_000
@@ -114,7 +112,7 @@ def _caller(event: HookEvent, env: "Env") -> Caller:
     labels = event.vendor.name, event.session, event.turn
     tracing: Tracing = "left" if event.vendor.takes_shell else "cannot"
     preloads = event.vendor.takes_library and not event.foreign
-    return Caller(event.cwd, dict(env), None, *labels, tracing=tracing, foreign=event.foreign, preloads=preloads)
+    return Caller(event.cwd, env, None, *labels, tracing=tracing, foreign=event.foreign, preloads=preloads)
 
 
 def _finish(event: HookEvent, env: "Env", token: str, ended: Ended) -> Finished:

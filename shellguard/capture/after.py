@@ -72,7 +72,7 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
     names, dated = Names(targets), {target.path for target in targets if target.is_dated}
     snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []
     seconds = max(context.settings.snapshot_seconds, 1)
-    with Batch(context.store.objects) as batch:
+    with Batch(context.store.objects, may_stage=True) as batch:
         compared = (old for old in snapshots if old.root in checkpoint.compares)
         comparisons = [_Comparison(context, batch, old, targets, seconds) for old in compared]
         observed = observe_targets(context, batch, targets, saved) if targets else []

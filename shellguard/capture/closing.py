@@ -45,11 +45,9 @@ class Closed(NamedTuple):
     changes: list[Change]
 
 
-def close(context: Context, token: str, ending: Ending) -> Closed | None:
-    """Record the after-state. None if the checkpoint is not open, or has nothing to show."""
-    store, journal = context.store, context.store.journal
-    if (found := journal.by_token(token)) is None:
-        return None
+def close(context: Context, found: Checkpoint, ending: Ending) -> Closed | None:
+    """Record the after-state. None if the checkpoint is no longer open, or has nothing to show."""
+    store, journal, token = context.store, context.store.journal, found.token or ""
     with store.lock(f"finish-{found.id % _FINISH_LOCKS}"), store.in_use():
         if has_seen_all(context, found, ending.survivors):
             ending = ending._replace(traced=True)
@@ -66,7 +64,8 @@ def close(context: Context, token: str, ending: Ending) -> Closed | None:
             services = compare_services(context, checkpoint, neighbours(context, checkpoint), is_late=ending.late)
         effects = services.settle(checkpoint, ending.effects)
         is_listed = bool(after.changes or effects or any(e.gap in _LOSSES_WITHOUT_A_CHANGE for e in after.unsaved))
-        with journal.transaction():
+        # A power cut that takes this back leaves the checkpoint open, with all that it saved, if no link has gone.
+        with journal.transaction(may_wait=not spare_links):
             if not is_listed and not ending.survivors:
                 journal.remove(checkpoint.id)
             else:
@@ -106,7 +105,8 @@ def close_abandoned(context: Context, *, timely: bool = False, refresh: bool = F
         is_waiting = not checkpoint.processes and time.time() - checkpoint.started < _ABANDONED_SECONDS
         if (living or is_waiting) and not (refresh and living and checkpoint.state != "running"):
             continue
-        close(context, token, Ending("interrupted", late=not timely, survivors=living or carrying(token, None)))
+        survivors = living or carrying(token, None)
+        close(context, checkpoint, Ending("interrupted", late=not timely, survivors=survivors))
 
 
 def _first_look(context: Context, checkpoint: Checkpoint, ending: Ending) -> After:

@@ -17,14 +17,14 @@ from shellguard.errors import WAY_OUT, Refused
 from shellguard.model.labels import Labels, labels_of
 from shellguard.model.plan import Effect, Plan
 from shellguard.model.remark import Remark
-from shellguard.model.request import Begin, Paths
+from shellguard.model.request import Begin, Line, Paths
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
-from shellguard.system.processes import identify
+from shellguard.system.processes import identify, newest_pid
 from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 
@@ -74,7 +74,7 @@ def checkpoint_to_join(context: Context, request: Begin, labels: Labels) -> Chec
     journal, caller = context.store.journal, request.caller
     if (own := journal.by_token(request.token)) or request.standing != "join":
         return own
-    outer = journal.by_token(caller.env.get(CHECKPOINT_VARIABLE, ""))
+    outer = journal.by_token(token) if (token := caller.env.get(CHECKPOINT_VARIABLE)) else None
     # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
     around = [c for c in (outer, hooked_checkpoint(journal, labels, caller.pid)) if c and c.state == "running"]
     return max(around, key=lambda checkpoint: checkpoint.id, default=None)
@@ -104,6 +104,7 @@ def _new_checkpoint(
         parent=caller.env.get(CHECKPOINT_VARIABLE),
         compares=tuple(snapshot.root for snapshot in before.snapshots),
         git_dirs=tuple(before.git_dirs),
+        newest_pid=newest_pid() if isinstance(work, Paths) or (isinstance(work, Line) and work.live) else 0,
     )
 
 

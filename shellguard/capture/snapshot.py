@@ -75,7 +75,7 @@ def _scanning(
     context: Context, root: str, watcher: Watcher | None, deadline: float, occasion: Occasion
 ) -> Iterator[tuple[Tree, Scan, dict[bytes, bool]]]:
     store, wait_until = context.store, {"before": deadline, "after": None, "background": 0.0}[occasion]
-    with store.lock(root_lock(root), deadline=wait_until), Batch(store.objects) as batch:
+    with store.lock(root_lock(root), deadline=wait_until), Batch(store.objects, may_stage=True) as batch:
         tree = Tree(store.journal, root)
         if wait_until is not None and tree.distrust_missing(store.objects.has):
             leave_notice(store.home, "saved copies are missing from the store; run: shellguard check")

@@ -7,6 +7,7 @@ raise no event; `Watcher.always` and the periodic walk cover those.
 
 import errno
 import os
+import select
 import struct
 import sys
 import threading
@@ -40,7 +41,7 @@ class Watcher:
         self._descriptor = -1
         self._folders: dict[int, bytes] = {}
         self._is_sound = False
-        self._mounts = ""
+        self._mounts, self._mounts_version = "", -1
         # What the last scan left in the journal. Anything else means that somebody else has been there.
         self.synced: object = None
         # Files with several links, and skipped folders: they change without an event.
@@ -120,7 +121,10 @@ class Watcher:
                 number, mask, _, length = _EVENT.unpack_from(data, position)
                 position += _EVENT.size + length
                 self._note(dirty, number, mask, data[position - length : position].rstrip(b"\0"))
-        return dirty if self._is_sound and self._mounts == self._read_mounts() else None
+        if (version := _mount_table().version()) != self._mounts_version:
+            self._is_sound &= self._mounts == self._read_mounts()
+            self._mounts_version = version
+        return dirty if self._is_sound else None
 
     def _note(self, dirty: dict[bytes, bool], number: int, mask: int, name: bytes) -> None:
         folder = self._folders.get(number)
@@ -141,6 +145,22 @@ class Watcher:
 
     def saw_no_close(self, path: bytes, since: float) -> bool:
         return self._is_sound and max(self._seen_since, self._closed_at.get(path, 0)) < since
+
+
+class _MountTable:
+    """Linux flags an open mountinfo when a mount comes or goes, which spares reading it for every snapshot."""
+
+    def __init__(self) -> None:
+        self._changes, self._poller, self._lock = 0, select.poll(), threading.Lock()
+        self._poller.register(os.open("/proc/self/mountinfo", os.O_RDONLY), select.POLLPRI)
+
+    def version(self) -> int:
+        with self._lock:
+            self._changes += len(self._poller.poll(0))
+            return self._changes
+
+
+_mount_table = cache(_MountTable)
 
 
 @cache

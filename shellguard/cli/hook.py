@@ -9,6 +9,7 @@ from shellguard.agents.vendor import TIMEOUT_SECONDS, HookEvent, Vendor
 from shellguard.errors import ShellguardError, UsageError
 from shellguard.model.reply import Worded
 from shellguard.runner.invoked import Invocation
+from shellguard.system.one_request import OneRequest
 from shellguard.system.text import printable
 
 TYPE_CHECKING = False
@@ -29,7 +30,7 @@ def main(arguments: list[str]) -> "NoReturn":
 def serve(invocation: Invocation, arguments: list[str]) -> None:
     """`AGENT [EVENT] [--timeout SECONDS] [--container]`"""
     # The hook's own last folder is not that of the agent's shell.
-    event, env = None, {key: value for key, value in invocation.env.items() if key != "OLDPWD"}
+    event, env = None, OneRequest({key: value for key, value in invocation.env.items() if key != "OLDPWD"})
     try:
         agent, name, timeout, is_foreign = _options(arguments)
         # It stands in until the input is read, so that even then a failure can be told.

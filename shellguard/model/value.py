@@ -18,18 +18,20 @@ class Value:
     """Declared like a dataclass. The annotations must be real types, because the wire's codec reads them."""
 
     kinds: "ClassVar[dict[str, Any]]"
+    _defaults: "ClassVar[dict[str, Any]]"
 
     def __init_subclass__(cls) -> None:
         cls.kinds = cls.__annotations__
+        cls._defaults = {name: getattr(cls, name) for name in cls.kinds if hasattr(cls, name)}
 
     def __init__(self, *ordered: object, **named: object) -> None:
         given = dict(zip(self.kinds, ordered, strict=False), **named)
-        if len(given) != len(ordered) + len(named) or not given.keys() <= self.kinds.keys():
+        vars(self).update(self._defaults, **given)
+        if len(given) != len(ordered) + len(named) or vars(self).keys() != self.kinds.keys():
             raise TypeError(f"{type(self).__name__} takes {', '.join(self.kinds)}")
-        vars(self).update({name: given[name] if name in given else getattr(self, name) for name in self.kinds})
 
     def replace(self, **changes: object) -> "Self":
-        return type(self)(**{**vars(self), **changes})
+        return type(self)(**vars(self) | changes)
 
     def __setattr__(self, name: str, _: object) -> None:
         raise AttributeError(f"{name} is read-only")
@@ -38,4 +40,4 @@ class Value:
         return type(self) is type(other) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={item!r}' for name, item in vars(self).items())})"
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in self.kinds)})"

@@ -23,29 +23,31 @@ def handle(message: Message, progress: Progress) -> Message:
         request = read_request(message)
     except ValueError as error:
         return error_message(UsageError(f"the request cannot be read: {error}"))
-    return answer(request, progress)
-
-
-def answer(request: Any, progress: Progress) -> Message:
     try:
-        return reply_message(_HANDLERS[type(request)](request, progress))
+        return reply_message(answer(request, progress))
     except ShellguardError as error:
         return error_message(error)
-    except BrokenPipeError:
+
+
+def answer(request: Any, progress: Progress) -> Value:
+    """Raises only ShellguardError, or BrokenPipeError if the caller has gone."""
+    try:
+        return _HANDLERS[type(request)](request, progress)
+    except (ShellguardError, BrokenPipeError):
         raise
     except Exception as error:
         # A bug is answered too. If it were declined, the caller would do half-done work again.
         return _after_bug(request, record_bug(error, request.caller.env))
 
 
-def _after_bug(request: Value, problem: str) -> Message:
+def _after_bug(request: Value, problem: str) -> Value:
     if isinstance(request, Finish):
-        return reply_message(Finished(remarks=worded([NOT_RECORDED(cause=problem)])))
+        return Finished(remarks=worded([NOT_RECORDED(cause=problem)]))
     if not isinstance(request, Begin):
-        return error_message(ShellguardError(problem))
+        raise ShellguardError(problem)
     if request.unprotected or load_settings(request.caller.env).on_unsaved == "warn":
-        return reply_message(Begun(remarks=worded([WITHOUT_UNDO(cause=problem)])))
-    return error_message(Refused(problem, WAY_OUT))
+        return Begun(remarks=worded([WITHOUT_UNDO(cause=problem)]))
+    raise Refused(problem, WAY_OUT)
 
 
 def _put_back(request: PutBack, progress: Progress) -> Finished:

@@ -13,6 +13,7 @@ from shellguard.wire.frames import END, Message, decode, encode
 
 # Given to the kernel. Python's own timeout would poll before each call.
 _PATIENCE = struct.pack("2l", 30, 0)
+_PEEK = socket.MSG_PEEK | socket.MSG_DONTWAIT
 
 
 class Peer:
@@ -73,7 +74,7 @@ class Peer:
 
     def _peek(self) -> bytes | None:
         try:
-            return self._connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            return self._connection.recv(1, _PEEK)
         except BlockingIOError:
             return None
         except OSError:

@@ -16,6 +16,7 @@ from shellguard.capture.touches.attendant import ATTENDANTS
 from shellguard.capture.watch import WATCHERS
 from shellguard.model.reply import Orders, ResidentStatus
 from shellguard.model.request import Enter
+from shellguard.resident.catching_up import keep_up
 from shellguard.resident.chores import Chores
 from shellguard.resident.freshness import Freshness
 from shellguard.resident.handlers import handle
@@ -23,6 +24,8 @@ from shellguard.resident.launch import ATTEMPT_MARKER
 from shellguard.resident.peer import Peer
 from shellguard.settings import load_settings
 from shellguard.store import disk
+from shellguard.store.version import log_path
+from shellguard.system.backlog import BACKLOG
 from shellguard.system.bugs import record_bug
 from shellguard.system.paths import PACKAGE
 from shellguard.wire.codec import VERSION, from_message, mapping_of, reply_message
@@ -56,6 +59,7 @@ class Server:
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._retire())
         threading.Thread(target=self._chores.work, daemon=True).start()
+        threading.Thread(target=keep_up, args=[self._home], daemon=True).start()
         with self._door:
             self._hire()
         while not (self._is_stopping and self._close_door()):
@@ -63,6 +67,8 @@ class Server:
                 self._alarm.get(timeout=_LAST_TICK_SECONDS if self._is_stopping else _TICK_SECONDS)
             self._tick()
         ATTENDANTS.hand_over()
+        with suppress(OSError):
+            disk.sync_path(log_path(self._home))
 
     def _close_door(self) -> bool:
         self._door.acquire()
@@ -123,6 +129,7 @@ class Server:
         finally:
             self._callers.discard(caller)
             caller.close()
+            BACKLOG.ring()
 
     def _answer(self, message: Message, caller: Peer) -> Message:
         if message.get("op") in (["status"], ["stop"]):
@@ -136,14 +143,17 @@ class Server:
         if (not is_native and message.get("build") != [PACKAGE]) or self._is_stale(message):
             self._retire()
             return {"outdated": ["1"]}
-        env = mapping_of(message.get("env", []))
-        if reason := self._reason_to_decline(message, env):
+        if reason := self._reason_to_decline(message):
             return {"declined": [reason]}
+        request = from_message(Enter, message) if is_native else None
+        env = request.env if request else mapping_of(message.get("env", []))
+        if not load_settings(env).resident:
+            return {"declined": ["settings"]}
         self._served += 1
         self._chores.note_request({**env, "SHELLGUARD_HOME": self._home})
-        if not is_native:
+        if request is None:
             return handle(message, caller.progress)
-        orders = self._entrances(from_message(Enter, message), caller, self._home)
+        orders = self._entrances(request, caller, self._home)
         return reply_message(orders) if orders else {"declined": ["unusual"]}
 
     def _is_stale(self, message: Message) -> bool:
@@ -151,12 +161,10 @@ class Server:
         is_ending = message.get("op") == ["finish"] or message.get("entrance") == ["ended"]
         return not is_ending and self._freshness.is_stale()
 
-    def _reason_to_decline(self, message: Message, env: dict[str, str]) -> str | None:
+    def _reason_to_decline(self, message: Message) -> str | None:
         if message.get("version") != [VERSION]:
             return "version"
-        if message.get("view") != [self._view]:
-            return "view"
-        return None if load_settings(env).resident else "settings"
+        return None if message.get("view") == [self._view] else "view"
 
 
 def main(home: str, entrances: Entrances) -> None:
@@ -179,7 +187,7 @@ def main(home: str, entrances: Entrances) -> None:
     # Now, while the files are still those of this build.
     for module in ("opening", "touches.reports"):
         importlib.import_module(f"shellguard.capture.{module}")
-    WATCHERS.enabled = ATTENDANTS.are_kept = True
+    WATCHERS.enabled = ATTENDANTS.are_kept = BACKLOG.is_kept = True
     # Saving makes very many small tuples and no cycles, so frequent collection would only cost time.
     gc.set_threshold(50_000)
     server.serve()

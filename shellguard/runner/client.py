@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 # In the resident process, the way to the handlers for each thread that runs an entrance for a native client.
-HOSTED: "dict[int, Callable[[Value, Progress | None], Message]]" = {}
+HOSTED: "dict[int, Callable[[Value, Progress | None], Value]]" = {}
 
 
 class Client:
@@ -37,11 +37,13 @@ class Client:
 
     def ask(self, request: "Value", reply: "type[V]", progress: "Progress | None" = None, *, once: bool = False) -> "V":
         """With `once`, a request that the resident process may have carried out is never made again."""
+        if self._hosted:
+            answer = self._hosted(request, progress)
+            assert isinstance(answer, reply)
+            return answer
         # The resident process has a home folder of its own to fall back on, which may not be the caller's.
         caller = vars(request)["caller"]
         request = request.replace(caller=caller.replace(env={**caller.env, "SHELLGUARD_HOME": self.home}))
-        if self._hosted:
-            return read_reply(reply, self._hosted(request, progress))
         message = request_message(request)
         return read_reply(reply, self._from_resident(message, progress, once) or self._from_here(message, progress))
 

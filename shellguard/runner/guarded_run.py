@@ -88,8 +88,8 @@ class GuardedRun:
 
     def _begin(self, work: Command | Paths) -> None:
         caller, is_supervised = self.client.caller, is_traced(self.client.home)
-        request = Begin(self.token, caller, work, self._standing, self._approved, self._unprotected, is_supervised)
-        request = request.replace(is_later=bool(self.parts))
+        terms = self._standing, self._approved, self._unprotected, is_supervised
+        request = Begin(self.token, caller, work, *terms, is_later=bool(self.parts))
         try:
             begun = self._open(request)
         except NeedsApproval as question:

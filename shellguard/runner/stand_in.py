@@ -12,7 +12,6 @@ from shellguard.runner.client import HOSTED
 from shellguard.runner.invoked import Invocation
 from shellguard.system.progress import Progress
 from shellguard.system.text import to_bytes
-from shellguard.wire.frames import Message
 
 
 class HandOver(BaseException):
@@ -63,7 +62,7 @@ class StandIn(Invocation):
         finally:
             del HOSTED[threading.get_ident()]
 
-    def _answer(self, request: Value, listener: Progress | None) -> Message:
+    def _answer(self, request: Value, listener: Progress | None) -> Value:
         # What has run is recorded in any case. What has not is taken back after Ctrl-C, but not after a death or a
         # handover, when another process may be using the same token.
         if isinstance(request, Finish) and (not request.ended.cancelled or self._peer.was_interrupted()):
@@ -74,7 +73,7 @@ class StandIn(Invocation):
             self._check()
         return reply
 
-    def _heard_by(self, listener: Progress | None, request: Value, progress: Progress) -> Message:
+    def _heard_by(self, listener: Progress | None, request: Value, progress: Progress) -> Value:
         self._listener = listener
         try:
             return answer(request, progress)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from shellguard.model.plan import EFFECT_KINDS, Declared, EffectKind
+from shellguard.system.one_request import once_per_request
 from shellguard.system.paths import config_file, store_home
 from shellguard.system.text import shorten
 
@@ -52,6 +53,7 @@ class Settings(NamedTuple):
         return Declared(self.read_only, self.wrappers, self.effects)
 
 
+@once_per_request
 def load_settings(env: Mapping[str, str]) -> Settings:
     path = config_file(env)
     overrides = tuple(sorted(item for item in env.items() if item[0].startswith("SHELLGUARD_") and _is_key(item[0])))

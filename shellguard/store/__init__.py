@@ -2,23 +2,26 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from shellguard.errors import JournalDamaged
 from shellguard.store import disk, locks
-from shellguard.store.content.objects import Objects
+from shellguard.store.content.objects import Batch, Objects
 from shellguard.store.failures import store_error
 from shellguard.store.hosts import claim
 from shellguard.store.journal import Journal
+from shellguard.store.journal.staged import Staged
 from shellguard.store.stalls import Stalled
 from shellguard.store.state import MalformedRow
-from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of
+from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, log_path, version_of
 from shellguard.system.progress import Progress, silent
 
 # A writer goes on waiting after this, unless the process that it waits for is suspended.
 _BUSY_SECONDS = 4
 _IDLE_HANDLES = 4
+# The journal's log keeps the size at which SQLite starts it anew, since a file that grows is slower to sync.
+_LOG_BYTES = 4200 << 10
 
 
 class Store:
@@ -26,15 +29,16 @@ class Store:
 
     def __init__(self, home: str) -> None:
         self.home = home
-        self.objects = Objects(home)
         self.identity = _identity(home)
         self.opened_at = _last_written(home)
         self._is_in_use = False
         db = sqlite3.connect(journal_path(home), timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         self.journal = Journal(db)
+        self.staged = Staged(self.journal)
+        self.objects = Objects(home, self.staged)
         try:
             db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
-            db.executescript("PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 1048576")
+            db.executescript(f"PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = {_LOG_BYTES}")
             self.version = version_of(db)
         except BaseException:
             db.close()
@@ -67,7 +71,29 @@ class Store:
         """Keeps commands and restores out, so hold it briefly. Raises TimeoutError if they never pause."""
         with locks.alone(self.home, progress):
             self._refresh()
+            # A power cut must not bring back a reference to what is removed now.
+            self.sync_journal()
             yield
+
+    def sync_journal(self) -> None:
+        """Make durable whatever any process has committed."""
+        disk.sync_path(log_path(self.home))
+
+    def unstage(self, keys: Collection[str] | None = None) -> None:
+        """Give staged blobs their place in the repository: all of them, or those among some keys."""
+
+        def due() -> set[str]:
+            return self.staged.keys() if keys is None else self.staged.keys().intersection(keys)
+
+        if not due():
+            return
+        with self.in_use(), self.lock("stage"), Batch(self.objects) as batch:
+            if leaving := due():
+                for key in leaving:
+                    if (data := self.staged.read(key)) is not None:
+                        batch.add(data)
+                batch.commit()
+                self.staged.drop(leaving)
 
     def _refresh(self) -> None:
         # A pack that was opened before the lock was taken may have been collected since, and still be readable.

@@ -25,8 +25,7 @@ class Activity(NamedTuple):
 
 def read_activity(home: str) -> Activity:
     try:
-        with open(f"{home}/activity", "rb", buffering=0) as file:
-            return Activity._make(_LAYOUT.unpack(file.read(_LAYOUT.size)))
+        return Activity._make(_LAYOUT.unpack(disk.read_start(f"{home}/activity", _LAYOUT.size)))
     except (OSError, struct.error):
         return Activity(time.time(), time.time())
 

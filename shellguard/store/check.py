@@ -42,11 +42,13 @@ def examine(store: Store, progress: Progress = silent, *, content: bool = True) 
     progress("checking the journal")
     if faults := journal_faults(store.journal, deep=content):
         return Examined(faults, [], [])
-    # In this order: whatever the journal refers to was on disk first.
+    # In this order: whatever the journal refers to was staged or on disk first.
     live = mark(store.journal).keys
+    staged = set(filter(store.objects.is_intact, store.staged.keys()))
     inventory = take_inventory(store.objects)
     sizes = inventory.sizes()
     sound, damaged = _verify(store, inventory, progress) if content else (set(sizes), [])
+    sound |= staged
     suspects = (live - sound) | set(filter(is_held, live))
     lost = [r for r in references(store.journal, suspects) if r.key not in sound or _is_spoilt(store, r)]
     for path in inventory.broken:

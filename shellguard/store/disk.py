@@ -20,6 +20,15 @@ def create(folder: str) -> tuple[int, str]:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), path
 
 
+def read_start(path: str, length: int) -> bytes:
+    """`open` would take three times as long, in every request."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, length)
+    finally:
+        os.close(descriptor)
+
+
 def write(descriptor: int, data: bytes | bytearray) -> None:
     done = os.write(descriptor, data)
     while done < len(data):

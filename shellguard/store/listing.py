@@ -5,8 +5,9 @@ history calls `rewrite_listing`, which also mends what a crash left out.
 """
 
 import os
+import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from shellguard.store import Store, disk
@@ -18,10 +19,13 @@ from shellguard.system.text import printable
 _IDS_PER_FILE = 100
 
 
-def add_to_listing(store: Store, checkpoint: Checkpoint, changes: Iterable[Change]) -> None:
+def add_to_listing(store: Store, checkpoint: Checkpoint, changes: Collection[Change]) -> None:
     """Call it once the journal has the changes, while the content is still `in_use`."""
     if lines := _lines(checkpoint, sorted(changes, key=lambda change: os.fsencode(change.path))):
         first = checkpoint.id - checkpoint.id % _IDS_PER_FILE
+        with suppress(OSError, sqlite3.OperationalError):
+            # Stock git knows nothing of the stage.
+            store.unstage({change.before.content for change in changes if change.before})
         with suppress(OSError), store.lock("listing"):
             disk.make_folder(_folder(store))
             disk.append(lines, _path(store, first))

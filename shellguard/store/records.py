@@ -119,6 +119,8 @@ class Checkpoint(NamedTuple):
     connections: tuple[tuple[str, int], ...] = ()
     # Why it was rolled back, where its exit status does not tell.
     failure: str = ""
+    # The newest pid as it began, where its owner is much older than the command or unknown.
+    newest_pid: int = 0
 
     @property
     def losses(self) -> list[Unsaved]:

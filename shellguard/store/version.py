@@ -6,18 +6,22 @@ from shellguard.errors import StoreError
 from shellguard.store import disk
 from shellguard.store.state import MalformedRow
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def journal_path(home: str) -> str:
     return f"{home}/journal.db"
 
 
+def log_path(home: str) -> str:
+    """SQLite holds no lock on this file, so closing it does no harm."""
+    return f"{home}/journal.db-wal"
+
+
 def check_format(home: str) -> int | None:
     """The store's format, if it has one yet. One that this version does not know is refused."""
     try:
-        with open(f"{home}/format", "rb") as file:
-            version = file.read(64).strip()
+        version = disk.read_start(f"{home}/format", 64).strip()
     except FileNotFoundError:
         return None
     if not (version.isdigit() and 0 < int(version) <= FORMAT_VERSION):

@@ -15,10 +15,12 @@ HOOK_PREFIX = "hook-"
 # That of an edit which its agent carries out with commands.
 SHELL_EDIT_PREFIX = HOOK_PREFIX + "shell-"
 _HAS_PROC = os.path.exists("/proc/self/stat")
-_MAX_DEPTH = 64
+_MAX_DEPTH, _MOST_REMEMBERED = 64, 2000
 _AGENT_PROGRAMS = {marks.program: agent for agent, marks in MARKS.items()}
 # Newer versions of Node rename their first thread, and macOS spells Python with a capital.
 _INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
+# A process never gains an ancestor, so the resident process walks up from each shell only once.
+_no_agent_above: set[tuple[int, int]] = set()
 
 
 class Process:
@@ -91,6 +93,11 @@ def nearest_agent(pid: int, env: "Mapping[str, str]") -> tuple[str, Process] | N
         if agent := _agent_of(process):
             # What was given another home folder on the way down (a test suite) is cut off from those above it.
             return None if any(_home_of(p.pid) not in (None, env.get("HOME")) for p in passed) else (agent, process)
+        if not process.parent or (process.pid, process.started) in _no_agent_above:
+            if len(_no_agent_above) > _MOST_REMEMBERED:
+                _no_agent_above.clear()
+            _no_agent_above.update((each.pid, each.started) for each in passed)
+            break
     return None
 
 

@@ -1,6 +1,8 @@
-"""Where things are, and how paths relate. The thin client imports this, so it imports nothing but `os`."""
+"""Where things are, and how paths relate. The thin client imports this, so it imports no library but `os`."""
 
 import os
+
+from shellguard.system.one_request import once_per_request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ HOST_FILE, OTHER_HOSTS = "host", "hosts"
 
 
 def real_folder(path: str) -> str:
-    """`os.path.realpath`, in a third of the time where Linux can be asked. Every request does this many times."""
+    """`os.path.realpath`, in a third of the time where Linux can be asked."""
     try:
         descriptor = os.open(path, os.O_PATH | os.O_DIRECTORY)
         try:
@@ -29,10 +31,12 @@ def real_folder(path: str) -> str:
     return path if found == path else os.path.realpath(path)
 
 
+@once_per_request
 def user_home(env: "Mapping[str, str]") -> str:
     return real_folder(env.get("HOME") or os.path.expanduser("~"))
 
 
+@once_per_request
 def store_home(env: "Mapping[str, str]") -> str:
     chosen = env.get("SHELLGUARD_HOME") or _xdg(env, "XDG_DATA_HOME", ".local/share")
     # From the working folder, a relative path would make a store inside every project.

@@ -53,21 +53,26 @@ def _pid_space() -> str:
         return "0:0"
 
 
-def carrying(token: str, owner: int | None) -> list[str]:
-    """The living processes that a guarded command started: each carries its token in the environment."""
-    carriers = {pid for pid in _pids_after(owner) if pid != os.getpid() and _has_token(pid, token)}
+def carrying(token: str, older: int | None) -> list[str]:
+    """The living processes that carry a guarded command's token. `older` is a pid from before it started any."""
+    carriers = {pid for pid in _pids_after(older) if pid != os.getpid() and _has_token(pid, token)}
     # A thread answers to its number too, but is not listed.
     found = map(identify, sorted(carriers.intersection(all_pids()))) if carriers else ()
     return [identity for identity in found if identity]
 
 
-def _pids_after(owner: int | None) -> Sequence[int]:
+def newest_pid() -> int:
+    """Zero where that cannot be told."""
     with suppress(OSError, ValueError, IndexError):
-        # Pids rise until they wrap, so as a rule only the few newest processes need a look.
-        if owner and (newest := int(read_bytes("/proc/loadavg").split()[4])) >= owner:
-            is_few = newest - owner <= _FEW_PIDS
-            return range(owner + 1, newest + 1) if is_few else [pid for pid in all_pids() if pid > owner]
-    return all_pids()
+        return int(read_bytes("/proc/loadavg").split()[4])
+    return 0
+
+
+def _pids_after(older: int | None) -> Sequence[int]:
+    # Pids rise until they wrap, so as a rule only the few newest processes need a look.
+    if not older or (newest := newest_pid()) < older:
+        return all_pids()
+    return range(older + 1, newest + 1) if newest - older <= _FEW_PIDS else [pid for pid in all_pids() if pid > older]
 
 
 def _has_token(pid: int, token: str) -> bool:

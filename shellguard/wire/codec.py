@@ -3,6 +3,7 @@
 from shellguard import errors
 from shellguard.model.request import Begin, Enter, Finish, Operation, PutBack, ReadInbox
 from shellguard.model.value import Value
+from shellguard.system.one_request import OneRequest
 from shellguard.wire.frames import Message
 
 TYPE_CHECKING = False
@@ -91,7 +92,7 @@ def _field(owner: type[Value], name: str, message: Message) -> object:
         return _read(kind, texts[-1])
     container, parts = getattr(kind, "__origin__", None), getattr(kind, "__args__", (kind,))
     if container is dict:
-        return mapping_of(texts)
+        return OneRequest(mapping_of(texts)) if name == "env" else mapping_of(texts)
     if container is tuple:
         return _rows(parts[0], name, message) if _is_value(parts[0]) else tuple(_read(parts[0], t) for t in texts)
     if _is_value(parts[0]):

@@ -3,16 +3,17 @@
 That process imports the rest of shellguard only when a first path is reported.
 """
 
+import _thread
 import fcntl
 import os
 import select
 import sys
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from shellguard.capture.touches.board import SUFFIX, Board
+from shellguard.system.backlog import BACKLOG
 from shellguard.system.quick import socket
 from shellguard.wire.frames import END, Message, decode, encode
 
@@ -25,12 +26,11 @@ _LONGEST_MESSAGE = 1 << 16
 OK: Message = {"ok": ["1"]}
 
 
-class Attendant(threading.Thread):
+class Attendant:
     def __init__(self, address: str, listener: socket.socket, env: Mapping[str, str]) -> None:
         # The quick kind of socket cannot accept.
         from socket import socket as full_socket
 
-        super().__init__(daemon=True)
         self.address, self.board, self._env = address, Board(address), env
         self._listener = full_socket(fileno=listener.detach())
         self.last_report = float("-inf")
@@ -40,8 +40,14 @@ class Attendant(threading.Thread):
         # Connections whose message has not come yet.
         self._waiting: dict[int, socket.socket] = {}
         self._roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        self.on_duty = _thread.allocate_lock()
 
-    def run(self) -> None:
+    def start(self) -> None:
+        """A `Thread` would make the command wait until it runs."""
+        self.on_duty.acquire()
+        _thread.start_new_thread(self._run, ())
+
+    def _run(self) -> None:
         """However this ends, the socket closes, so that no program waits for it."""
         try:
             self._listener.setblocking(False)
@@ -56,6 +62,7 @@ class Attendant(threading.Thread):
         finally:
             for connection in (self._listener, *self._waiting.values()):
                 connection.close()
+            self.on_duty.release()
 
     def _hear(self, descriptor: int) -> None:
         if connection := self._waiting.pop(descriptor, None):
@@ -74,6 +81,8 @@ class Attendant(threading.Thread):
             pass
         if connection:
             connection.close()
+        if not self._is_done:
+            BACKLOG.ring()
 
     def _answer(self, message: Message, connection: socket.socket) -> Message:
         match message.get("op"):
@@ -145,7 +154,7 @@ class _Attendants:
         """Tell the commands that their reports are being worked on. To be called twice a second."""
         for attendant in self._all.copy():
             attendant.board.beat()
-            if not attendant.is_alive():
+            if not attendant.on_duty.locked():
                 self._all.discard(attendant)
 
     def are_busy(self) -> bool:
@@ -159,7 +168,8 @@ class _Attendants:
 
     def wait(self) -> None:
         while self._all:
-            next(iter(self._all)).join(_TICK_SECONDS)
+            if (on_duty := next(iter(self._all)).on_duty).acquire(timeout=_TICK_SECONDS):
+                on_duty.release()
             self.beat()
 
 

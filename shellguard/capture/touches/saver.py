@@ -105,7 +105,7 @@ class Saver:
         # Until the command ends, its effects are for its entrance to report.
         has_effects = self.seen.is_background and with_effects and len(self.effects) > self._effects_written
         if wrong or has_effects or self.seen.pending or self.seen.unsaved:
-            with self.opened() as context, self._recording(context, wrong) as checkpoint:
+            with self.opened() as context, self._recording(context, wrong, may_wait=True) as checkpoint:
                 if has_effects:
                     effects = tuple(dict.fromkeys((*checkpoint.effects, *self.effects)))
                     context.store.journal.update(checkpoint, effects=effects)
@@ -118,7 +118,7 @@ class Saver:
 
     def forget(self, paths: list[str]) -> None:
         if paths:
-            with self.opened() as context, self._recording(context, []) as checkpoint:
+            with self.opened() as context, self._recording(context, [], may_wait=True) as checkpoint:
                 context.store.journal.forget_targets(checkpoint.id, paths)
 
     def _target(self, touch: Touch) -> Target:
@@ -201,11 +201,11 @@ class Saver:
         return {}
 
     @contextmanager
-    def _recording(self, context: Context, wrong_guesses: list[str]) -> Iterator[Checkpoint]:
+    def _recording(self, context: Context, wrong_guesses: list[str], *, may_wait: bool = False) -> Iterator[Checkpoint]:
         """A transaction that starts with the batch, because the first state seen of a path is the one that counts."""
         journal, seen = context.store.journal, self.seen
         batch, unsaved = list(seen.pending.copy()), list(seen.unsaved.copy())
-        with journal.transaction():
+        with journal.transaction(may_wait=may_wait):
             checkpoint = self.checkpoint(context)
             in_journal = (path for path in wrong_guesses if path not in self._guessed_in_snapshot)
             dropped = [path for path in in_journal if not seen.knows(path) and not self._was_joined(journal, path)]

@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 
-from shellguard.resources.files.reader import look, stamp_of, without_links
+from shellguard.resources.files.reader import look, read_file, stamp_of, unpack, without_links
 from shellguard.resources.sqlite import is_database
 from shellguard.store.content.objects import is_held
 from shellguard.store.journal import Journal, Stamped, trees
 from shellguard.store.records import Checkpoint
 from shellguard.system.paths import is_within, parents
+
+_QUICKLY_READ = 1 << 18
 
 
 class Snapshotted:
@@ -25,6 +27,10 @@ class Snapshotted:
             # A git object is held by a hard link, which outlasts nothing but the removal of its name.
             if old_stamp == stamp or (unlinks and is_held(state.content) and old_stamp == without_links(stamp)):
                 return state, stamp
+            # The snapshot took it so soon after a write that only its bytes can tell.
+            is_worth_reading = old_stamp is None and state.kind == "file" and unpack(stamp).size < _QUICKLY_READ
+            if is_worth_reading and (now := read_file(path, stamp, None))[0] == state:
+                return now
         return None
 
 

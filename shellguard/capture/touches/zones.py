@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
 from typing import Literal
 
 from shellguard.resources.files.scope import is_cache, is_rebuildable
-from shellguard.system.paths import is_within, user_home
+from shellguard.system.paths import is_within, real_folder, user_home
 
 Zone = Literal[
     # Every change counts.
@@ -52,25 +53,29 @@ class Zones:
 
     def __init__(self, env: Mapping[str, str], workspaces: Iterable[str]) -> None:
         self._home = home = user_home(env)
-        moved = {".cache": env.get("XDG_CACHE_HOME", ""), ".local/state": env.get("XDG_STATE_HOME", "")}
-        temporary = (*_TEMPORARY, env.get("TMPDIR", ""), env.get("XDG_RUNTIME_DIR", ""))
-        places: dict[str, Zone] = {os.path.realpath(path): "scratch" for path in temporary if path.startswith("/")}
-        for usual, chosen in moved.items():
-            moved[usual] = os.path.realpath(chosen) if chosen.startswith("/") else f"{home}/{usual}"
-        for zone, names in _AT_HOME.items():
-            for name in names.split():
-                places[f"{home}/{name}"] = zone
-                for usual in (usual for usual in moved if is_within(name, usual)):
-                    places[moved[usual] + name[len(usual) :]] = zone
-        projects = [folder for folder in workspaces if not is_within(home, folder)]
-        self._places = {path: zone for path, zone in places.items() if not any(is_within(path, p) for p in projects)}
-        self._places.update(dict.fromkeys((home, *projects), "work"))
+        chosen = (env.get(name, "") for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"))
+        real = (real_folder(path) if path.startswith("/") else "" for path in (*chosen, *_TEMPORARY))
+        self._places = _places(home, frozenset(workspaces), *real)
 
     def of(self, path: str) -> Zone:
         name = ""
         while path and path not in self._places:
             path, _, name = path.rpartition("/")
         return "state" if path == self._home and _is_history(name) else self._places.get(path, "work")
+
+
+@lru_cache(maxsize=16)
+def _places(home: str, workspaces: frozenset[str], cache: str, state: str, *temporary: str) -> dict[str, Zone]:
+    places: dict[str, Zone] = dict.fromkeys(filter(None, temporary), "scratch")
+    moved = {".cache": cache or f"{home}/.cache", ".local/state": state or f"{home}/.local/state"}
+    for zone, names in _AT_HOME.items():
+        for name in names.split():
+            places[f"{home}/{name}"] = zone
+            for usual in (usual for usual in moved if is_within(name, usual)):
+                places[moved[usual] + name[len(usual) :]] = zone
+    projects = [folder for folder in workspaces if not is_within(home, folder)]
+    places = {path: zone for path, zone in places.items() if not any(is_within(path, p) for p in projects)}
+    return places | dict.fromkeys((home, *projects), "work")
 
 
 class ProjectCaches:

@@ -60,7 +60,7 @@ def save_targets(context: Context, targets: Sequence[Target], *, may_link: bool,
         )
     room = context.room_for_targets()
     saved: dict[str, Stamped] = {}
-    with Batch(context.store.objects) as batch:
+    with Batch(context.store.objects, may_stage=True) as batch:
         is_bulk = may_link and len(found) >= MANY_PATHS and any(t.recursive and t.unlinks for t in targets)
         saved.update(_hold(context, batch, found, _worth_a_link(found, room) if may_link else inf, is_bulk))
         _make_fit(context, found, saved, room, force)

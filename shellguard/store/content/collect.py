@@ -4,8 +4,8 @@ The slow work is done beside running commands. Only the last step is taken `alon
 meanwhile, and moving the rest out of sight. A file goes only once all that is live in it has a verified copy.
 """
 
-import errno
 import os
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +16,7 @@ from shellguard.store.content.inventory import Inventory, PackFile, take_invento
 from shellguard.store.content.objects import is_blob
 from shellguard.store.content.packs import Pack
 from shellguard.store.content.repack import read_loose, read_verified, write_pack
+from shellguard.store.failures import is_full
 from shellguard.store.journal.references import keys_since, mark, references
 from shellguard.store.quarantine import kept_keys
 from shellguard.system.progress import Progress, Ticker, silent
@@ -49,9 +50,21 @@ def collect(store: Store, progress: Progress = silent, *, thorough: bool = True)
     return _Collection(store, progress).run(thorough)
 
 
+def _unstage(store: Store) -> bool:
+    """False if there is no room for it."""
+    try:
+        store.unstage()
+    except (OSError, sqlite3.Error) as error:
+        if not is_full(store.home, error):
+            raise
+        return False
+    return True
+
+
 class _Collection:
     def __init__(self, store: Store, progress: Progress) -> None:
         self._store, self._objects, self._progress = store, store.objects, progress
+        self._is_partial = not _unstage(store)
         # In this order: a file that appears after the inventory is never touched.
         self._inventory = take_inventory(store.objects)
         self._mark = mark(store.journal)
@@ -61,20 +74,20 @@ class _Collection:
         # The keys that have a verified copy in a pack that stays, and the packs that this collection wrote.
         self._repacked: set[str] = set()
         self._written: set[str] = set()
-        self._is_partial = False
 
     def run(self, thorough: bool) -> Collected:
         inventory, live = self._inventory, self._live
         absent = self._mark.keys - self._sizes.keys()
         if absent:
             # A running command may have saved it after the inventory, or let go of it after the mark.
+            absent -= self._store.staged.keys()
             absent -= take_inventory(self._objects).sizes().keys()
             self._lost = {reference.key for reference in references(self._store.journal, absent)}
         dead_packs = [pack for pack in inventory.packs if live.isdisjoint(pack.sizes)]
         dead = _Round(dead_packs, [key for key in inventory.files if key not in live])
         # A pack without an index is a crash's leftover, unless something is missing: then it may be the only copy.
         strays = [] if self._lost or kept_keys(self._store.home) else inventory.broken
-        self._is_partial = strays != inventory.broken
+        self._is_partial |= strays != inventory.broken
         # Planned before the first sweep, which may find more to be live.
         rounds = list(_rounds(_worth_rewriting(inventory, live, thorough), inventory))
         if dead.packs or dead.keys or strays or inventory.temporary:
@@ -120,7 +133,7 @@ class _Collection:
         try:
             stem = write_pack(self._objects, blobs(), Ticker(self._progress, "compressing", len(wanted)))
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_full(self._store.home, error):
                 raise
             self._is_partial |= not self._live.issuperset(sources)
             return

@@ -1,6 +1,6 @@
 """Saved content, by key. The key tells where the bytes are:
 
-- a git blob id: in `store/`, loose or packed;
+- a git blob id: in `store/`, loose or packed, or staged in the journal on its way there;
 - `L` and a blob id: `large/KEY`, a plain copy of a file too big to hold in memory;
 - `H` and any hex: `held/KEY`, a hard link or a reflink, which was never read and so has no hash.
 """
@@ -8,8 +8,9 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import Protocol
 
 from shellguard.errors import MissingCopy
 from shellguard.store import disk
@@ -45,9 +46,15 @@ def is_blob(key: str) -> bool:
     return len(key) == 40 and not key.strip("0123456789abcdef")
 
 
+class Stage(Protocol):
+    def offer(self, blobs: Mapping[str, bytes]) -> bool: ...
+
+    def read(self, key: str) -> bytes | None: ...
+
+
 class Objects:
-    def __init__(self, home: str) -> None:
-        self.home = home
+    def __init__(self, home: str, stage: Stage | None = None) -> None:
+        self.home, self.stage = home, stage
         self.scratch_folder = os.path.join(home, "tmp")
         self.folder = os.path.join(home, "store", "objects")
         self.pack_folder = os.path.join(self.folder, "pack")
@@ -78,17 +85,23 @@ class Objects:
         """The whole content, verified where it has a hash. Raises MissingCopy."""
         if not is_blob(key):
             return b"".join(self.chunks(key))
-        for data in self._copies(key):
+        for data in self.copies(key):
             if blob_key(data) == key:
                 return data
         raise MissingCopy("the saved copy is missing or damaged", "shellguard check")
 
-    def _copies(self, key: str) -> Iterator[bytes]:
+    def copies(self, key: str, *, staged_too: bool = True) -> Iterator[bytes]:
+        """What a blob's places hold, in the order in which it moves through them."""
         object_id = bytes.fromhex(key)
         yield from _packed_copies(self._packs, object_id)
+        if staged_too and (data := self._staged(key)) is not None:
+            yield data
         with suppress(OSError, zlib.error), open(self.path(key), "rb") as file:
             yield zlib.decompress(file.read()).partition(b"\0")[2]
         yield from _packed_copies(self.packs(), object_id)
+
+    def _staged(self, key: str) -> bytes | None:
+        return self.stage.read(key) if self.stage else None
 
     def chunks(self, key: str) -> Iterator[bytes]:
         """The content in pieces. Damage raises MissingCopy, at the latest after the last piece."""
@@ -116,7 +129,10 @@ class Objects:
         def is_in(packs: Iterable[Pack]) -> bool:
             return any(pack.position(bytes.fromhex(key)) is not None for pack in packs)
 
-        return is_blob(key) and (is_in(self._packs) or is_in(self.packs()))
+        if is_blob(key) and (is_in(self._packs) or is_in(self.packs()) or self._staged(key) is not None):
+            return True
+        # It may have left the stage meanwhile.
+        return is_blob(key) and self.is_intact(key)
 
     def is_intact(self, key: str) -> bool:
         try:
@@ -142,8 +158,8 @@ def _packed_copies(packs: list[Pack], object_id: bytes) -> Iterator[bytes]:
 class Batch:
     """New content. Nothing may refer to it until `commit` has returned, and leaving the block drops the rest."""
 
-    def __init__(self, objects: Objects) -> None:
-        self.objects = objects
+    def __init__(self, objects: Objects, *, may_stage: bool = False) -> None:
+        self.objects, self._stage = objects, objects.stage if may_stage else None
         self._seen: set[str] = set()
         self._loose: dict[str, bytes] = {}
         self._writer: PackWriter | None = None
@@ -237,9 +253,11 @@ class Batch:
         return path
 
     def commit(self) -> None:
+        if self._loose and self._stage and self._stage.offer(self._loose):
+            self._loose = {}
         for key, data in self._loose.items():
             # The folder is synced even for a copy that is there: its writer may have died before doing so.
-            if not self.objects.is_intact(key):
+            if data not in self.objects.copies(key, staged_too=False):
                 content = zlib.compress(b"blob %d\0%b" % (len(data), data), 1)
                 disk.publish(content, self._place(key), self.objects.scratch_folder)
                 self._grown += len(content) + _BLOCK

@@ -14,6 +14,7 @@ from shellguard.store.journal.query import Query, where
 from shellguard.store.records import Change, Checkpoint, Snapshot
 from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
 from shellguard.store.state import RENAMED, State, decode, encode, same_inode
+from shellguard.system.backlog import BACKLOG
 from shellguard.system.paths import parents
 
 # A path's state, and the stat data that proves it unchanged. None as a stamp proves nothing.
@@ -41,14 +42,24 @@ class Journal:
             yield
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing, and durable on leaving the outermost block."""
+    def transaction(self, *, may_wait: bool = False) -> Iterator[None]:
+        """All or nothing, and durable on leaving the outermost block.
+
+        If it `may_wait`, the sync is left to the backlog, or to the next durable transaction of any process.
+        """
         if self._db.in_transaction:
             yield
             return
-        self._begin()
-        with unsuspended(), self._db:
-            yield
+        if waits := may_wait and BACKLOG.is_kept:
+            self._db.execute("PRAGMA synchronous = NORMAL")
+        try:
+            self._begin()
+            with unsuspended(), self._db:
+                yield
+        finally:
+            if waits:
+                BACKLOG.note()
+                self._db.execute("PRAGMA synchronous = FULL")
 
     def _begin(self) -> None:
         started = time.monotonic()

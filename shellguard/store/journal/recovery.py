@@ -149,7 +149,8 @@ def _copy_history(old: sqlite3.Connection, new: sqlite3.Connection, last_id: int
     for (table,) in tables:
         new.execute(f"DELETE FROM {table} WHERE NOT {is_known}")
     _copy(old, new, {"inbox": is_known})
-    _copy(old, new, {"prompts": "1"})
+    for table in ("prompts", "staged"):
+        _copy(old, new, {table: "1"})
     if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": is_known}):
         # An open command has nothing left to compare with.
         new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")

@@ -99,4 +99,9 @@ CREATE TABLE prompts (
 CREATE TABLE names (checkpoint INTEGER PRIMARY KEY REFERENCES checkpoints ON DELETE CASCADE, names BLOB NOT NULL);
 """
 
-STEPS = {1: _FORMAT_1, 2: _FORMAT_2}
+_FORMAT_3 = """
+-- Small blobs that have yet to get a file of their own, compressed.
+CREATE TABLE staged (key TEXT PRIMARY KEY, data BLOB NOT NULL) WITHOUT ROWID;
+"""
+
+STEPS = {1: _FORMAT_1, 2: _FORMAT_2, 3: _FORMAT_3}

@@ -88,7 +88,8 @@ class Tree:
             return
         root, generation = self.snapshot.root_id, self._next
         row = f"root = {root} AND until = {CURRENT} AND folder = ? AND name = ?"
-        with self._journal.transaction():
+        # Until a checkpoint refers to it, a generation only spares the next scan some reading.
+        with self._journal.transaction(may_wait=True):
             if self.snapshot.generation == generation:
                 # What an earlier part added was never in a snapshot, and must not displace the row that it ended.
                 self._db.executemany(f"DELETE FROM files WHERE {row} AND +since = {generation}", ended)

@@ -221,7 +221,7 @@ class Supervisor:
         ]
         ending = Ending("interrupted", self._exit, self._tracker.effects, self._was_traced, survivors=others)
         with guard.open_context(self._env, "/") as context:
-            close(context, checkpoint.token or "", ending)
+            close(context, checkpoint, ending)
 
 
 def _take_listener(link: socket.socket, pid: int) -> Listener:
