@@ -11,6 +11,8 @@ import pytest
 
 from shellguard import guard
 from shellguard.capture.watch import WATCHERS
+from shellguard.resident.catching_up import catch_up
+from shellguard.system.backlog import BACKLOG
 from shellguard.system.paths import config_file
 from shellguard.wire.transport import resident_status
 from tests.support import bash, beginning, ending, shellguard, start_resident
@@ -102,6 +104,32 @@ def test_a_small_command_syncs_only_a_few_times(monkeypatch, kind, syncs, commit
     counted = calls_for(LINES[kind], monkeypatch, "fsync")
     assert counted[0] <= syncs and counted[1] <= commits, counted
     assert all(counted) == (kind != "read-only")
+
+
+@pytest.mark.parametrize("kind", ["targeted", "opaque"])
+def test_the_resident_process_syncs_once_before_a_small_command_and_not_after_it(monkeypatch, no_library, kind):
+    monkeypatch.setattr(BACKLOG, "is_kept", True)
+    steps = []
+
+    def traced_connect(*arguments, connect=sqlite3.connect, **options):
+        db = connect(*arguments, **options)
+        db.set_trace_callback(steps.append)
+        return db
+
+    def syncs(action):
+        steps.clear()
+        action()
+        return steps.count("fsync") + steps.count("BEGIN IMMEDIATE") - steps.count("PRAGMA synchronous = NORMAL")
+
+    monkeypatch.setattr(sqlite3, "connect", traced_connect)
+    monkeypatch.setattr(os, "fsync", lambda _: steps.append("fsync"))
+    for _ in range(3):
+        bash("echo $RANDOM >> draft.txt")
+        before = syncs(lambda: guard.begin(beginning(LINES[kind], "token")))
+        catch_up(os.environ["SHELLGUARD_HOME"], is_quiet=False)
+        bash("echo $RANDOM >> draft.txt")
+        after = syncs(lambda: guard.finish(ending("token")))
+    assert (before, after) == (1, 0)
 
 
 def test_many_files_are_not_synced_one_by_one(monkeypatch):

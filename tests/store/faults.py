@@ -2,7 +2,8 @@
 
 A step is a call of `os` that changes a file or a folder, a sync, or a commit of the journal. Killing a process loses
 nothing that it wrote, so a power cut is modelled: a file keeps what it held when it was last synced, and a folder the
-names that it had when it was last synced. SQLite's own files are left to SQLite, which must be set to sync.
+names that it had when it was last synced. SQLite's own files are left to SQLite, which must be set to sync
+unless the process keeps a backlog. Then the journal goes back to the last commit before an unsynced one.
 """
 
 import errno
@@ -11,9 +12,11 @@ import shutil
 import sqlite3
 import stat
 import traceback
+from contextlib import closing
 from pathlib import Path
 
 from shellguard.errors import ShellguardError
+from shellguard.system.backlog import BACKLOG
 
 FAULTS = (
     "one error",
@@ -112,6 +115,25 @@ class Injector:
         self._disk = Disk() if fault.startswith("power") else None
         self._is_armed = False
         self.has_struck = False
+        # What a power cut would leave of the journal, if that is not all of it.
+        self._durable_journal = None
+        self.loses_commits = True
+        self._connect = sqlite3.connect
+
+    def committing(self, is_synced):
+        if is_synced:
+            self._durable_journal = None
+        elif self._disk and not self._durable_journal:
+            self._durable_journal = self._connect(":memory:")
+            with closing(self._connect(self._store / "journal.db")) as db:
+                db.backup(self._durable_journal)
+
+    def _lose_commits(self):
+        for name in _NOT_MODELLED:
+            (self._store / name).unlink(missing_ok=True)
+        with closing(self._connect(self._store / "journal.db")) as db:
+            self._durable_journal.backup(db)
+            db.execute("PRAGMA journal_mode = WAL")
 
     def note(self, text):
         with open(self._notes, "a") as file:
@@ -147,8 +169,10 @@ class Injector:
                 raise OSError(code, os.strerror(code))
             if name not in ("fsync", "fdatasync"):
                 return call(*arguments, **options)
-            if self._disk:
-                self._disk.sync(Path(os.readlink(f"/proc/self/fd/{arguments[0]}")))
+            if (path := Path(os.readlink(f"/proc/self/fd/{arguments[0]}"))).name == "journal.db-wal":
+                self._durable_journal = None
+            elif self._disk:
+                self._disk.sync(path)
             return None
 
         return wrapper
@@ -169,6 +193,8 @@ class Injector:
             where = self._store if self._fault == STORE_ONLY else self._world
             if where.exists():
                 self._disk.cut_power(where, self._fault.endswith("names"), self._fault.endswith("removals"))
+            if self._durable_journal and self.loses_commits:
+                self._lose_commits()
         os._exit(_FAULT)
 
 
@@ -177,17 +203,22 @@ def _connection_class(injector):
         def _commit_step(self, what):
             is_scratch = "journal.db" not in super().execute("PRAGMA database_list").fetchone()[2]
             is_synced = super().execute("PRAGMA synchronous").fetchone()[0] >= 2
-            assert is_synced or is_scratch, "the model takes commits as durable"
+            assert is_synced or is_scratch or BACKLOG.is_kept, "nobody would sync this commit"
             if injector.step(what):
                 self.rollback()
                 error = sqlite3.OperationalError("disk I/O error")
                 error.sqlite_errorcode = sqlite3.SQLITE_IOERR
                 raise error
+            # A transaction that changes nothing syncs nothing.
+            if not is_scratch and (not self.in_transaction or self.total_changes > self._changes_at_start):
+                injector.committing(is_synced)
 
         def execute(self, query, *values):
             is_write = query.startswith(("INSERT", "UPDATE", "DELETE", "VACUUM"))
             if query == "COMMIT" or (is_write and not self.in_transaction):
                 self._commit_step(query[:40])
+            if query.startswith("BEGIN"):
+                self._changes_at_start = self.total_changes
             self._has_written = query == "BEGIN IMMEDIATE" or (query != "BEGIN" and self._has_written)
             return super().execute(query, *values)
 
@@ -196,7 +227,7 @@ def _connection_class(injector):
                 self._commit_step("commit")
             return super().__exit__(kind, *rest)
 
-        _has_written = False
+        _has_written, _changes_at_start = False, 0
 
     return Connection
 

@@ -208,7 +208,7 @@ class Applier:
             info = os.lstat(held)
             if (info.st_ino, info.st_nlink) != (goal.inode, 1):
                 return False
-            self._set_attributes(held, path, goal)
+            self._set_attributes(held, path, goal, info)
             disk.link(held, path)
         except OSError:
             return False
@@ -261,8 +261,8 @@ class Applier:
             if not is_folder(step.before):
                 os.utime(step.path, ns=(time.time_ns(), step.after.mtime_ns))
 
-    def _set_attributes(self, file: str | int, path: str, goal: State) -> None:
-        if remark := set_attributes(file, goal):
+    def _set_attributes(self, file: str | int, path: str, goal: State, info: os.stat_result | None = None) -> None:
+        if remark := set_attributes(file, goal, info):
             self.remarks[path] = remark
 
 

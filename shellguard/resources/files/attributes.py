@@ -8,10 +8,10 @@ from shellguard.resources.files.reader import read_xattrs
 from shellguard.store.state import State
 
 
-def set_attributes(file: str | int, goal: State) -> Remark | None:
+def set_attributes(file: str | int, goal: State, info: os.stat_result | None = None) -> Remark | None:
     """Returns what could not be set. The owner comes first, since changing it clears setuid bits."""
     follow, remark = isinstance(file, int), None
-    info = os.stat(file, follow_symlinks=follow)
+    info = info or os.stat(file, follow_symlinks=follow)
     if (info.st_uid, info.st_gid) != (goal.uid, goal.gid):
         try:
             os.chown(file, goal.uid, goal.gid, follow_symlinks=follow)
