@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 
 from shellguard.resources.context import Context
-from shellguard.store.content.objects import Batch, is_held
+from shellguard.store.content.objects import Batch
 from shellguard.store.journal.trees import Row, Tree
-from shellguard.store.state import NOT_COUNTED, State, decode, encode
+from shellguard.store.state import NOT_COUNTED, State, copied_bytes, decode, encode
 
 # Rows are written in parts, which bounds memory and lets other writers in.
 ROWS_PER_WRITE = 25_000
@@ -54,18 +54,18 @@ class Generation:
                     self._end(*entry)
         if row:
             self._added.append(row)
-            self.tree.bytes += (size := _copied_bytes(state))
+            self.tree.bytes += (size := copied_bytes(state))
             self._free -= size
 
     def _end(self, folder: bytes, name: bytes, text: str) -> None:
         self._ended.append((folder, name))
-        self.tree.bytes -= _copied_bytes(decode(text))
+        self.tree.bytes -= copied_bytes(decode(text))
 
     def has_room(self, size: int, folder: bytes, name: bytes, has_row: bool) -> bool:
         """A new copy takes the place of the row's old one."""
         if size <= self._quota - self.tree.bytes and size <= self._free:
             return True
-        return has_row and size <= self.room + _copied_bytes(decode(self.tree.state(folder, name)))
+        return has_row and size <= self.room + copied_bytes(decode(self.tree.state(folder, name)))
 
     def make_room(self, size: int, rank: int, rank_of: Callable[[bytes, State], int | None], deadline: float) -> None:
         """Let the copies of less precious files go. `rank_of` gives None for a file that never makes way."""
@@ -84,7 +84,7 @@ class Generation:
             return
         self.write()
         for _, _, folder, name in leaving:
-            if (state := decode(self.tree.state(folder, name))) and _copied_bytes(state):
+            if (state := decode(self.tree.state(folder, name))) and copied_bytes(state):
                 self.put(folder, name, True, state._replace(content="", lines=NOT_COUNTED, gap="space"))
         self.write()
 
@@ -96,7 +96,7 @@ class Generation:
             if number > ROWS_PER_WRITE and time.monotonic() > deadline:
                 break
             state = decode(text)
-            if state and _copied_bytes(state) and (rank := rank_of(folder + b"/" + name, state)) is not None:
+            if state and copied_bytes(state) and (rank := rank_of(folder + b"/" + name, state)) is not None:
                 spare.append((rank, state.size, folder, name))
         return spare
 
@@ -104,7 +104,3 @@ class Generation:
         self.batch.commit()
         self.tree.write(self._ended, self._added, self._restamped, self.limits)
         self._ended, self._added, self._restamped = [], [], []
-
-
-def _copied_bytes(state: State | None) -> int:
-    return state.size if state and state.content and not is_held(state.content) else 0

@@ -4,17 +4,14 @@ import _thread
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from shellguard.analysis.requests import storable
 from shellguard.model.plan import Effect
 from shellguard.model.request import Ended, Observed
 from shellguard.runner.launchers import FIRST_SAMPLE_SECONDS
-from shellguard.store import disk
+from shellguard.store import spool
 from shellguard.system.detach import start_detached
 from shellguard.system.processes import identify
-from shellguard.wire.codec import from_message, to_message
-from shellguard.wire.frames import END, decode, encode
 
 # The client of each command that is being sampled, by store and token.
 _clients: dict[tuple[str, str], int] = {}
@@ -28,13 +25,7 @@ def start(home: str, token: str, client: int, env: Mapping[str, str]) -> None:
 def take(home: str, token: str) -> tuple[Observed, ...]:
     """The command has ended."""
     _clients.pop((home, token), None)
-    try:
-        with open(_path(home, token), "rb") as file:
-            frames = file.read().split(END)[:-1]
-    except OSError:
-        return ()
-    disk.remove(_path(home, token))
-    return tuple(seen for frame in dict.fromkeys(frames) for seen in from_message(Ended, decode(frame)).effects)
+    return tuple(seen for each in spool.take_all(_path(home, token), Ended) for seen in each.effects)
 
 
 def hand_over() -> None:
@@ -45,8 +36,7 @@ def hand_over() -> None:
 
 def _follow(home: str, token: str, client: int, env: Mapping[str, str]) -> None:
     def note(effect: Effect) -> None:
-        with suppress(OSError):
-            disk.append(encode(to_message(Ended(effects=(Observed.of(storable(effect, env)),)))), _path(home, token))
+        spool.leave(_path(home, token), Ended(effects=(Observed.of(storable(effect, env)),)))
 
     time.sleep(FIRST_SAMPLE_SECONDS)
     if (home, token) not in _clients:

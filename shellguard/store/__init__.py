@@ -48,8 +48,8 @@ class Store:
         self.objects.close()
         self.journal.close()
 
-    def lock(self, name: str, *, shared: bool = False, deadline: float | None = None) -> AbstractContextManager[None]:
-        return disk.locked(os.path.join(self.home, "locks", name), shared=shared, deadline=deadline)
+    def lock(self, name: str, *, deadline: float | None = None) -> AbstractContextManager[None]:
+        return disk.locked(os.path.join(self.home, "locks", name), deadline=deadline)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

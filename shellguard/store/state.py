@@ -164,6 +164,11 @@ def differs(one: State | None, other: State | None) -> bool:
     return not same(one, other) or relinked(one, other) or bool(one and other and one.date_ns != other.date_ns)
 
 
+def copied_bytes(state: State | None) -> int:
+    """The room that its copy takes in the store. A held file takes none of its own yet."""
+    return state.size if state and state.content and not is_held(state.content) else 0
+
+
 def file_id(state: State) -> tuple[int, int]:
     return state.device, state.inode
 

@@ -128,3 +128,11 @@ def test_emptying_a_file_is_remarked(project):
     assert "HISTORY is now empty" in guarded("sort HISTORY > HISTORY").stderr
     assert not guarded("sort HISTORY > HISTORY; touch new").stderr
     assert Path("HISTORY").exists()
+
+
+def test_a_repositorys_own_files_are_not_listed_as_deleted_whatever_its_name():
+    bash("git clone -q --bare . kept && git -C kept update-ref refs/heads/side HEAD")
+    guarded("git -C kept update-ref -d refs/heads/side")
+    assert len(log()) == 1 and log("--deleted") == []
+    guarded("rm -rf kept")
+    assert [entry["command"] for entry in log("--deleted")] == ["rm -rf kept"]

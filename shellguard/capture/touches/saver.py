@@ -17,11 +17,10 @@ from shellguard.resources.files.targets import save_targets
 from shellguard.resources.sqlite import is_database
 from shellguard.settings import MEGABYTE, load_settings
 from shellguard.store import open_store, store_exists
-from shellguard.store.content.objects import is_held
 from shellguard.store.failures import store_error
 from shellguard.store.journal import Journal, Stamped
 from shellguard.store.records import Checkpoint
-from shellguard.store.state import State
+from shellguard.store.state import copied_bytes
 from shellguard.system.paths import is_within, store_home
 
 _GUESSES_LAST_SECONDS = 1
@@ -44,7 +43,7 @@ class Saver:
             journal, checkpoint = context.store.journal, self.checkpoint(context)
             self._id, self.seen = checkpoint.id, SeenPaths(context, checkpoint)
             self._snapshotted = Snapshotted(journal, checkpoint)
-            self._room = context.cap - sum(_cost(state) for state, _ in journal.saved(checkpoint.id).values())
+            self._room = context.cap - sum(copied_bytes(state) for state, _ in journal.saved(checkpoint.id).values())
         # Saved on a guess, and taken out of the checkpoint again unless the command does touch them.
         self._guessed: dict[str, Stamped] = {}
         # Those of them that a snapshot holds, so that the journal has no row for them.
@@ -94,7 +93,7 @@ class Saver:
         self.seen.add(target, entry if is_in_snapshot else None)
         self._ahead.hits += 1
         self._guessed_at = time.monotonic()
-        self._room -= 0 if is_in_snapshot else _cost(entry[0])
+        self._room -= 0 if is_in_snapshot else copied_bytes(entry[0])
 
     def has_stale_guesses(self) -> bool:
         return bool(self._guessed) and time.monotonic() - self._guessed_at > _GUESSES_LAST_SECONDS
@@ -174,7 +173,7 @@ class Saver:
         before = save_before(context, Plan(targets=tuple(targets)), "/", force=force, taken=[])
         saved = {path: self.seen.links.as_first_seen(path, entry) for path, entry in before.saved.items()}
         named, saved = self.seen.carried.recorded(before.targets, saved)
-        room = self._room - sum(_cost(state) for state, _ in saved.values())
+        room = self._room - sum(copied_bytes(state) for state, _ in saved.values())
         guessed = self._guess(context, targets[0].path, room / 2, saved) if len(targets) == 1 else {}
         with self._recording(context, [path for path in saved if path in self._guessed]) as checkpoint:
             guesses = [Target(path, "write") for path in guessed]
@@ -237,7 +236,3 @@ def _add(journal: Journal, checkpoint_id: int, rows: Iterable[tuple[Target, Stam
             saved.setdefault(target.path, entry)
     if targets:
         journal.add_targets(checkpoint_id, targets, saved)
-
-
-def _cost(state: State | None) -> int:
-    return state.size if state and state.content and not is_held(state.content) else 0

@@ -13,10 +13,11 @@ RESTORES: tuple[CheckpointKind, ...] = ("undo", "redo")
 ENDED: tuple[CheckpointState, ...] = ("done", "interrupted", "rolled-back")
 
 NOT_WITNESS = "author != 'witness'"
+# Format 1 recorded no units, so there the name has to tell.
+IN_GIT_DIR = """CASE WHEN unit = 0 THEN instr(path, CAST('/.git/' AS BLOB))
+    ELSE unit NOT NULL AND substr(unit, 1, 4) = CAST('git ' AS BLOB) AND substr(unit, 5) != path END"""
 # A repository's own files come and go with its daily work, and what was moved is not deleted.
-_DELETED = (
-    """before NOT NULL AND after IS NULL AND before NOT LIKE '%"moved"%' AND NOT instr(path, CAST('/.git/' AS BLOB))"""
-)
+_DELETED = f"""before NOT NULL AND after IS NULL AND before NOT LIKE '%"moved"%' AND NOT {IN_GIT_DIR}"""
 
 Sql = tuple[str, Sequence[object]]
 

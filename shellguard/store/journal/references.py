@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 from shellguard.store.content.objects import is_held
 from shellguard.store.journal import Journal
+from shellguard.store.journal.query import IN_GIT_DIR
 from shellguard.store.journal.trees import CURRENT
 from shellguard.store.state import State, decode, encode
 
@@ -102,7 +103,7 @@ def references(journal: Journal, keys: set[str] | None = None, *, hashes_too: bo
 def deleted_files(journal: Journal) -> Iterator[tuple[int, str]]:
     """Each deletion that has a copy, oldest first: its checkpoint and its path. Git's own files are left out."""
     query = f"""SELECT checkpoint, path FROM changes WHERE after IS NULL AND {_has_copy("before")}
-        AND NOT instr(path, CAST('/.git/' AS BLOB)) ORDER BY checkpoint"""
+        AND NOT {IN_GIT_DIR} ORDER BY checkpoint"""
     return ((checkpoint, os.fsdecode(path)) for checkpoint, path in journal._db.execute(query))
 
 
