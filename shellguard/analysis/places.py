@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from shellguard.analysis.call import Call, Unknown, part_of
 from shellguard.analysis.findings import MAX_LOOKING_SECONDS, MAX_LOOKS, MAX_PATH_LENGTH, TOO_DEEP, canonical
 from shellguard.model.plan import Target, Threat
-from shellguard.system.paths import parents
+from shellguard.system.paths import parents, store_home
 
 TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
 
@@ -126,11 +126,9 @@ def unseen_in(call: Call, folder: str, reason: str) -> None:
 def all_of(call: Call, folder: str, reason: str) -> None:
     """Name a whole folder, unless it is so wide that the command would be refused for a mere guess."""
     path = call.path(folder)
-    home = call.env.get("HOME", "")
-    data = call.env.get("XDG_DATA_HOME") or f"{home}/.local/share"
     if path is not None:
         prefix = canonical(path, follow=True).rstrip("/") + "/"
-        held = (home, call.env.get("SHELLGUARD_HOME") or f"{data}/shellguard")
+        held = (call.env.get("HOME", ""), store_home(call.env))
         if any(f"{canonical(inner, follow=True)}/".startswith(prefix) for inner in held):
             call.inside(folder).doubt(reason)
             return

@@ -23,6 +23,7 @@ from shellguard.system.processes import RecentWriters
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
 _NAME_CHANGED = 0x40 | 0x80 | 0x100 | 0x200
+_FOLDER_CAME = 0x40000000 | 0x80
 _UNMOUNT, _OVERFLOW, _IGNORED = 0x2000, 0x4000, 0x8000
 _ONLY_DIR, _DONT_FOLLOW, _EXCLUDE_UNLINKED = 0x1000000, 0x2000000, 0x4000000
 _MASK = _MODIFY | _ATTRIB | _CLOSE_WRITE | _NAME_CHANGED | _ONLY_DIR | _DONT_FOLLOW | _EXCLUDE_UNLINKED
@@ -135,6 +136,9 @@ class Watcher:
         elif folder is not None and mask & _NAME_CHANGED:
             dirty[folder + b"/" + name] = True
             dirty[folder] = dirty.get(folder, False) or name in _MARKERS
+            if mask & _FOLDER_CAME == _FOLDER_CAME:
+                # A mount may have come with it, which the mount table does not announce.
+                self._mounts_version = -1
         elif folder is not None:
             path = folder + b"/" + name if name else folder
             (self.closed.add if mask & _CLOSE_WRITE else self.closed.discard)(path)

@@ -27,9 +27,7 @@ def catch_up(home: str, *, is_quiet: bool) -> None:
     with suppress(StoreError, OSError):
         if store_exists(home):
             with open_store(home) as store:
-                try:
-                    # After-states wait, since whoever comes straight after a command expects a store that holds still.
-                    if is_quiet or store.journal.open_checkpoints():
-                        store.unstage()
-                finally:
-                    store.sync_journal()
+                store.sync_journal()
+                # After-states wait, since whoever comes straight after a command expects a store that holds still.
+                if is_quiet or store.journal.open_checkpoints():
+                    store.unstage()

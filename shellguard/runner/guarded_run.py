@@ -87,9 +87,16 @@ class GuardedRun:
             self.shortfalls = self.client.ask(request, Finished, self.audience.progress, once=True).remarks
 
     def _begin(self, work: Command | Paths) -> None:
-        caller, is_supervised = self.client.caller, is_traced(self.client.home)
-        terms = self._standing, self._approved, self._unprotected, is_supervised
-        request = Begin(self.token, caller, work, *terms, is_later=bool(self.parts))
+        request = Begin(
+            self.token,
+            self.client.caller,
+            work,
+            self._standing,
+            approved=self._approved,
+            unprotected=self._unprotected,
+            supervised=is_traced(self.client.home),
+            is_later=bool(self.parts),
+        )
         try:
             begun = self._open(request)
         except NeedsApproval as question:

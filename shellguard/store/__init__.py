@@ -12,7 +12,7 @@ from shellguard.store.failures import store_error
 from shellguard.store.hosts import claim
 from shellguard.store.journal import Journal
 from shellguard.store.journal.staged import Staged
-from shellguard.store.stalls import Stalled
+from shellguard.store.stalls import Stalled, unsuspended
 from shellguard.store.state import MalformedRow
 from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, log_path, version_of
 from shellguard.system.progress import Progress, silent
@@ -71,12 +71,10 @@ class Store:
         """Keeps commands and restores out, so hold it briefly. Raises TimeoutError if they never pause."""
         with locks.alone(self.home, progress):
             self._refresh()
-            # A power cut must not bring back a reference to what is removed now.
-            self.sync_journal()
             yield
 
     def sync_journal(self) -> None:
-        """Make durable whatever any process has committed."""
+        """Make durable whatever any process has committed. That comes before removing what a commit has let go of."""
         disk.sync_path(log_path(self.home))
 
     def unstage(self, keys: Collection[str] | None = None) -> None:
@@ -87,7 +85,7 @@ class Store:
 
         if not due():
             return
-        with self.in_use(), self.lock("stage"), Batch(self.objects) as batch:
+        with self.in_use(), self.lock("stage"), unsuspended(), Batch(self.objects) as batch:
             if leaving := due():
                 for key in leaving:
                     if (data := self.staged.read(key)) is not None:

@@ -20,6 +20,7 @@ _AGENT_PROGRAMS = {marks.program: agent for agent, marks in MARKS.items()}
 # Newer versions of Node rename their first thread, and macOS spells Python with a capital.
 _INTERPRETERS = ("node", "bun", "python", "Python", "MainThread")
 # A process never gains an ancestor, so the resident process walks up from each shell only once.
+# The shell itself is looked at each time, since it may have become an agent by `exec`.
 _no_agent_above: set[tuple[int, int]] = set()
 
 

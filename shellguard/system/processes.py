@@ -11,6 +11,7 @@ from shellguard.system.ancestry import all_pids, look_up, read_bytes
 from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")
+_LOAD = "/proc/loadavg"
 _FOREIGN_LIFETIME = 24 * 3600
 # To try this many numbers is quicker than to list /proc.
 _FEW_PIDS = 32
@@ -64,8 +65,14 @@ def carrying(token: str, older: int | None) -> list[str]:
 def newest_pid() -> int:
     """Zero where that cannot be told."""
     with suppress(OSError, ValueError, IndexError):
-        return int(read_bytes("/proc/loadavg").split()[4])
+        return int(read_bytes(_LOAD).split()[4]) if _is_from_the_kernel(_LOAD) else 0
     return 0
+
+
+@cache
+def _is_from_the_kernel(path: str) -> bool:
+    """A container may have a file laid over it, with other or older numbers."""
+    return os.stat(path).st_dev == os.stat("/proc/self").st_dev
 
 
 def _pids_after(older: int | None) -> Sequence[int]:

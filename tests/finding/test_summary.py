@@ -131,7 +131,8 @@ def test_emptying_a_file_is_remarked(project):
 
 
 def test_a_repositorys_own_files_are_not_listed_as_deleted_whatever_its_name():
-    bash("git clone -q --bare . kept && git -C kept update-ref refs/heads/side HEAD")
+    bash("git init -q new && git -C new commit -q --allow-empty -m one && git clone -q --bare new kept")
+    bash("git -C kept update-ref refs/heads/side HEAD")
     guarded("git -C kept update-ref -d refs/heads/side")
     assert len(log()) == 1 and log("--deleted") == []
     guarded("rm -rf kept")

@@ -17,8 +17,10 @@ from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
 from shellguard.resident.catching_up import catch_up
 from shellguard.store import Store, open_store
+from shellguard.store.content.collect import collect
 from shellguard.store.content.objects import blob_key
 from shellguard.store.journal.recovery import recover_journal
+from shellguard.store.journal.references import references
 from shellguard.system.backlog import BACKLOG
 from tests.store.faults import FAULTS
 from tests.store.test_faults import OPAQUE, world  # noqa: F401
@@ -100,17 +102,20 @@ def test_a_first_touch_is_durable_before_it_goes_on(used, fault):
     undoes_after_each_fault(used, as_resident(used, line, is_quick=False, touched=outside / "file"), fault, outside)
 
 
-def test_whoever_removes_content_syncs_the_journal_first(used):
-    """Invariant 4."""
+def test_collection_syncs_the_journal_before_it_removes_content(used):
+    """Invariant 4. The command changes nothing, so its checkpoint goes, and then nothing refers to its copy."""
 
-    def operation(injector):
+    def operation(_):
         BACKLOG.is_kept = True
-        used.run(SMALL)
-        with open_store(str(used.store)) as store, store.alone():
-            injector.note("finished")
+        used.run("grep -q zzz name && rm notes; true")
+        with open_store(str(used.store)) as store:
+            collect(store)
 
-    for context, notes in used.after_each_fault(operation, "power cut", 3):
-        assert "finished" not in notes or context.store.journal.get(2).state == "done"
+    def look():
+        with open_store(str(used.store)) as store:
+            assert all(store.objects.is_intact(reference.key) for reference in references(store.journal))
+
+    assert len(list(used.after_each_fault(operation, "power cut that keeps removals", 3, look))) > 3
 
 
 def test_the_model_notices_a_journal_that_is_never_synced(used, monkeypatch):
@@ -153,10 +158,23 @@ def test_damage_on_the_stage_is_found(used, staged):
 
 def test_the_stage_is_salvaged_from_a_damaged_journal(used, staged):
     with closing(sqlite3.connect(used.store / "journal.db")) as db, db:
-        db.execute("DROP TABLE turns")
+        db.execute("DROP TABLE changes")
     assert recover_journal(str(used.store))
     with used.history() as context:
+        prune(context)
         assert context.store.objects.is_intact(staged)
+
+
+def test_a_first_touch_saves_a_file_whose_copy_in_the_snapshot_is_lost(used):
+    key = blob_key((used.work / "notes").read_bytes())
+    guard.begin(beginning("perl -e 1", "token", cwd=str(used.work), env=used.env))
+    with used.history() as context:
+        for path in used.store.glob("store/objects/*/*"):
+            path.unlink()
+        assert prune(context).warnings
+    guard.track("token", used.env).touch([Touch("write", str(used.work / "notes"))], os.getpid(), force=False)
+    with used.history() as context:
+        assert context.store.objects.is_intact(key)
 
 
 def test_stock_git_has_what_was_lost_at_once_and_the_rest_soon(project, monkeypatch):

@@ -68,6 +68,17 @@ def test_all_of_it_can_be_undone(either_way):
     assert not Path("made.txt").exists()
 
 
+def test_a_store_of_format_2_is_upgraded_too(store, either_way):
+    with closing(sqlite3.connect(store / "journal.db", isolation_level=None)) as db:
+        migration.take_steps(db, 1, 2)
+    (store / "format").write_text("2\n")
+    guarded("rm old.txt")
+    assert len(log()) == 8 and os.listdir(store / "before-upgrade") == ["journal-2.db"]
+    shellguard("undo")
+    shellguard("check")
+    assert Path("old.txt").read_text() == "old\n"
+
+
 def test_its_export_imports(home, tmp_path, monkeypatch):
     monkeypatch.setenv("SHELLGUARD_HOME", str(tmp_path / "store"))
     shellguard("import", home / "history.bundle", "--root", ".")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from shellguard.analysis.findings import canonical
 from shellguard.model.plan import Target
-from shellguard.system.paths import is_within
+from shellguard.system.paths import is_within, store_home
 
 MAX_GUESSED_FILES = 5000
 MAX_GUESSED_BYTES = 64 << 20
@@ -15,8 +15,7 @@ MAX_GUESSED_BYTES = 64 << 20
 def worth_saving(guesses: Iterable[Target], folder: str | None, env: Mapping[str, str]) -> Iterator[Target]:
     """Those that the snapshot of `folder` lacks, and that can be read and fit in the allowance."""
     home = canonical(env.get("HOME", ""), follow=True)
-    data = env.get("XDG_DATA_HOME") or f"{home}/.local/share"
-    store = canonical(env.get("SHELLGUARD_HOME") or f"{data}/shellguard", follow=True)
+    store = store_home(env)
     snapshotted = None if folder is None or is_within(home, folder) else folder
     files_left, bytes_left = MAX_GUESSED_FILES, MAX_GUESSED_BYTES
     for guess in guesses:

@@ -81,6 +81,7 @@ class Attendant:
             pass
         if connection:
             connection.close()
+        # After the last message, whoever finishes the command is still waiting for its reply.
         if not self._is_done:
             BACKLOG.ring()
 

@@ -13,9 +13,9 @@ from shellguard.store.state import RENAMED, file_id, is_folder
 
 
 class Carried:
-    def __init__(self, objects: Objects, saved: Mapping[str, Stamped]) -> None:
+    def __init__(self, home: str, saved: Mapping[str, Stamped]) -> None:
         self._spared = Spared((path, state) for path, (state, _) in saved.items())
-        self._units = UnitFinder(objects)
+        self._units = UnitFinder(Objects(home))
         # Where something with no copy may be. A rename can fail, so that is at both of its ends.
         self.paths = set(self._spared.names.values())
 

@@ -16,7 +16,7 @@ from shellguard.resources.context import Context
 from shellguard.resources.files.targets import save_targets
 from shellguard.resources.sqlite import is_database
 from shellguard.settings import MEGABYTE, load_settings
-from shellguard.store import open_store, store_exists
+from shellguard.store import Store, open_store, store_exists
 from shellguard.store.failures import store_error
 from shellguard.store.journal import Journal, Stamped
 from shellguard.store.records import Checkpoint
@@ -73,13 +73,13 @@ class Saver:
         if not (touches := [touch for touch in touches if not self._was_guessed(touch)]):
             return
         with self.opened() as context:
-            journal = context.store.journal
-            touches = [touch for touch in touches if not self._was_joined(journal, touch.path)]
-            if targets := [self._target(touch) for touch in touches if not self._is_in_snapshot(journal, touch)]:
-                with context.store.in_use():
+            store = context.store
+            touches = [touch for touch in touches if not self._was_joined(store.journal, touch.path)]
+            if targets := [self._target(touch) for touch in touches if not self._is_in_snapshot(store, touch)]:
+                with store.in_use():
                     self._save_now(context, targets, force)
             elif len(touches) == 1:
-                self._guess_in_snapshot(journal, touches[0].path)
+                self._guess_in_snapshot(store, touches[0].path)
 
     def take_new_guesses(self) -> list[tuple[str, bytes]]:
         guesses, self._new_guesses = self._new_guesses, {}
@@ -145,20 +145,20 @@ class Saver:
             self.seen.add(target)
         return self.seen.knows(path)
 
-    def _is_in_snapshot(self, journal: Journal, touch: Touch) -> bool:
+    def _is_in_snapshot(self, store: Store, touch: Touch) -> bool:
         """If this process dies before the batch is written, comparing snapshots still finds such a change."""
         path = touch.path
         if self.seen.is_background or path in self._guessed:
             return False
-        if not (entry := self._snapshotted.entry(journal, path, unlinks=touch.verb == "unlink")):
+        if not (entry := self._snapshotted.entry(store, path, unlinks=touch.verb == "unlink")):
             return False
         self.seen.add(self._target(touch), self.seen.links.as_first_seen(path, entry))
         return True
 
-    def _guess_in_snapshot(self, journal: Journal, path: str) -> None:
+    def _guess_in_snapshot(self, store: Store, path: str) -> None:
         self._cheap_saves += 1
         if self._cheap_saves % _CHEAP_SAVES_PER_GUESS == 0:
-            found = ((near, self._snapshotted.entry(journal, near)) for near in self._ahead.after_missing(path, inf))
+            found = ((near, self._snapshotted.entry(store, near)) for near in self._ahead.after_missing(path, inf))
             guessed = {near: entry for near, entry in found if entry and entry[0] and entry[0].links == 1}
             self._guessed_in_snapshot.update(guessed)
             self._note_guesses(guessed)

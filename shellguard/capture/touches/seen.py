@@ -46,7 +46,7 @@ class SeenPaths:
         # Folders that were saved with all that is in them.
         targets = journal.targets(checkpoint.id)
         self.trees = {t.path for t in targets if t.recursive and t.action != "metadata" and t.threat == "any"}
-        self.carried = Carried(context.store.objects, saved)
+        self.carried = Carried(context.store.home, saved)
         # Where the line's own moves will land, each arrival has to be seen.
         self.carried.paths.update(end for t in targets if t.threat != "any" for end in (t.path, *t.moves_to))
         self._store, self._excluded = context.store.home, context.excluded

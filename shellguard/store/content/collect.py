@@ -146,6 +146,7 @@ class _Collection:
         objects = self._objects
         with self._store.alone(self._progress), self._store.lock("create"):
             self._live |= keys_since(self._store.journal, self._mark)
+            self._store.sync_journal()
             doomed = self._paths([key for key in done.keys if not self._is_needed(key)])
             for pack in done.packs:
                 if pack.stem not in self._written and self._rescue(pack, set(filter(self._is_needed, pack.sizes))):

@@ -8,7 +8,7 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Protocol
 
@@ -123,16 +123,14 @@ class Objects:
 
     def has(self, key: str) -> bool:
         """Whether a copy is there, sound or not."""
-        if os.path.lexists(self.path(key)):
-            return True
 
-        def is_in(packs: Iterable[Pack]) -> bool:
-            return any(pack.position(bytes.fromhex(key)) is not None for pack in packs)
+        def is_in(packs: Callable[[], list[Pack]]) -> bool:
+            if os.path.lexists(self.path(key)):
+                return True
+            return is_blob(key) and any(pack.position(bytes.fromhex(key)) is not None for pack in packs())
 
-        if is_blob(key) and (is_in(self._packs) or is_in(self.packs()) or self._staged(key) is not None):
-            return True
-        # It may have left the stage meanwhile.
-        return is_blob(key) and self.is_intact(key)
+        # In this order, since a blob moves from the stage to a file or a new pack.
+        return is_in(lambda: self._packs) or self._staged(key) is not None or is_in(self.packs)
 
     def is_intact(self, key: str) -> bool:
         try:

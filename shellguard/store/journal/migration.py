@@ -17,9 +17,9 @@ _WAIT_SECONDS = 20
 
 
 def take_steps(db: sqlite3.Connection, done: int, goal: int = FORMAT_VERSION) -> None:
-    """Each step is one transaction, which also records its number."""
-    for number in range(done + 1, goal + 1):
-        db.executescript(f"BEGIN IMMEDIATE; {STEPS[number]} PRAGMA user_version = {number}")
+    """In one transaction, which also records the number of the last."""
+    if steps := "".join(STEPS[number] for number in range(done + 1, goal + 1)):
+        db.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {goal}")
         db.execute("COMMIT")
 
 

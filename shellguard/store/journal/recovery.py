@@ -13,6 +13,7 @@ from shellguard.store.content.objects import Objects
 from shellguard.store.failures import is_corruption, store_error
 from shellguard.store.journal import Journal
 from shellguard.store.journal.migration import migrate, new_journal, take_steps
+from shellguard.store.journal.staged import Staged
 from shellguard.store.state import Kind, MalformedRow, decode
 from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, version_of, write_format
 from shellguard.system.text import count, printable
@@ -98,7 +99,9 @@ def replace_lost_journal(home: str) -> None:
 
 def _install(home: str, replacement: str, what: str) -> None:
     path, folder = journal_path(home), quarantine.new_folder(home)
-    quarantine.keep(home, folder, list(take_inventory(Objects(home)).sizes()))
+    with closing(sqlite3.connect(replacement)) as db:
+        staged = Staged(Journal(db)).keys()
+    quarantine.keep(home, folder, [*take_inventory(Objects(home)).sizes(), *staged])
     # Upkeep will make the listing match the new journal, and the old one may be all that names some content.
     for listing, _ in entries(f"{home}/listing"):
         with suppress(OSError):
@@ -149,8 +152,10 @@ def _copy_history(old: sqlite3.Connection, new: sqlite3.Connection, last_id: int
     for (table,) in tables:
         new.execute(f"DELETE FROM {table} WHERE NOT {is_known}")
     _copy(old, new, {"inbox": is_known})
-    for table in ("prompts", "staged"):
-        _copy(old, new, {table: "1"})
+    _copy(old, new, {"prompts": "1"})
+    # As many as can be read, since each stands alone.
+    with suppress(*UNREADABLE):
+        new.executemany("INSERT INTO staged VALUES (?, ?)", old.execute("SELECT key, data FROM staged"))
     if not _copy(old, new, {"roots": "1", "files": "1", "snapshots": is_known}):
         # An open command has nothing left to compare with.
         new.execute("UPDATE checkpoints SET coverage = 'partial' WHERE token NOT NULL AND compares NOT NULL")
