@@ -104,12 +104,16 @@ def test_a_first_touch_is_durable_before_it_goes_on(used, fault):
 
 def test_collection_syncs_the_journal_before_it_removes_content(used):
     """Invariant 4. The command changes nothing, so its checkpoint goes, and then nothing refers to its copy."""
+    place = {"cwd": str(used.work), "env": used.env}
+    with used.history() as context:
+        prune(context)
+    guard.begin(beginning("rm notes", "token", pid=os.getpid(), **place))
 
     def operation(_):
         BACKLOG.is_kept = True
-        used.run("grep -q zzz name && rm notes; true")
+        guard.finish(ending("token", **place))
         with open_store(str(used.store)) as store:
-            collect(store)
+            collect(store, thorough=False)
 
     def look():
         with open_store(str(used.store)) as store:
