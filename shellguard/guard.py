@@ -213,11 +213,8 @@ def _ending(context: Context, checkpoint: Checkpoint, request: Finish) -> "Endin
 
     journal, ended = context.store.journal, request.ended
     owner = int(checkpoint.processes[0].partition(":")[0]) if checkpoint.processes else None
-    survivors = [
-        *carrying(request.token, checkpoint.newest_pid or owner),
-        *filter(None, map(identify, ended.background)),
-    ]
-    survivors += hooked_survivors(checkpoint, ended)
+    survivors = carrying(request.token, checkpoint.newest_pid or owner)
+    survivors += [*filter(None, map(identify, ended.background)), *hooked_survivors(checkpoint, ended)]
     if ended.goes_on and not survivors and not ended.background:
         return None
     if survivors and (ended.goes_on or may_not_have_ended(checkpoint, ended)):

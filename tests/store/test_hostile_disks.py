@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from shellguard.capture.watch import Watcher
 from tests.store import released
 from tests.support import PROGRAM, bash, fingerprint, guarded, log, shellguard
 
@@ -254,3 +256,25 @@ def test_a_store_that_the_user_may_not_write_refuses_and_recovers(work, tmp_path
     subprocess.run(["chmod", "-R", "u+rwX", tmp_path / "store"], check=True)
     unprivileged("undo")
     assert fingerprint(work) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a watcher")
+@pytest.mark.parametrize("arrival", ["mounted", "moved in"])
+def test_the_watcher_notices_a_new_mount(tmp_path, arrival):
+    root, outside = tmp_path / "root", tmp_path / "outside"
+    for folder in (root, outside):
+        (folder / "place").mkdir(parents=True)
+    watcher = Watcher(str(root))
+    watcher.restart()
+    watcher.watch(b"")
+    assert watcher.drain() == {}
+    place = (root if arrival == "mounted" else outside) / "place"
+    if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", place], capture_output=True).returncode:
+        pytest.skip("cannot mount tmpfs here")
+    try:
+        if arrival == "moved in":
+            assert watcher.drain() == {}
+            place = outside.rename(root / "moved") / "place"
+        assert watcher.drain() is None
+    finally:
+        subprocess.run(["umount", place], check=True)
