@@ -7,7 +7,8 @@ A count of 0 leaves that part out. Each takes minutes.
 
 In the first part, each writer audits every command ten commands later, when collection has had time to move it: the
 files are either untouched or saved byte for byte, and one command in ten is really undone. At the end, all that
-survives is audited again, and pinned checkpoints must be among it.
+survives is audited again, and pinned checkpoints must be among it. Others may have given up copies for the cap's sake,
+but only if they say so.
 """
 
 import argparse
@@ -203,7 +204,10 @@ def final_audit(context: Context, writer: int, totals: Counter[str]) -> list[str
     pinned = set(ledger.all("pinned"))
     for number in ledger.all("finished"):
         job = Job(writer, int(number))
-        if checkpoint := job.checkpoint(context):
+        checkpoint = job.checkpoint(context)
+        if checkpoint and number not in pinned and _has_expired_copies(context, checkpoint):
+            totals["survivors with expired copies"] += 1
+        elif checkpoint:
             totals["survivors"] += 1
             saved = {path: data for path, data in job.saved(context, checkpoint).items() if path in job.files}
             if not saved or any(data != job.content(path) for path, data in saved.items()):
@@ -211,6 +215,10 @@ def final_audit(context: Context, writer: int, totals: Counter[str]) -> list[str
         elif number in pinned:
             faults.append(f"{job.line} went though it was pinned")
     return faults
+
+
+def _has_expired_copies(context: Context, checkpoint: Checkpoint) -> bool:
+    return any(c.before and c.before.gap == "expired" for c in context.store.journal.changes(checkpoint.id))
 
 
 def soak(writers: int, commands: int) -> bool:
