@@ -111,7 +111,7 @@ def test_prune_mends_a_listing_that_a_crash_tore(store):
 
 
 @pytest.mark.parametrize("resident", ["false", "true"])
-def test_a_newer_store_is_refused_untouched(store, tmp_path, monkeypatch, resident):
+def test_a_newer_store_is_refused_untouched(store, no_resident, monkeypatch, resident):
     """Invariant 6."""
     bash("echo one > first; echo two > second")
     guarded("rm first")
