@@ -45,9 +45,12 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _stop_resident(home, tmp_path):
     yield
-    # The attendant of a command that was never finished leaves once its socket is gone.
-    shutil.rmtree(tmp_path / "store/run/touches", ignore_errors=True)
-    stop_resident(tmp_path / "store")
+    # The test may have moved its store, or left it to the default.
+    for store in {tmp_path / "store", tmp_path / "data/shellguard", tmp_path / os.environ.get("SHELLGUARD_HOME", "")}:
+        if tmp_path in store.parents:
+            # The attendant of a command that was never finished leaves once its socket is gone.
+            shutil.rmtree(store / "run/touches", ignore_errors=True)
+            stop_resident(store)
 
 
 @pytest.fixture(params=["in-process", "resident"])
