@@ -27,6 +27,10 @@ class StoreError(ShellguardError):
     """The store cannot be opened or written."""
 
 
+class StoreGone(StoreError):
+    """There is no store, and this work is no reason to make one."""
+
+
 class JournalDamaged(StoreError):
     """The journal is corrupt, or was replaced because it was. `store.recovery` mends it."""
 

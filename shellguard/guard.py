@@ -14,7 +14,7 @@ from shellguard.capture.hooked import adopt, drop_bookkeeping, hooked_survivors,
 from shellguard.capture.instructions import instructions
 from shellguard.capture.relay import relay, take_relayed
 from shellguard.capture.weighing import weigh
-from shellguard.errors import WAY_OUT, JournalDamaged, NeedsApproval, Refused, StoreError
+from shellguard.errors import WAY_OUT, JournalDamaged, NeedsApproval, Refused, StoreError, StoreGone
 from shellguard.model.labels import labels_of
 from shellguard.model.phrases import guarding as say
 from shellguard.model.phrases.services import SERVICE_NOT_SAVED
@@ -24,7 +24,7 @@ from shellguard.model.reply import Begun, Finished, Worded
 from shellguard.model.request import Begin, Caller, Finish, shell_status
 from shellguard.resources.context import Context
 from shellguard.settings import Settings, load_settings
-from shellguard.store import open_store, store_exists
+from shellguard.store import open_store
 from shellguard.store.activity import take_notices
 from shellguard.store.failures import store_error
 from shellguard.store.journal import turns
@@ -79,10 +79,8 @@ def finish(request: Finish, progress: Progress = silent) -> Finished:
     from shellguard.capture.summary import summarise
 
     caller = request.caller
-    if not store_exists(store_home(caller.env)):
-        return Finished(remarks=() if request.ended.cancelled else worded([say.STORE_GONE()]))
     try:
-        with open_context(caller.env, caller.cwd, progress) as context:
+        with open_context(caller.env, caller.cwd, progress, may_create=False) as context:
             if (checkpoint := context.store.journal.by_token(request.token)) is None:
                 return Finished()
             if request.ended.cancelled:
@@ -90,6 +88,8 @@ def finish(request: Finish, progress: Progress = silent) -> Finished:
             drop_bookkeeping(context.store.journal, checkpoint)
             ending = _ending(context, checkpoint, request)
             closed = ending and close(context, checkpoint, ending)
+    except StoreGone:
+        return Finished(remarks=() if request.ended.cancelled else worded([say.STORE_GONE()]))
     except StoreError as error:
         hints = (say.HINT(hint=hint) for hint in error.hints)
         return Finished(remarks=worded([say.NOT_RECORDED(cause=error.message), *hints]))
@@ -102,11 +102,16 @@ def finish(request: Finish, progress: Progress = silent) -> Finished:
 
 @contextmanager
 def open_context(
-    env: Mapping[str, str], cwd: str, progress: Progress = silent, settings: Settings | None = None
+    env: Mapping[str, str],
+    cwd: str,
+    progress: Progress = silent,
+    settings: Settings | None = None,
+    *,
+    may_create: bool = True,
 ) -> Iterator[Context]:
     """The caller's store and settings. A failure to write the store leaves the block as StoreError."""
     home = store_home(env)
-    with open_store(home) as store:
+    with open_store(home, may_create=may_create) as store:
         try:
             yield Context(store, settings or load_settings(env), env, progress)
         except BrokenPipeError:
@@ -166,8 +171,8 @@ def _save_past_damage(
 def _note_turn(caller: Caller, settings: Settings) -> None:
     """A turn that only reads is still the last one, which `undo --turn last` must not reach past."""
     labels = labels_of(caller)
-    if (labels.session or labels.turn) and store_exists(store_home(caller.env)):
-        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
+    if labels.session or labels.turn:
+        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings, may_create=False) as context:
             turns.note(context.store.journal, labels, caller.cwd)
 
 
@@ -188,10 +193,10 @@ def _settle(context: Context) -> list[str]:
 def _host(request: Begin, settings: Settings) -> Checkpoint | None:
     """The checkpoint of the command around a shim's call."""
     caller = request.caller
-    if request.standing == "join" and store_exists(store_home(caller.env)):
+    if request.standing == "join":
         from shellguard.capture.opening import checkpoint_to_join
 
-        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings) as context:
+        with suppress(StoreError), open_context(caller.env, caller.cwd, settings=settings, may_create=False) as context:
             host = checkpoint_to_join(context, request, labels_of(caller))
             return host if host and host.token != request.token else None
     return None

@@ -35,7 +35,7 @@ def write_cover(context: Context, checkpoint: Checkpoint, owner: int | None, sna
     ]
     if path := _path(context, checkpoint.token):
         with suppress(OSError):
-            disk.make_folder(os.path.dirname(path))
+            disk.make_folder(os.path.dirname(path), below=context.store.home)
             _put(context, path + ".older", _assignment("older", older))
             _put(context, path, "".join(facts))
             if alias := _session_path(context, checkpoint):

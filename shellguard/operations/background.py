@@ -8,7 +8,7 @@ from shellguard.errors import JournalDamaged, ShellguardError
 from shellguard.operations.maintenance import prune
 from shellguard.resources.context import Context
 from shellguard.settings import Settings
-from shellguard.store import disk, open_store, store_exists
+from shellguard.store import disk, open_store
 from shellguard.store.activity import leave_notice
 from shellguard.store.journal.recovery import recover_journal
 from shellguard.store.upkeep import LIMITS, make_room
@@ -35,11 +35,9 @@ def _work(home: str, settings: Settings) -> None:
     # One may wait behind the one at work, so that the last of a burst of commands is dealt with too.
     with disk.locked(f"{home}/locks/queue", deadline=0), disk.locked(f"{home}/locks/upkeep"):
         pass
-    if not store_exists(home):
-        return
     make_room(home)
     try:
-        with open_store(home) as store:
+        with open_store(home, may_create=False) as store:
             pruned = prune(Context(store, settings, {}), in_background=True)
     except JournalDamaged:
         recover_journal(home)

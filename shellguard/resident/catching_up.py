@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from shellguard.errors import StoreError
-from shellguard.store import open_store, store_exists
+from shellguard.store import open_store
 from shellguard.system.backlog import BACKLOG
 from shellguard.system.bugs import record_bug
 
@@ -24,10 +24,8 @@ def keep_up(home: str) -> None:
 
 def catch_up(home: str, *, is_quiet: bool) -> None:
     """What fails here is safe in the journal, and the next command or collection tries again."""
-    with suppress(StoreError, OSError):
-        if store_exists(home):
-            with open_store(home) as store:
-                store.sync_journal()
-                # After-states wait, since whoever comes straight after a command expects a store that holds still.
-                if is_quiet or store.journal.open_checkpoints():
-                    store.unstage()
+    with suppress(StoreError, OSError), open_store(home, may_create=False) as store:
+        store.sync_journal()
+        # After-states wait, since whoever comes straight after a command expects a store that holds still.
+        if is_quiet or store.journal.open_checkpoints():
+            store.unstage()

@@ -10,7 +10,7 @@ from shellguard.capture.watch import WATCHERS
 from shellguard.errors import StoreError
 from shellguard.resources.context import Context
 from shellguard.settings import load_settings
-from shellguard.store import open_store, store_exists
+from shellguard.store import open_store
 from shellguard.system.bugs import record_bug
 
 _PAUSE_SECONDS = 0.3
@@ -46,9 +46,7 @@ class Chores:
                 self._env = None
 
     def _one_round(self, env: Mapping[str, str]) -> None:
-        if not store_exists(self._home):
-            return
-        with open_store(self._home) as store:
+        with open_store(self._home, may_create=False) as store:
             context = Context(store, load_settings(env), env)
             # A death is dated well only if the last look was a moment ago.
             close_abandoned(context, timely=time.monotonic() - self._last_look < 3)

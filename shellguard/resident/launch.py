@@ -65,9 +65,9 @@ def _start(home: str, marker: str) -> None:
             return
     with suppress(OSError, StoreError):
         check_format(home)
+        os.makedirs(home, 0o700, exist_ok=True)
         claim(home)
-        for folder in (home, run_folder(home)):
-            os.makedirs(folder, 0o700, exist_ok=True)
+        os.makedirs(run_folder(home), 0o700, exist_ok=True)
         open(marker, "w").close()
         from shellguard.system.detach import start_detached
 

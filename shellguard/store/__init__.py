@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-from shellguard.errors import JournalDamaged
+from shellguard.errors import JournalDamaged, StoreGone
 from shellguard.store import disk, locks
 from shellguard.store.content.objects import Batch, Objects
 from shellguard.store.failures import store_error
@@ -108,10 +108,13 @@ _inherited: list[Store] = []
 
 
 @contextmanager
-def open_store(home: str) -> Iterator[Store]:
-    """Open the store, creating it on first use. SQLite's failures leave the block as StoreError."""
+def open_store(home: str, *, may_create: bool = True) -> Iterator[Store]:
+    """Open the store. SQLite's failures leave the block as StoreError.
+
+    Work that follows a command may not create it: the user can remove the store at any moment. It gets StoreGone.
+    """
     try:
-        store = _take(home)
+        store = _take(home, may_create)
     except UnicodeDecodeError as error:
         # SQLite's complaint quotes the damaged schema, which need not be UTF-8.
         raise store_error(home, MalformedRow("malformed schema")) from error
@@ -135,7 +138,7 @@ def store_exists(home: str) -> bool:
     return os.path.exists(os.path.join(home, "format"))
 
 
-def _take(home: str) -> Store:
+def _take(home: str, may_create: bool) -> Store:
     is_current, identity = check_format(home) == FORMAT_VERSION, _identity(home)
     # Closed only once a new one is open: the last to close has to write the journal's log back.
     with ExitStack() as stale:
@@ -144,7 +147,7 @@ def _take(home: str) -> Store:
             if is_current and store.identity == identity and identity and store.opened_at == _last_written(home):
                 return store
             stale.callback(store.close)
-        return _open(home)
+        return _open(home, may_create)
 
 
 def _pop_idle(index: int) -> Store | None:
@@ -154,14 +157,17 @@ def _pop_idle(index: int) -> Store | None:
         return None
 
 
-def _open(home: str) -> Store:
+def _open(home: str, may_create: bool) -> Store:
+    if may_create:
+        disk.make_folder(home, below="/")
+    elif not store_exists(home):
+        raise StoreGone(f"there is no store at {home}")
     claim(home)
+    disk.make_work_folders(home)
     if not _identity(home) or not store_exists(home):
         from shellguard.store.creation import create
 
         create(home)
-    for folder in ("tmp", "locks"):
-        disk.make_folder(os.path.join(home, folder))
     if check_format(home) == FORMAT_VERSION:
         if (store := Store(home)).version == FORMAT_VERSION:
             return store

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from shellguard.store import disk
+from shellguard.system.paths import read_bytes
 
 _LAYOUT = struct.Struct("<2d4q")
 
@@ -25,7 +26,7 @@ class Activity(NamedTuple):
 
 def read_activity(home: str) -> Activity:
     try:
-        return Activity._make(_LAYOUT.unpack(disk.read_start(f"{home}/activity", _LAYOUT.size)))
+        return Activity._make(_LAYOUT.unpack(read_bytes(f"{home}/activity", _LAYOUT.size)))
     except (OSError, struct.error):
         return Activity(time.time(), time.time())
 

@@ -9,8 +9,6 @@ from shellguard.store.version import check_format, journal_path, write_format
 
 def create(home: str) -> None:
     """Make whatever is missing. The format file comes last, so a creation that was cut off is simply done again."""
-    for folder in ("tmp", "locks"):
-        disk.make_folder(f"{home}/{folder}")
     os.chmod(home, 0o700)
     with disk.locked(f"{home}/locks/create"):
         if not os.path.exists(f"{home}/store"):

@@ -20,15 +20,6 @@ def create(folder: str) -> tuple[int, str]:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), path
 
 
-def read_start(path: str, length: int) -> bytes:
-    """`open` would take three times as long, in every request."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, length)
-    finally:
-        os.close(descriptor)
-
-
 def write(descriptor: int, data: bytes | bytearray) -> None:
     done = os.write(descriptor, data)
     while done < len(data):
@@ -127,13 +118,18 @@ def remove_tree(path: str) -> None:
         remove(path)
 
 
-def make_folder(path: str) -> None:
-    """Create a private folder durably, with its parents, unless it exists."""
-    if not os.path.isdir(path):
-        make_folder(os.path.dirname(path))
+def make_folder(path: str, *, below: str) -> None:
+    """Create a private folder durably, with its parents `below` another. So a store that is removed stays so."""
+    if path != below and not os.path.isdir(path):
+        make_folder(os.path.dirname(path), below=below)
         with suppress(FileExistsError):
             os.mkdir(path, 0o700)
         sync_path(os.path.dirname(path))
+
+
+def make_work_folders(home: str) -> None:
+    for name in ("tmp", "locks"):
+        make_folder(f"{home}/{name}", below=home)
 
 
 def publish(data: bytes, path: str, scratch_folder: str) -> None:

@@ -22,7 +22,6 @@ _MOUNTS = "/proc/self/mounts"
 def claim(home: str) -> None:
     """Call this before using the journal or the socket. Raises StoreError if another host has just been quicker."""
     if (owner := host_of(home)) is None and filesystem_of(home).removeprefix("fuse.") in _SHARED:
-        disk.make_folder(home)
         disk.publish(os.fsencode(host_name() + "\n"), draft := f"{home}/{HOST_FILE}.{os.urandom(8).hex()}", home)
         # Unlike a rename, a link lets only one host win. AFS makes links only within a folder.
         with suppress(FileExistsError):

@@ -27,13 +27,13 @@ def add_to_listing(store: Store, checkpoint: Checkpoint, changes: Collection[Cha
             # Stock git knows nothing of the stage.
             store.unstage({change.before.content for change in changes if change.before})
         with suppress(OSError), store.lock("listing"):
-            disk.make_folder(_folder(store))
+            disk.make_folder(_folder(store), below=store.home)
             disk.append(lines, _path(store, first))
 
 
 def rewrite_listing(store: Store) -> None:
     """Make the listing say what the journal says, and no more."""
-    disk.make_folder(_folder(store))
+    disk.make_folder(_folder(store), below=store.home)
     in_journal = {i - i % _IDS_PER_FILE for i in store.journal.ids(Query())}
     on_disk = {int(name[:-4]) for name in os.listdir(_folder(store)) if name[:-4].isdecimal()}
     for first in sorted(on_disk | in_journal):

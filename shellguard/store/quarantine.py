@@ -11,7 +11,7 @@ _KEPT = "keys"
 
 def new_folder(home: str) -> str:
     folder = f"{home}/damaged/{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
-    disk.make_folder(folder)
+    disk.make_folder(folder, below=home)
     return folder
 
 

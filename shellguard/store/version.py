@@ -5,6 +5,7 @@ import sqlite3
 from shellguard.errors import StoreError
 from shellguard.store import disk
 from shellguard.store.state import MalformedRow
+from shellguard.system.paths import read_bytes
 
 FORMAT_VERSION = 3
 
@@ -21,7 +22,7 @@ def log_path(home: str) -> str:
 def check_format(home: str) -> int | None:
     """The store's format, if it has one yet. One that this version does not know is refused."""
     try:
-        version = disk.read_start(f"{home}/format", 64).strip()
+        version = read_bytes(f"{home}/format", 64).strip()
     except FileNotFoundError:
         return None
     if not (version.isdigit() and 0 < int(version) <= FORMAT_VERSION):

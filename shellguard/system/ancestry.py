@@ -4,7 +4,7 @@ import os
 import time
 
 from shellguard.system.agent_marks import MARKS
-from shellguard.system.paths import store_home
+from shellguard.system.paths import read_bytes, store_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -168,14 +168,3 @@ def _read(path: str) -> str:
         return os.fsdecode(read_bytes(path))
     except OSError:
         return ""
-
-
-def read_bytes(path: str) -> bytes:
-    """`open` would make three more system calls, for each ancestor of each command."""
-    data, descriptor = b"", os.open(path, os.O_RDONLY)
-    try:
-        while piece := os.read(descriptor, 1 << 16):
-            data += piece
-    finally:
-        os.close(descriptor)
-    return data

@@ -51,10 +51,20 @@ def host_of(store: str) -> str | None:
     if not os.access(path := f"{store}/{HOST_FILE}", os.F_OK):
         return None
     try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.readall().strip()) or None
+        return os.fsdecode(read_bytes(path).strip()) or None
     except OSError:
         return None
+
+
+def read_bytes(path: str, most: int = 1 << 30) -> bytes:
+    """`open` would take three times as long, several times in every request."""
+    data, descriptor = b"", os.open(path, os.O_RDONLY)
+    try:
+        while len(data) < most and (piece := os.read(descriptor, min(most - len(data), 1 << 16))):
+            data += piece
+    finally:
+        os.close(descriptor)
+    return data
 
 
 def host_name() -> str:

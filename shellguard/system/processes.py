@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from shellguard.system.ancestry import all_pids, look_up, read_bytes
+from shellguard.system.ancestry import all_pids, look_up
+from shellguard.system.paths import read_bytes
 from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")

@@ -75,6 +75,7 @@ def test_a_host_that_comes_a_moment_late_is_turned_away(mount, log_in):
     mount("nfs")
     home = store_home(os.environ)
     log_in("one")
+    os.makedirs(home)
     hosts.claim(home)
     log_in("two")
     with pytest.raises(StoreError, match="taken by one"), open_store(home):

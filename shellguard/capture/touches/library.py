@@ -62,8 +62,9 @@ def _load(path: str, home: str) -> Library:
     if _UNSAFE & set(path):
         raise OSError("LD_PRELOAD cannot carry a path with a space, a colon or a dollar sign")
     if not os.path.exists(path):
+        # Installing an agent's hooks comes here before there is a store.
         for folder in (os.path.dirname(path), home + "/tmp"):
-            disk.make_folder(folder)
+            disk.make_folder(folder, below="/")
         with open(SHIPPED, "rb") as file:
             disk.publish(file.read(), path, home + "/tmp")
     return _loaded(path)

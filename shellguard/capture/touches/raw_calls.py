@@ -43,7 +43,7 @@ def _remembered(program: str, version: str, home: str) -> bool:
             return verdict.endswith("1\n")
     is_raw = os.path.getsize(program) > _TOO_LARGE_TO_READ or _scan(program)
     with suppress(OSError):
-        disk.make_folder(os.path.dirname(note))
+        disk.make_folder(os.path.dirname(note), below=home)
         disk.remove(note)
         disk.append(f"{version} {is_raw:d}\n".encode(), note)
     return is_raw

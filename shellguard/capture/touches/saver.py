@@ -10,6 +10,7 @@ from shellguard.capture.before import listed, save_before
 from shellguard.capture.touches.ahead import ReadAhead
 from shellguard.capture.touches.seen import SeenPaths
 from shellguard.capture.touches.snapshotted import Snapshotted, stamp_now
+from shellguard.errors import StoreError
 from shellguard.model.plan import Effect, Plan, Target
 from shellguard.model.touch import Touch
 from shellguard.resources.context import Context
@@ -55,13 +56,16 @@ class Saver:
 
     @contextmanager
     def opened(self) -> Iterator[Context]:
-        if not store_exists(self.home):
-            raise CheckpointGone
-        with open_store(self.home) as store:
-            try:
-                yield Context(store, self.settings, self._env)
-            except OSError as error:
-                raise store_error(self.home, error) from error
+        try:
+            with open_store(self.home, may_create=False) as store:
+                try:
+                    yield Context(store, self.settings, self._env)
+                except OSError as error:
+                    raise store_error(self.home, error) from error
+        except StoreError:
+            if not store_exists(self.home):
+                raise CheckpointGone from None
+            raise
 
     def checkpoint(self, context: Context) -> Checkpoint:
         if found := context.store.journal.by_token(self._token):

@@ -48,7 +48,7 @@ class Station:
     @classmethod
     def open(cls, home: str, token: str, env: Mapping[str, str]) -> "Station":
         """Raises OSError, also if it is open already."""
-        disk.make_folder(stations_folder(home))
+        disk.make_folder(stations_folder(home), below=home)
         station, listener = cls(home, token, create=True), None
         try:
             listener = station._new_socket(socket.socket.bind)

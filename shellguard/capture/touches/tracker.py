@@ -30,6 +30,7 @@ class Tracker:
         self._env = env
         self._saver = Saver(token, env)
         self.seen, self.home, self.settings = self._saver.seen, self._saver.home, self._saver.settings
+        self.opened = self._saver.opened
         self.effects: list[Effect] = self._saver.effects
         self._callouts: Callouts | None = None
 
@@ -113,11 +114,11 @@ class Tracker:
         return self._saver.take_effects()
 
     def checkpoint(self) -> Checkpoint:
-        with self._saver.opened() as context:
+        with self.opened() as context:
             return self._saver.checkpoint(context)
 
     def keep_open_for(self, process: str) -> None:
-        with self._saver.opened() as context, context.store.journal.transaction():
+        with self.opened() as context, context.store.journal.transaction():
             checkpoint = self._saver.checkpoint(context)
             context.store.journal.update(checkpoint, processes=(*checkpoint.processes, process))
 

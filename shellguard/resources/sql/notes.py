@@ -24,7 +24,7 @@ def read_note(visit: Visit, subject: str) -> dict[str, Any]:
 
 
 def write_note(visit: Visit, subject: str, note: dict[str, Any]) -> None:
-    disk.make_folder(folder := _path(visit, subject).rpartition("/")[0])
+    disk.make_folder(folder := _path(visit, subject).rpartition("/")[0], below=visit.context.store.home)
     disk.publish(json.dumps(note).encode(), _path(visit, subject), visit.context.store.objects.scratch_folder)
     disk.sync_path(folder)
 

@@ -21,12 +21,12 @@ _BLOB, _ID_DELTA = 3, 7
 
 def mend_skeleton(home: str) -> None:
     for path in broken_skeleton(home):
-        disk.make_folder(os.path.dirname(path))
+        disk.make_folder(os.path.dirname(path), below=home)
         if content := _FILES.get(os.path.basename(path)):
             disk.publish(content, path, f"{home}/tmp")
             disk.sync_path(os.path.dirname(path))
         else:
-            disk.make_folder(path)
+            disk.make_folder(path, below=home)
 
 
 def salvage_pack(objects: Objects, stem: str, aside: str) -> str | None:

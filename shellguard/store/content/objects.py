@@ -246,7 +246,7 @@ class Batch:
     def _place(self, key: str) -> str:
         path = self.objects.path(key)
         if (folder := path.rpartition("/")[0]) not in self._unsynced:
-            disk.make_folder(folder)
+            disk.make_folder(folder, below=self.objects.home)
             self._unsynced.add(folder)
         return path
 
@@ -264,7 +264,7 @@ class Batch:
             else:
                 self._unsynced.add(self.objects.pack_folder)
         if self._writer:
-            disk.make_folder(self.objects.pack_folder)
+            disk.make_folder(self.objects.pack_folder, below=self.objects.home)
             if self._writer.entries:
                 self._writer.finish(self.objects.pack_folder)
             self._writer.close()

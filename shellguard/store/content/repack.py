@@ -31,7 +31,7 @@ def write_pack(objects: Objects, blobs: Iterable[tuple[str, bytes]], tick: Calla
             previous, depth = (object_id, data), depth + 1 if delta else 0
         if not writer.entries:
             return None
-        disk.make_folder(objects.pack_folder)
+        disk.make_folder(objects.pack_folder, below=objects.home)
         stem = writer.finish(objects.pack_folder, COMPRESSED)
     finally:
         writer.close()

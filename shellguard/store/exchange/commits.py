@@ -127,7 +127,7 @@ def store_content(read: Reader, batch: Batch, object_id: str, size: int) -> str:
         key = large_key(size, copying())
         disk.sync(descriptor)
         folder = os.path.dirname(batch.objects.path(key))
-        disk.make_folder(folder)
+        disk.make_folder(folder, below=batch.objects.home)
         disk.rename(temporary, batch.objects.path(key))
         disk.sync_path(folder)
     finally:

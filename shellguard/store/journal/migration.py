@@ -75,7 +75,7 @@ def _migrate(home: str) -> None:
 
 
 def _keep_copy(home: str, db: sqlite3.Connection, name: str) -> None:
-    disk.make_folder(_copies(home))
+    disk.make_folder(_copies(home), below=home)
     # A fixed name, so that attempts which were cut off do not pile up.
     temporary = f"{_copies(home)}/unfinished"
     disk.remove(temporary)

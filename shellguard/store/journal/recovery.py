@@ -71,10 +71,11 @@ def _verify_state(text: str | None) -> None:
 
 def recover_journal(home: str) -> bool:
     """Replace the journal if it is damaged. Several processes may find that at once, and only the first acts."""
+    if not os.path.isdir(home):
+        return False
     check_format(home)
     try:
-        for folder in ("tmp", "locks"):
-            disk.make_folder(f"{home}/{folder}")
+        disk.make_work_folders(home)
         if os.path.exists(journal_path(home)):
             # Its rows can be judged only in today's format. If damage prevents that, it is found again below.
             with suppress(*UNREADABLE):

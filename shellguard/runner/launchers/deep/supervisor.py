@@ -44,7 +44,7 @@ class Supervisor:
     def __init__(
         self, speaker: Speaker, listener: Listener, token: str, env: dict[str, str], unprotected: bool, pid: int
     ) -> None:
-        self._speaker, self._listener, self._env, self._pid = speaker, listener, env, pid
+        self._speaker, self._listener, self._pid = speaker, listener, pid
         self._tracker = guard.track(token, env)
         self._seen, self._connections = self._tracker.seen, Connections()
         self._force = unprotected or self._tracker.settings.on_unsaved == "warn"
@@ -220,7 +220,7 @@ class Supervisor:
             p for p in checkpoint.processes if p.partition(":")[0] not in gone and is_alive(p, checkpoint.started)
         ]
         ending = Ending("interrupted", self._exit, self._tracker.effects, self._was_traced, survivors=others)
-        with guard.open_context(self._env, "/") as context:
+        with self._tracker.opened() as context:
             close(context, checkpoint, ending)
 
 
