@@ -11,7 +11,6 @@ import pytest
 
 from shellguard import guard
 from shellguard.capture.watch import WATCHERS
-from shellguard.resident.catching_up import catch_up
 from shellguard.system.backlog import BACKLOG
 from shellguard.system.paths import config_file
 from shellguard.wire.transport import resident_status
@@ -126,7 +125,6 @@ def test_the_resident_process_syncs_once_before_a_small_command_and_not_after_it
     for _ in range(3):
         bash("echo $RANDOM >> draft.txt")
         before = syncs(lambda: guard.begin(beginning(LINES[kind], "token")))
-        catch_up(os.environ["SHELLGUARD_HOME"], is_quiet=False)
         bash("echo $RANDOM >> draft.txt")
         after = syncs(lambda: guard.finish(ending("token")))
     assert (before, after) == (1, 0)

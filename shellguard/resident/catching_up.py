@@ -8,6 +8,7 @@ from shellguard.system.backlog import BACKLOG
 from shellguard.system.bugs import record_bug
 
 _QUIET_SECONDS = 1
+_MOST_STAGED = 32
 
 
 def keep_up(home: str) -> None:
@@ -26,6 +27,6 @@ def catch_up(home: str, *, is_quiet: bool) -> None:
     """What fails here is safe in the journal, and the next command or collection tries again."""
     with suppress(StoreError, OSError), open_store(home, may_create=False) as store:
         store.sync_journal()
-        # After-states wait, since whoever comes straight after a command expects a store that holds still.
-        if is_quiet or store.journal.open_checkpoints():
+        # Otherwise it would compete with the end of this command, or with the next one.
+        if is_quiet or len(store.staged.keys()) > _MOST_STAGED:
             store.unstage()

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from shellguard.errors import JournalDamaged, StoreGone
@@ -12,7 +12,7 @@ from shellguard.store.failures import store_error
 from shellguard.store.hosts import claim
 from shellguard.store.journal import Journal
 from shellguard.store.journal.staged import Staged
-from shellguard.store.stalls import Stalled, unsuspended
+from shellguard.store.stalls import Stalled
 from shellguard.store.state import MalformedRow
 from shellguard.store.version import FORMAT_VERSION, check_format, journal_path, log_path, version_of
 from shellguard.system.progress import Progress, silent
@@ -77,21 +77,17 @@ class Store:
         """Make durable whatever any process has committed. That comes before removing what a commit has let go of."""
         disk.sync_path(log_path(self.home))
 
-    def unstage(self, keys: Collection[str] | None = None) -> None:
-        """Give staged blobs their place in the repository: all of them, or those among some keys."""
-
-        def due() -> set[str]:
-            return self.staged.keys() if keys is None else self.staged.keys().intersection(keys)
-
-        if not due():
+    def unstage(self) -> None:
+        """Give staged blobs a durable place in the repository."""
+        if not self.staged.keys():
             return
-        with self.in_use(), self.lock("stage"), unsuspended(), Batch(self.objects) as batch:
-            if leaving := due():
-                for key in leaving:
-                    if (data := self.staged.read(key)) is not None:
-                        batch.add(data)
-                batch.commit()
-                self.staged.drop(leaving)
+        with self.in_use(), Batch(self.objects) as batch:
+            leaving = self.staged.keys()
+            for key in leaving:
+                if (data := self.staged.read(key)) is not None:
+                    batch.add_loose(data)
+            batch.commit()
+            self.staged.drop(leaving)
 
     def _refresh(self) -> None:
         # A pack that was opened before the lock was taken may have been collected since, and still be readable.

@@ -89,7 +89,8 @@ def _verify(store: Store, inventory: Inventory, progress: Progress) -> tuple[set
         tick()
         if read_loose(objects, key) is not None if is_blob(key) else is_held(key) or objects.is_intact(key):
             sound.add(key)
-        else:
+        # A crash can spoil the file of a blob that was only exposed.
+        elif not (is_blob(key) and objects.is_intact(key)):
             damaged.append(Damage(objects.path(key), "its content does not match its name"))
     return sound, damaged
 

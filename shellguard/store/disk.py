@@ -146,6 +146,17 @@ def publish(data: bytes, path: str, scratch_folder: str) -> None:
         os.close(descriptor)
 
 
+def write_unsynced(data: bytes, path: str) -> None:
+    """Make a file, and its folder if need be. It never replaces one, which another writer may have made durable."""
+    with suppress(FileExistsError):
+        os.mkdir(os.path.dirname(path), 0o700)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        write(descriptor, data)
+    finally:
+        os.close(descriptor)
+
+
 def free_bytes(path: str) -> int:
     info = os.statvfs(path)
     return info.f_bavail * info.f_frsize

@@ -5,7 +5,6 @@ history calls `rewrite_listing`, which also mends what a crash left out.
 """
 
 import os
-import sqlite3
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -23,9 +22,9 @@ def add_to_listing(store: Store, checkpoint: Checkpoint, changes: Collection[Cha
     """Call it once the journal has the changes, while the content is still `in_use`."""
     if lines := _lines(checkpoint, sorted(changes, key=lambda change: os.fsencode(change.path))):
         first = checkpoint.id - checkpoint.id % _IDS_PER_FILE
-        with suppress(OSError, sqlite3.OperationalError):
-            # Stock git knows nothing of the stage.
-            store.unstage({change.before.content for change in changes if change.before})
+        for key in store.staged.keys().intersection(change.before.content for change in changes if change.before):
+            with suppress(OSError):
+                store.objects.expose(key)
         with suppress(OSError), store.lock("listing"):
             disk.make_folder(_folder(store), below=store.home)
             disk.append(lines, _path(store, first))

@@ -18,7 +18,7 @@ from shellguard.operations.repair import check
 from shellguard.resident.catching_up import catch_up
 from shellguard.store import Store, open_store
 from shellguard.store.content.collect import collect
-from shellguard.store.content.objects import blob_key
+from shellguard.store.content.objects import Batch, Objects, blob_key
 from shellguard.store.journal.recovery import recover_journal
 from shellguard.store.journal.references import references
 from shellguard.system.backlog import BACKLOG
@@ -36,8 +36,8 @@ SMALL = "echo new > old; rm notes"
 POWER_CUTS = [fault for fault in FAULTS if "power" in fault]
 
 
-def as_resident(world, line, loses_commits=True, *, is_quick=True, touched=None):  # noqa: F811
-    """Unless it `is_quick`, it does not catch up until the command has ended."""
+def as_resident(world, line, loses_commits=True, *, is_slow=True, touched=None):  # noqa: F811
+    """With `is_slow`, the command lasts long enough for the stage to be emptied."""
     place, home = {"cwd": str(world.work), "env": world.env}, str(world.store)
 
     def operation(injector):
@@ -47,8 +47,8 @@ def as_resident(world, line, loses_commits=True, *, is_quick=True, touched=None)
             return
         if touched:
             guard.track("token", world.env).touch([Touch("write", str(touched))], os.getpid(), force=False)
-        if is_quick:
-            catch_up(home, is_quiet=False)
+        if is_slow:
+            catch_up(home, is_quiet=True)
         injector.outside(lambda: bash(line + "; true", cwd=world.work), touched.parent if touched else world.work)
         finished = guard.finish(ending("token", **place))
         catch_up(home, is_quiet=False)
@@ -86,7 +86,31 @@ def test_saving(used, fault):
 @pytest.mark.parametrize("loses_commits", [True, False], ids=["commits lost", "commits kept"])
 @pytest.mark.parametrize("fault", POWER_CUTS)
 def test_a_command_that_ends_before_the_catching_up(used, fault, loses_commits):
-    undoes_after_each_fault(used, as_resident(used, SMALL, loses_commits, is_quick=False), fault)
+    undoes_after_each_fault(used, as_resident(used, SMALL, loses_commits, is_slow=False), fault)
+
+
+@pytest.mark.parametrize("fault", ["one error", "lasting error", "kill"])
+def test_a_blob_that_is_half_exposed_does_no_harm(used, fault):
+    undoes_after_each_fault(used, as_resident(used, SMALL, is_slow=False), fault)
+
+
+def test_a_save_that_finds_an_exposed_file_makes_it_durable(used):
+    """Invariant 1."""
+    data, found = (used.work / "notes").read_bytes(), []
+
+    def operation(injector):
+        BACKLOG.is_kept = True
+        used.run("rm notes", injector)
+        with open_store(str(used.store)) as store, Batch(store.objects) as batch:
+            batch.add(data)
+            batch.commit()
+            injector.note("saved")
+
+    def look():
+        found.append(Objects(str(used.store)).loose(blob_key(data)))
+
+    for _, notes in used.after_each_fault(operation, "power cut", 8, look):
+        assert "saved" not in notes or found[-1] == data
 
 
 @pytest.mark.parametrize("fault", ["power cut", "power cut that keeps names"])
@@ -99,7 +123,7 @@ def test_a_first_touch_is_durable_before_it_goes_on(used, fault):
     (outside := used.folder / "outside").mkdir()
     (outside / "file").write_text("in no snapshot\n")
     line = 'echo new > "$(rev <<< elif/edistuo/..)"'
-    undoes_after_each_fault(used, as_resident(used, line, is_quick=False, touched=outside / "file"), fault, outside)
+    undoes_after_each_fault(used, as_resident(used, line, is_slow=False, touched=outside / "file"), fault, outside)
 
 
 def test_collection_syncs_the_journal_before_it_removes_content(used):
@@ -136,7 +160,7 @@ def staged(used, monkeypatch):
         patch.setattr(BACKLOG, "is_kept", True)
         used.run("echo a secret that is staged > old")
     with used.history() as context:
-        assert context.store.staged.keys() == {key}
+        assert context.store.staged.read(key) and context.store.objects.loose(key) is None
     return key
 
 
@@ -194,3 +218,13 @@ def test_stock_git_has_what_was_lost_at_once_and_the_rest_soon(project, monkeypa
     shellguard("run", "-c", "echo new > note")
     assert is_in_git(b"old\n")
     wait_until(lambda: is_in_git(b"new\n"))
+
+
+def test_a_stream_of_commands_does_not_fill_the_stage(used, monkeypatch):
+    monkeypatch.setattr(BACKLOG, "is_kept", True)
+    for number in range(40):
+        used.run(f"echo {number} > old")
+        catch_up(str(used.store), is_quiet=False)
+    with used.history() as context:
+        assert len(context.store.staged.keys()) < 20
+        assert check(context).is_sound

@@ -16,6 +16,7 @@ from shellguard.errors import MissingCopy
 from shellguard.store import disk
 from shellguard.store.activity import note_growth
 from shellguard.store.content.packs import Pack, PackWriter
+from shellguard.system.paths import read_bytes
 
 LARGE_BYTES = 16 << 20
 # Up to this many small blobs are written loose. More go into one pack, which needs fewer syncs.
@@ -25,6 +26,10 @@ _BLOCK = 4096
 
 def blob_key(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+
+
+def _loose_object(data: bytes) -> bytes:
+    return zlib.compress(b"blob %d\0%b" % (len(data), data), 1)
 
 
 def large_key(size: int, chunks: Iterable[bytes]) -> str:
@@ -48,6 +53,8 @@ def is_blob(key: str) -> bool:
 
 class Stage(Protocol):
     def offer(self, blobs: Mapping[str, bytes]) -> bool: ...
+
+    def keys(self) -> set[str]: ...
 
     def read(self, key: str) -> bytes | None: ...
 
@@ -85,20 +92,32 @@ class Objects:
         """The whole content, verified where it has a hash. Raises MissingCopy."""
         if not is_blob(key):
             return b"".join(self.chunks(key))
-        for data in self.copies(key):
+        for data in self._copies(key):
             if blob_key(data) == key:
                 return data
         raise MissingCopy("the saved copy is missing or damaged", "shellguard check")
 
-    def copies(self, key: str, *, staged_too: bool = True) -> Iterator[bytes]:
+    def _copies(self, key: str) -> Iterator[bytes]:
         """What a blob's places hold, in the order in which it moves through them."""
         object_id = bytes.fromhex(key)
         yield from _packed_copies(self._packs, object_id)
-        if staged_too and (data := self._staged(key)) is not None:
+        if (data := self._staged(key)) is not None:
             yield data
-        with suppress(OSError, zlib.error), open(self.path(key), "rb") as file:
-            yield zlib.decompress(file.read()).partition(b"\0")[2]
+        if (data := self.loose(key)) is not None:
+            yield data
         yield from _packed_copies(self.packs(), object_id)
+
+    def loose(self, key: str) -> bytes | None:
+        """What a blob's own file holds. Not verified."""
+        with suppress(OSError, zlib.error):
+            return zlib.decompress(read_bytes(self.path(key))).partition(b"\0")[2]
+        return None
+
+    def expose(self, key: str) -> None:
+        """Let stock git see a staged blob, with no wait for the disk. The stage stays the copy that counts."""
+        if not os.path.lexists(path := self.path(key)) and (data := self._staged(key)) is not None:
+            disk.write_unsynced(content := _loose_object(data), path)
+            note_growth(self.home, len(content) + _BLOCK)
 
     def _staged(self, key: str) -> bytes | None:
         return self.stage.read(key) if self.stage else None
@@ -189,6 +208,10 @@ class Batch:
                     self._start_pack()
         return key
 
+    def add_loose(self, data: bytes) -> None:
+        """However many there are, each gets a file of its own."""
+        self._loose[blob_key(data)] = data
+
     def _start_pack(self) -> None:
         self._packs = self.objects.packs()
         self._writer = PackWriter(self.objects.scratch_folder)
@@ -253,25 +276,32 @@ class Batch:
     def commit(self) -> None:
         if self._loose and self._stage and self._stage.offer(self._loose):
             self._loose = {}
-        for key, data in self._loose.items():
-            # The folder is synced even for a copy that is there: its writer may have died before doing so.
-            if data not in self.objects.copies(key, staged_too=False):
-                content = zlib.compress(b"blob %d\0%b" % (len(data), data), 1)
-                disk.publish(content, self._place(key), self.objects.scratch_folder)
-                self._grown += len(content) + _BLOCK
-            elif os.path.exists(self.objects.path(key)):
-                self._place(key)
-            else:
-                self._unsynced.add(self.objects.pack_folder)
+        if self._loose:
+            self._write_loose()
         if self._writer:
             disk.make_folder(self.objects.pack_folder, below=self.objects.home)
             if self._writer.entries:
                 self._writer.finish(self.objects.pack_folder)
             self._writer.close()
             self._writer = None
-        for folder in self._unsynced:
-            disk.sync_path(folder)
+        for path in self._unsynced:
+            disk.sync_path(path)
         self._seen, self._loose, self._unsynced, self._uncommitted = set(), {}, set(), []
+
+    def _write_loose(self) -> None:
+        objects, found = self.objects, []
+        for key, data in self._loose.items():
+            # The folder is synced even for a copy that is there: its writer may have died before doing so.
+            if objects.loose(key) == data:
+                found.append(self._place(key))
+            elif not os.path.lexists(objects.path(key)) and data in _packed_copies(objects.packs(), bytes.fromhex(key)):
+                self._unsynced.add(objects.pack_folder)
+            else:
+                disk.publish(content := _loose_object(data), self._place(key), objects.scratch_folder)
+                self._grown += len(content) + _BLOCK
+        # Asked last: until its blob has left the stage, neither an exposed file nor its folder's name need be durable.
+        if objects.stage and objects.stage.keys():
+            self._unsynced.update([*found, objects.folder])
 
 
 def _copying(chunks: Iterable[bytes], descriptor: int) -> Iterator[bytes]:
