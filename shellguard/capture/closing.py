@@ -22,6 +22,7 @@ from shellguard.store.journal.parts import set_parts
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
 from shellguard.store.state import State, same
+from shellguard.system.backlog import BACKLOG
 from shellguard.system.processes import carrying, is_alive
 
 _FINISH_LOCKS = 64
@@ -85,6 +86,7 @@ def close(context: Context, found: Checkpoint, ending: Ending) -> Closed | None:
                     processes=tuple(ending.survivors),
                     **end,
                 )
+        BACKLOG.hurry()
         add_to_listing(store, checkpoint, after.changes)
         for key in spare_links if not ending.survivors else ():
             disk.remove(store.objects.path(key))

@@ -27,6 +27,6 @@ def catch_up(home: str, *, is_quiet: bool) -> None:
     """What fails here is safe in the journal, and the next command or collection tries again."""
     with suppress(StoreError, OSError), open_store(home, may_create=False) as store:
         store.sync_journal()
-        # Otherwise it would compete with the end of this command, or with the next one.
+        # Otherwise it would compete with the next command.
         if is_quiet or len(store.staged.keys()) > _MOST_STAGED:
             store.unstage()

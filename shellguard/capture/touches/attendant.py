@@ -13,7 +13,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from shellguard.capture.touches.board import SUFFIX, Board
-from shellguard.system.backlog import BACKLOG
 from shellguard.system.quick import socket
 from shellguard.wire.frames import END, Message, decode, encode
 
@@ -81,9 +80,6 @@ class Attendant:
             pass
         if connection:
             connection.close()
-        # After the last message, whoever finishes the command is still waiting for its reply.
-        if not self._is_done:
-            BACKLOG.ring()
 
     def _answer(self, message: Message, connection: socket.socket) -> Message:
         match message.get("op"):
