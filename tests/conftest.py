@@ -16,7 +16,7 @@ FOREIGN = ("SHELLGUARD_", "GIT_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "OPENCO
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Every test lives in a home folder of its own, with its own store and resident process."""
+    """Every test lives in a home folder of its own, with its own store."""
     for name in list(os.environ):
         if name.startswith(FOREIGN) or name in ("AI_AGENT", "AGENT", "BASH_ENV", "CDPATH"):
             monkeypatch.delenv(name)
@@ -35,6 +35,8 @@ def home(tmp_path, monkeypatch):
     settings = {"SHELLGUARD_HOME": str(tmp_path / "store"), "GIT_CONFIG_NOSYSTEM": "1"}
     # To save an effect is to reach its server, engine or remote, which only a test that has its own may do.
     settings["SHELLGUARD_SAVE_EFFECTS"] = "false"
+    # One that arrives in the middle of a test, and works in the background, would leave the test to chance.
+    settings["SHELLGUARD_RESIDENT"] = os.environ.get("TEST_RESIDENT", "false")
     for name, value in {**settings, **GIT_IDENTITY}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", f"{PROGRAM.parent}:{os.environ['PATH']}")
@@ -81,6 +83,11 @@ def no_library(home, monkeypatch):
 @pytest.fixture
 def no_resident(home, monkeypatch):
     monkeypatch.setenv("SHELLGUARD_RESIDENT", "false")
+
+
+@pytest.fixture
+def resident_on_demand(home, monkeypatch):
+    monkeypatch.delenv("SHELLGUARD_RESIDENT")
 
 
 @pytest.fixture

@@ -94,6 +94,8 @@ def resident_pid(store=None):
 
 
 def start_resident():
+    # The `home` fixture puts the variable back.
+    os.environ.pop("SHELLGUARD_RESIDENT", None)
     shellguard("run", "--", "true")
     return wait_until(resident_pid)
 

@@ -51,7 +51,6 @@ def configured():
 
 @pytest.mark.parametrize(("kind", "trips", "hook_trips"), [("read-only", 1, 3), ("targeted", 2, 4), ("opaque", 2, 4)])
 def test_the_client_of_the_resident_process_stays_thin(configured, monkeypatch, kind, trips, hook_trips):
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
     monkeypatch.setenv("SHELLGUARD_NATIVE", "false")
     start_resident()
     first = served()
@@ -87,7 +86,7 @@ def calls_for(line, monkeypatch, function, work="echo $RANDOM >> draft.txt"):
         return db
 
     monkeypatch.setattr(sqlite3, "connect", traced_connect)
-    monkeypatch.setattr(os, function, lambda *arguments, **options: calls.append(1) or real(*arguments, **options))
+    monkeypatch.setattr(os, function, lambda what, **options: calls.append(str(what)) or real(what, **options))
     for _ in range(3):
         calls.clear(), statements.clear()
         begun = guard.begin(beginning(line))
@@ -95,7 +94,8 @@ def calls_for(line, monkeypatch, function, work="echo $RANDOM >> draft.txt"):
         if begun.token:
             guard.finish(ending(begun.token))
     monkeypatch.setattr(os, function, real)
-    return len(calls), statements.count("COMMIT")
+    # What other programs on the machine have open is not ours to count.
+    return sum(not what.startswith("/proc/") for what in calls), statements.count("COMMIT")
 
 
 @pytest.mark.parametrize(("kind", "syncs", "commits"), [("read-only", 0, 0), ("targeted", 5, 3), ("opaque", 5, 5)])

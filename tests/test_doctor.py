@@ -24,7 +24,7 @@ def fault_in(part):
     return fault
 
 
-def test_a_fresh_installation_is_healthy_and_keeps_no_trace(project, home, tmp_path, monkeypatch):
+def test_a_fresh_installation_is_healthy_and_keeps_no_trace(project, home, tmp_path, monkeypatch, resident_on_demand):
     monkeypatch.setenv("SHELL", "/bin/bash")
     before = fingerprint(home)
     statuses = {finding["part"]: finding["status"] for finding in json.loads(shellguard("doctor", "--json").stdout)}

@@ -138,7 +138,7 @@ def test_a_file_that_is_not_text_is_reported():
     assert "binary data" in load(b"\x89PNG\r\n\x1a\nenabled = false").problems[0]
 
 
-def test_only_the_first_process_to_read_a_file_finds_its_encoding():
+def test_only_the_first_process_to_read_a_file_finds_its_encoding(no_resident):
     def in_new_process():
         script = "print(load_settings(os.environ).max_snapshots, 'chardet' in sys.modules)"
         imports = "import os, sys; from shellguard.settings import load_settings; "

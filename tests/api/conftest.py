@@ -15,7 +15,7 @@ def guard(request, project, monkeypatch):
 
 
 @pytest.fixture
-def served(project):
+def served(project, resident_on_demand):
     return Guard(agent="host", session="s1")
 
 

@@ -205,9 +205,8 @@ def test_a_first_touch_saves_a_file_whose_copy_in_the_snapshot_is_lost(used):
         assert context.store.objects.is_intact(key)
 
 
-def test_stock_git_has_what_was_lost_at_once_and_the_rest_soon(project, monkeypatch):
+def test_stock_git_has_what_was_lost_at_once_and_the_rest_soon(project):
     """Invariant 8."""
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
     start_resident()
 
     def is_in_git(data):

@@ -130,8 +130,7 @@ def test_with_no_descriptor_to_spare_the_call_goes_on(project):
 
 
 @pytest.fixture
-def resident(monkeypatch):
-    monkeypatch.setenv("SHELLGUARD_RESIDENT", "true")
+def resident():
     return start_resident()
 
 

@@ -12,6 +12,8 @@ from shellguard.system.paths import PACKAGE
 from shellguard.system.processes import identify
 from tests.support import bash, log, resident_pid, wait_until
 
+pytestmark = pytest.mark.usefixtures("resident_on_demand")
+
 
 def test_it_makes_way_when_any_of_its_code_changes(project, fake_dropdb, tmp_path, monkeypatch):
     copy = Path(shutil.copytree(PACKAGE, tmp_path / "site/shellguard"))
