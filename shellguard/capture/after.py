@@ -71,11 +71,12 @@ def take_after(context: Context, checkpoint: Checkpoint, *, compare: bool, trace
         targets, saved = journal.targets(checkpoint.id), journal.saved(checkpoint.id)
     names, dated = Names(targets), {target.path for target in targets if target.is_dated}
     snapshots = journal.snapshots(checkpoint.id) if compare and checkpoint.compares and not traced else []
+    is_proved = checkpoint.coverage == "complete"
     seconds = max(context.settings.snapshot_seconds, 1)
     with Batch(context.store.objects, may_stage=True) as batch:
         compared = (old for old in snapshots if old.root in checkpoint.compares)
         comparisons = [_Comparison(context, batch, old, targets, seconds) for old in compared]
-        observed = observe_targets(context, batch, targets, saved) if targets else []
+        observed = observe_targets(context, batch, targets, saved, is_proved=is_proved) if targets else []
         moved = _moved(batch, _combine(observed, comparisons, names, checkpoint.joined_roots), targets)
         scene = Scene(batch, moved.seen)
         skipped = {e.path: e for e in checkpoint.unsaved if not traced or _outlasts_tracing(e, names, saved)}

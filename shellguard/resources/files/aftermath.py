@@ -7,7 +7,7 @@ from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import Spared
 from shellguard.resources.files.moves.whereabouts import followed, nearest
-from shellguard.resources.files.reader import describe, look, read_file, recognise, unpack
+from shellguard.resources.files.reader import describe, look, read_file, recognise, stamp_of, unpack
 from shellguard.resources.files.scope import is_rebuildable
 from shellguard.resources.files.survey import Sighting, survey
 from shellguard.settings import MEGABYTE
@@ -23,8 +23,13 @@ _AFTER_STATE_BYTES = 256 * MEGABYTE
 _ABSENT = Sighting()
 
 
-def observe_targets(context: Context, batch: Batch, targets: list[Target], saved: dict[str, Stamped]) -> list[Change]:
-    """The paths at and below the targets that may have changed. What either side could not see is left out."""
+def observe_targets(
+    context: Context, batch: Batch, targets: list[Target], saved: dict[str, Stamped], *, is_proved: bool
+) -> list[Change]:
+    """The paths at and below the targets that may have changed. What either side could not see is left out.
+
+    `is_proved` says that the command did only what its targets name, and so never wrote to a file that was held.
+    """
     found = _look_again(context, targets, saved)
     room = min(context.room_for_extras(), _AFTER_STATE_BYTES)
     changes = []
@@ -46,7 +51,7 @@ def observe_targets(context: Context, batch: Batch, targets: list[Target], saved
         elif not (after := recognise(path, stamp, context.store.objects, [before])):
             after = _read_after(context, batch if cost <= room else None, path, stamp, before)
             room -= cost
-        changes.append(Change(path, before and _checked(context, before, after), after))
+        changes.append(Change(path, before and _checked(batch, before, after, is_proved), after))
     return changes
 
 
@@ -100,12 +105,19 @@ def _read_after(context: Context, batch: Batch | None, path: str, stamp: bytes, 
     return state._replace(gap="large") if state and not batch and not state.gap else state
 
 
-def _checked(context: Context, before: State, after: State | None = None) -> State:
-    """A hard link is no copy: notice if the file was written through another name after it was linked."""
+def _checked(batch: Batch, before: State, after: State | None, is_proved: bool) -> State:
+    """A hard link is no copy: notice if the file was written after it was linked."""
     if not is_held(before.content) or (after and after.content == before.content):
         return before
-    info = look(context.store.objects.path(before.content))
+    info = look(held := batch.objects.path(before.content))
     is_link = info and (info.st_dev, info.st_ino) == file_id(before)
-    if info and is_link and (info.st_size, info.st_mtime_ns) != (before.size, before.mtime_ns):
+    if not (info and is_link) or (info.st_size, info.st_mtime_ns) == (before.size, before.mtime_ns):
+        return before
+    if not is_proved or info.st_nlink > 1:
         return before._replace(content="", gap="changed")
-    return before
+    # Somebody else wrote, and the command then removed the last name. Those are the bytes that it destroyed.
+    stamp = stamp_of(info)
+    if info.st_size >= LARGE_BYTES:
+        return describe(held, stamp, "", before.content)
+    # The writer may go on, which would spoil a link.
+    return read_file(held, stamp, batch)[0] or before
