@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from math import inf
 
 from shellguard.errors import FREE_SPACE, Refused
@@ -101,12 +102,14 @@ def _hold(
     writers, small_bytes, user = None, 0, os.geteuid()
     device = os.stat(context.store.home).st_dev if is_bulk else None
     tick = Ticker(context.progress, "holding", len(found))
+    # A file that cannot be removed may be overwritten instead. Only if its copy would not fit is that risked.
+    can_go = cache(lambda folder: least_size <= 1 or os.access(folder or "/", os.W_OK))
     for path, (stamp, gap, cost, unlinks) in found.items():
         if stamp is None or gap or cost is None or not unlinks:
             continue
         if "/objects/" in path and is_object(name := os.fsencode(path)):
             key = batch.hold(path, object_key(name, stamp))
-        elif _may_be_held(path, info := unpack(stamp), least_size, device, user):
+        elif _may_be_held(path, info := unpack(stamp), least_size, device, user) and can_go(path.rpartition("/")[0]):
             writers = open_writers() if writers is None else writers
             key = None if path in writers else batch.hold(path)
             small_bytes += info.size if key and info.size < least_size else 0
