@@ -17,7 +17,7 @@ from shellguard.resources.files.reader import look
 from shellguard.resources.files.targets import Names
 from shellguard.resources.units import perhaps_served
 from shellguard.store import disk
-from shellguard.store.content.objects import Batch, is_held
+from shellguard.store.content.objects import LARGE_BYTES, Batch, is_held
 from shellguard.store.journal.parts import set_parts
 from shellguard.store.listing import add_to_listing
 from shellguard.store.records import Author, Change, Checkpoint, CheckpointState, Coverage
@@ -178,7 +178,9 @@ def _release_links(context: Context, checkpoint: Checkpoint, after: After) -> tu
                 return state
             if state.content not in copies:
                 with open(objects.path(state.content), "rb") as file:
-                    copies[state.content] = batch.add_large(file.fileno(), os.fstat(file.fileno()).st_size)
+                    size = os.fstat(file.fileno()).st_size
+                    key = batch.add(file.read()) if size < LARGE_BYTES else batch.add_large(file.fileno(), size)
+                copies[state.content] = key
             return state._replace(content=copies[state.content])
 
         changes = [c._replace(before=copied(c.before), after=copied(c.after)) for c in after.changes]
