@@ -17,7 +17,7 @@ from shellguard.resources.files.reader import look
 from shellguard.resources.files.relinking import LinkFinder
 from shellguard.resources.files.steps import can_be_swapped, changes_content, is_in_place, removed_last
 from shellguard.store import Store, disk
-from shellguard.store.content.objects import is_blob, is_held
+from shellguard.store.content.objects import LARGE_BYTES, is_blob, is_held
 from shellguard.store.records import Change, Checkpoint
 from shellguard.store.state import State, is_folder
 from shellguard.system.progress import Progress, Ticker
@@ -154,7 +154,7 @@ class Applier:
             self._set_attributes(path, path, goal)
         elif is_in_place(step):
             self._overwrite(path, before, goal)
-        elif before or not self._link_back(path, goal):
+        elif before or _is_compared_by_meaning(step) or not self._link_back(path, goal):
             self._replace(path, before, goal)
         if self._names and _group(goal) in self._names:
             self._first_names.setdefault(_group(goal), path)
@@ -264,6 +264,11 @@ class Applier:
     def _set_attributes(self, file: str | int, path: str, goal: State, info: os.stat_result | None = None) -> None:
         if remark := set_attributes(file, goal, info):
             self.remarks[path] = remark
+
+
+def _is_compared_by_meaning(step: Change) -> bool:
+    """The store must keep such a file: without the old index, a refreshed one would pass for an edit."""
+    return step.unit is not None and step.after is not None and step.after.size < LARGE_BYTES
 
 
 def _as_linked(step: Change) -> Change:
