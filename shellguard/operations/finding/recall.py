@@ -6,10 +6,20 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from shellguard.errors import MissingCopy, NothingToDo, UsageError
-from shellguard.operations.finding.past import NEWEST, Glimpse, Moment, Past, Phase, at_moment, moment_of, saved_ones
+from shellguard.operations.finding.past import (
+    NEWEST,
+    Glimpse,
+    Moment,
+    Past,
+    Phase,
+    at_moment,
+    is_on_disk,
+    moment_of,
+    saved_ones,
+)
 from shellguard.resources.context import Context
 from shellguard.store.journal.query import RESTORES, Query
-from shellguard.store.state import GAP_REASONS, RENAMED, State, is_folder
+from shellguard.store.state import GAP_REASONS, RENAMED, RETURNED, State, is_folder
 from shellguard.system.paths import parents, resolve
 from shellguard.system.text import printable, quoted, relative
 
@@ -82,7 +92,8 @@ def _newest(past: Past, top: str, seen: dict[str, list[Glimpse]]) -> dict[str, G
     if last and not is_folder(last.state):
         # Typed twice, it must not go back and forth.
         is_restored = last.phase == Phase.AFTER and past.journal.ids(Query(ids=[last.checkpoint], kinds=RESTORES))
-        found = last if is_restored else next(saved_ones(top, own), None)
+        is_lost = last.state and last.state.gap == RETURNED and not is_on_disk(top, last.state)
+        found = last if is_restored and not is_lost else next(saved_ones(top, own), None)
         return {top: found or last} if found or (last.state and last.state.gap != "metadata") else {}
     undos = past.journal.ids(Query(kinds=("undo",)))
     chosen: dict[str, Glimpse] = {}
