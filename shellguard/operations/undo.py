@@ -23,9 +23,10 @@ from shellguard.operations.selection import Selection
 from shellguard.resources.context import Context
 from shellguard.resources.files.scope import can_snapshot, rebuild_hint, workspace_of
 from shellguard.resources.files.verdicts import Options
-from shellguard.restore.session import RESTORE_LOCK, restore
+from shellguard.restore.session import restore
 from shellguard.restore.standing import originals
 from shellguard.store.journal.query import RESTORES, WORK, Query
+from shellguard.store.locks import RESTORE_LOCK
 from shellguard.store.records import Attempt, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS
 from shellguard.system.text import printable, quoted, relative

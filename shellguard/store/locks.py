@@ -12,6 +12,8 @@ from shellguard.store import disk
 from shellguard.store.stalls import give_up_on_suspended, holders, unsuspended
 from shellguard.system.progress import Progress, silent
 
+# Held by whoever writes to the user's files.
+RESTORE_LOCK = "restore"
 _SHORTEST_CLOSURE, _LONGEST_CLOSURE = 0.05, 2.0
 
 

@@ -11,7 +11,7 @@ from shellguard.errors import NothingToDo, StoreError
 from shellguard.operations import history, undo, wording
 from shellguard.operations.inbox import notice_text, take_notices
 from shellguard.operations.selection import Selection
-from shellguard.restore.session import RESTORE_LOCK
+from shellguard.store.locks import RESTORE_LOCK
 from tests.support import bash, fingerprint, guarded, log, shellguard
 
 GOOD_EDIT = "sed -i s/slow/fast/ settings.conf"

@@ -13,6 +13,7 @@ from shellguard.store.content.inventory import entries
 from shellguard.store.content.objects import LARGE_BYTES, Batch, large_key, read_chunks
 from shellguard.store.journal.query import ENDED, Query
 from shellguard.store.journal.references import Reference, references, rewrite
+from shellguard.store.locks import RESTORE_LOCK
 from shellguard.store.state import count_lines
 from shellguard.system.progress import Progress, Ticker
 
@@ -125,9 +126,13 @@ def _copy(store: Store, batch: Batch, file: BinaryIO) -> dict[str, Any] | None:
 
 def _link_as_large(store: Store, batch: Batch, path: str, descriptor: int, size: int) -> str:
     key = large_key(size, read_chunks(descriptor, size))
-    if os.path.exists(store.objects.path(key)) and not store.objects.is_intact(key):
-        return ""
-    return batch.hold(path, key) or ""
+    if os.path.exists(store.objects.path(key)):
+        return (store.objects.is_intact(key) and batch.hold(path, key)) or ""
+    # While it was being read, an undo may have put the file back, where it will be written to.
+    with suppress(TimeoutError), store.lock(RESTORE_LOCK, deadline=0):
+        if os.fstat(descriptor).st_nlink == 1:
+            return batch.hold(path, key) or ""
+    return ""
 
 
 def is_overwritten(info: os.stat_result, reference: Reference) -> bool:
