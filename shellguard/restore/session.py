@@ -26,12 +26,13 @@ from shellguard.restore.standing import entry_at, originals, settle, with_failur
 from shellguard.store.content.objects import Batch
 from shellguard.store.journal import Journal, notices
 from shellguard.store.journal.parts import set_parts
+from shellguard.store.journal.query import RESTORES
 from shellguard.store.listing import add_to_listing
+from shellguard.store.locks import RESTORE_LOCK
 from shellguard.store.records import Attempt, Change, Checkpoint
 from shellguard.store.state import GAP_REASONS, State, is_folder, same, same_inode
 from shellguard.system.sockets import is_listened_on
 
-RESTORE_LOCK = "restore"
 _MAX_PLANS = 5
 
 
@@ -84,8 +85,7 @@ def restore(
             is_in_vain = bool(steps or unwritten) and not done and not services.steps
             record = _with_attempts(record, services.counted(on_files))
             record = _complete(journal, record, _entries(planner, failures), is_in_vain=is_in_vain)
-        if record.kind == "redo":
-            take_again(context.store, done)
+            _save_for_earlier(context, record, done)
         add_to_listing(context.store, record, done)
     verdicts = planner.outcome | services.verdicts
     for path, remark in applier.remarks.items():
@@ -96,8 +96,17 @@ def restore(
 
 def _may_let_go(journal: Journal, record: Checkpoint) -> bool:
     """A pinned checkpoint keeps its copies, and so does one of which an old version is only fetched."""
-    taken = list(filter(None, map(journal.get, record.undid)))
-    return bool(taken) and not any(checkpoint.pinned for checkpoint in taken)
+    taken = _taken(journal, record)
+    return bool(taken) and not any(checkpoint.pinned for checkpoint in (*taken, *originals(journal, record)))
+
+
+def _save_for_earlier(context: Context, record: Checkpoint, steps: Sequence[Change]) -> None:
+    if any(checkpoint.kind in RESTORES for checkpoint in _taken(context.store.journal, record)):
+        take_again(context.store, steps)
+
+
+def _taken(journal: Journal, record: Checkpoint) -> list[Checkpoint]:
+    return list(filter(None, map(journal.get, record.undid)))
 
 
 def _entries(planner: Planner, paths: Iterable[str]) -> set[str]:
@@ -217,6 +226,7 @@ def _resume(context: Context, record: Checkpoint) -> str:
     record = record._replace(attempts=tuple(attempts))
     with letting_go(context.store, already_returned(context.store, recorded)):
         _complete(context.store.journal, record, _entries(planner, left))
+        _save_for_earlier(context, record, recorded)
     add_to_listing(context.store, record, recorded)
     rest = f", but for {len(left)} that changed meanwhile (shellguard show {record.id})" if left else ""
     return f"{record.kind} {record.id} was cut off; its paths are restored now{rest}"

@@ -37,7 +37,7 @@ def already_returned(store: Store, steps: Iterable[Change]) -> set[str]:
 
 
 def take_again(store: Store, steps: Iterable[Change]) -> None:
-    """A redo has removed files that had gone back, and so has saved them for the checkpoints that let go of them."""
+    """To take a restore back removes files that had gone back, and so saves them for whatever let go of them."""
     saved = {_version(step.before): step.before for step in steps if step.before and not step.before.gap}
     found = (r for r in references(store.journal, hashes_too=True) if f" {RETURNED} " in r.text)
     again = [r for r in found if (copy := saved.get(_version(r.state))) and copy.content]
