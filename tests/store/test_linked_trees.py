@@ -1,5 +1,6 @@
 """A tree of many files is held by hard links, packed later, and put back by its links until then."""
 
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from shellguard import guard
 from shellguard.operations import history
 from shellguard.operations.finding.recall import cat
 from shellguard.operations.forget import forget_path
-from shellguard.operations.maintenance import prune
+from shellguard.operations.maintenance import prune, set_pinned
 from shellguard.operations.repair import check
 from shellguard.operations.selection import Selection
 from shellguard.operations.undo import redo, rollback, undo
@@ -18,10 +20,13 @@ from shellguard.resources.files import apply, targets
 from shellguard.resources.files.verdicts import Options
 from shellguard.store import upkeep
 from shellguard.store.activity import read_activity
+from shellguard.store.content import held as tending
+from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.journal.query import Query
 from tests.store import test_faults
 from tests.store.test_faults import world  # noqa: F401
-from tests.support import bash, fingerprint
+from tests.store.test_hostile_disks import unprivileged  # noqa: F401
+from tests.support import bash, beginning, ending, fingerprint
 
 pytestmark = test_faults.pytestmark
 
@@ -147,3 +152,114 @@ def test_a_fault_while_links_are_packed_or_put_back_loses_nothing(tree, fault):
         for checkpoint in context.store.journal.find(Query(kinds=("command",))):
             tree.undo(context, checkpoint.id, all=True)
         assert fingerprint(tree.work) == before
+
+
+def run_beside(tree, line, meanwhile):
+    """Somebody else acts between the saving and the command."""
+    place = {"cwd": str(tree.work), "env": tree.env}
+    token = guard.begin(beginning(line, **place)).token
+    bash(meanwhile, cwd=tree.work)
+    bash(line, cwd=tree.work)
+    return guard.finish(ending(token, **place))
+
+
+def test_a_file_that_somebody_wrote_to_while_it_was_held_comes_back_as_it_was_deleted(tree):
+    texts = {name: (tree.work / name).read_text() + "more\n" for name in ("lib/1", "held")}
+    assert not run_beside(tree, "rm -r lib held", "echo more | tee -a lib/1 held").warnings
+    with tree.history() as context:
+        assert check(context).is_sound
+        tree.undo(context, 1)
+    assert {name: (tree.work / name).read_text() for name in texts} == texts
+
+
+def test_a_small_file_that_gained_a_name_while_it_was_held_is_known_again_by_its_hash(tree):
+    run_beside(tree, "rm -r lib", "ln lib/1 other")
+    with tree.history() as context:
+        tree.undo(context, 1)
+        assert redo(context, str(tree.work)).exit_status == 0
+    assert not (tree.work / "lib").exists()
+
+
+def test_a_redo_that_was_cut_off_saves_the_tree_again(tree, monkeypatch):
+    before = fingerprint(tree.work)
+    tree.run("rm -r lib")
+
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt), tree.history() as context:
+        tree.undo(context, 1)
+        patch.setattr(apply.os, "rmdir", interrupted)
+        redo(context, str(tree.work))
+    with tree.history() as context:
+        assert not (tree.work / "lib").exists()
+        tree.undo(context, None)
+    assert fingerprint(tree.work) == before
+
+
+def test_a_rollback_of_an_undo_saves_the_tree_again(tree):
+    before = fingerprint(tree.work)
+    tree.run("rm -r lib")
+    with tree.history() as context:
+        tree.undo(context, 1)
+        rollback(context, Selection(2), str(tree.work))
+        tree.undo(context, 1)
+    assert fingerprint(tree.work) == before
+
+
+def test_a_pinned_command_keeps_its_link_when_a_redo_of_it_is_undone(tree):
+    tree.run("rm held")
+    with tree.history() as context:
+        tree.undo(context, 1)
+        redo(context, str(tree.work))
+        set_pinned(context, 1, True)
+        tree.undo(context, 3)
+        assert not context.store.journal.changes(1)[0].before.gap
+
+
+def test_a_repository_that_went_back_is_still_compared_by_meaning(tree):
+    bash("git init -q --template=; git add .; git commit -qm one", cwd=tree.work / "lib")
+    tree.run("rm -rf lib")
+    with tree.history() as context:
+        tree.undo(context, 1)
+        bash("touch -d 2020-01-01 0; git status", cwd=tree.work / "lib")
+        redo(context, str(tree.work))
+    assert not (tree.work / "lib/.git").exists()
+
+
+def test_an_older_version_is_found_once_the_file_that_went_back_is_gone(tree):
+    text = (tree.work / "lib/1").read_bytes()
+    tree.run("sed -i s/./z/ lib/1")
+    bash("echo more >> lib/1", cwd=tree.work)
+    tree.run("rm -r lib")
+    with tree.history() as context:
+        tree.undo(context, 2)
+        (tree.work / "lib/1").unlink()
+        assert b"".join(cat(context, "lib/1", str(tree.work), None)) == b"z" + text[1:]
+
+
+def test_upkeep_does_not_link_to_a_file_that_an_undo_has_just_put_back(tree, monkeypatch):
+    tree.run("rm held")
+    hashed = tending.large_key
+
+    def hashed_during_an_undo(*arguments):
+        (link,) = tree.store.glob("held/*")
+        os.link(link, tree.work / "held")
+        return hashed(*arguments)
+
+    monkeypatch.setattr(tending, "large_key", hashed_during_an_undo)
+    monkeypatch.setattr(tending, "GRACE_SECONDS", -1)
+    with tree.history() as context:
+        prune(context)
+    assert (tree.work / "held").stat().st_nlink == 2 and not list(tree.store.glob("large/*"))
+
+
+def test_a_file_that_a_script_cannot_remove_is_saved_from_its_overwriting(project, home, unprivileged):  # noqa: F811
+    (folder := home / "shared").mkdir()
+    with open(folder / "model", "wb") as file:
+        file.truncate(LARGE_BYTES)
+    folder.chmod(0o555)
+    Path("train.sh").write_text("rm -f ~/shared/model; echo new > ~/shared/model")
+    unprivileged("run", "--", "sh", "train.sh")
+    unprivileged("undo")
+    assert (folder / "model").stat().st_size == LARGE_BYTES
