@@ -67,6 +67,7 @@ def status(context: Context, cwd: str) -> Status:
             keys, links = _keys(journal, checkpoints, roots)
             left_out = _left_out(journal, [root for root in roots.values() if root.root == workspace])
             deleted = _deleted(journal, checkpoints)
+            staged = store.staged.keys()
         sizes = take_inventory(store.objects).sizes()
 
     def total(own: set[str]) -> int:
@@ -85,7 +86,7 @@ def status(context: Context, cwd: str) -> Status:
         free=disk.free_bytes(store.home),
         projects=sorted(projects, key=lambda project: (-project.size, project.workspace)),
         held={owner: size for owner, size in sorted(held.items(), key=lambda item: -item[1]) if size},
-        missing=len(set().union(*keys.values()) - sizes.keys()),
+        missing=len(set().union(*keys.values()) - sizes.keys() - staged),
         workspace=workspace,
         is_snapshotted=can_snapshot(workspace, context.env),
         left_out=left_out,

@@ -15,6 +15,7 @@ from shellguard.model.touch import Touch
 from shellguard.operations.forget import forget_path
 from shellguard.operations.maintenance import prune
 from shellguard.operations.repair import check
+from shellguard.operations.status import status
 from shellguard.resident.catching_up import catch_up
 from shellguard.store import Store, open_store
 from shellguard.store.content.collect import collect
@@ -168,7 +169,7 @@ def test_what_is_staged_counts_as_saved(used, staged):
     with used.history() as context:
         objects = context.store.objects
         assert objects.has(staged) and objects.read(staged) == b"a secret that is staged\n"
-        assert check(context).is_sound
+        assert check(context).is_sound and not status(context, str(used.work)).missing
 
 
 def test_what_is_staged_can_be_forgotten(used, staged):
