@@ -101,8 +101,9 @@ def _may_let_go(journal: Journal, record: Checkpoint) -> bool:
 
 
 def _save_for_earlier(context: Context, record: Checkpoint, steps: Sequence[Change]) -> None:
-    if any(checkpoint.kind in RESTORES for checkpoint in _taken(context.store.journal, record)):
-        take_again(context.store, steps)
+    taken = _taken(journal := context.store.journal, record)
+    if any(checkpoint.kind in RESTORES for checkpoint in taken):
+        take_again(context.store, steps, {checkpoint.id for checkpoint in (*taken, *originals(journal, record))})
 
 
 def _taken(journal: Journal, record: Checkpoint) -> list[Checkpoint]:

@@ -144,7 +144,7 @@ def same_content(one: State | None, other: State | None) -> bool:
         return True
     # A held copy has no hash, so only the very file that it was taken from can be known to match it.
     is_comparable = (is_held(one.content) or is_held(other.content)) and same_inode(one, other)
-    if one.content and other.content and not is_comparable:
+    if one.content and other.content and not is_comparable and RETURNED not in (one.gap, other.gap):
         return False
     # Bytes that were never hashed can be told apart only by their size and time.
     return (one.size, one.mtime_ns) == (other.size, other.mtime_ns)

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -263,3 +263,19 @@ def test_a_file_that_a_script_cannot_remove_is_saved_from_its_overwriting(projec
     unprivileged("run", "--", "sh", "train.sh")
     unprivileged("undo")
     assert (folder / "model").stat().st_size == LARGE_BYTES
+
+
+def test_a_file_that_went_back_is_known_again_after_it_was_restored_as_a_copy(tree):
+    tree.run("cp -r lib made")
+    before = fingerprint(tree.work)
+    tree.run("rm -r made")
+    with tree.history() as context:
+        tree.undo(context, 2)
+        # Or their numbers might be given to the copies.
+        with ExitStack() as inodes_in_use:
+            for path in tree.work.glob("made/[0-9]"):
+                inodes_in_use.enter_context(open(path))
+            tree.undo(context, 1)
+            assert [redo(context, str(tree.work)).exit_status for _ in range(2)] == [0, 0]
+        tree.undo(context, 2)
+    assert fingerprint(tree.work) == before
