@@ -1,1 +1,1 @@
-"""The protocol between an entrance and the guard. docs/wire.md is the contract. The thin client imports all of this."""
+"""The protocol between an entrance and the guard. See docs/architecture.md. The thin client imports all of this."""

@@ -278,6 +278,6 @@ def test_alembic_downgrade(guard, postgres, app, monkeypatch):
 
 
 def test_the_example_in_the_manual_does_what_it_says(postgres):
-    shown = bash(blocks(ROOT / "docs/databases.md", "sh")[0].replace("psql shop", f"psql {postgres.name}"))
+    shown = bash(blocks(ROOT / "docs/effects.md", "sh")[0].replace("psql shop", f"psql {postgres.name}"))
     assert "table public.users: 2 rows deleted" in shown
     assert [row[0] for row in postgres.rows("users")] == [1, 2, 3, 4]

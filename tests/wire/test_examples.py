@@ -11,7 +11,7 @@ from shellguard.wire import codec
 from shellguard.wire.transport import view
 from tests.support import bash, start_resident, wait_until
 
-PAGE = (Path(__file__).parents[2] / "docs/wire.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
 STAMP = Path(NATIVE, "stamp")
 
 

@@ -1,4 +1,4 @@
-"""Decides what history goes. docs/retention.md states the rules."""
+"""Decides what history goes. docs/store.md states the rules."""
 
 import time
 from collections import Counter

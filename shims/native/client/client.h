@@ -1,5 +1,5 @@
 /* The native client: it tells the resident process how it was started, and does what it is told. It decides nothing.
- * docs/wire.md is the contract. */
+ * docs/architecture.md has the protocol. */
 #pragma once
 
 #include <stdbool.h>
