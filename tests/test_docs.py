@@ -21,6 +21,34 @@ mkdir photos; touch notes.txt photos/cat.jpg
 echo 'import shutil; shutil.rmtree("photos")' > tidy.py
 sqlite3 shop.db 'CREATE TABLE orders (id)'
 """
+AN_AGENTS_TURN = """
+git init -q; mkdir src data; touch data/{1..12}; echo one | tee src/app.py > README.md
+git add src; git commit -qm one; echo two > src/app.py
+shellguard hook claude > /dev/null <<< '{"hook_event_name": "UserPromptSubmit", "cwd": "'$PWD'",
+    "session_id": "s", "prompt_id": "t", "prompt": "tidy up the project"}'
+for line in 'rm -r data' 'git checkout -- .' 'echo more >> README.md'; do
+    shellguard run --agent claude --session s --turn t -c "$line" 2> /dev/null
+done
+"""
+SECRETS = """
+mkdir secrets ~/app; echo one > .env; echo two > secrets/key; echo three > notes.txt
+shellguard run -- rm -r .env secrets; shellguard run -- rm draft.txt; shellguard run -- rm notes.txt
+"""
+# For each page: what happens before its `console` blocks.
+TRANSCRIPTS = {
+    "README.md": BEFORE_THE_README,
+    "docs/walkthrough.md": "",
+    "docs/recovery.md": "",
+    "docs/finding.md": AN_AGENTS_TURN,
+}
+# For each page: what happens before its `sh` blocks, and something that they print.
+SCRIPTS = {
+    "docs/undoing.md": ("", "good"),
+    "docs/finding.md": ("", "Brought back"),
+    "docs/protection.md": ("", "cannot be undone"),
+    "docs/settings.md": ("mkdir datasets\n", ""),
+    "docs/store.md": (SECRETS, "restored  notes.txt"),
+}
 
 
 def blocks(page, language):
@@ -36,17 +64,37 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize(
-    ("name", "shown"), [("undoing", "good"), ("finding", "Brought back"), ("protection", "cannot be undone")]
-)
-def test_the_shell_examples_run(project, name, shown):
-    assert shown in bash("".join(blocks(ROOT / f"docs/{name}.md", "sh")))
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_the_shell_examples_run(project, name):
+    before, shown = SCRIPTS[name]
+    assert shown in bash(before + "".join(blocks(ROOT / name, "sh")))
 
 
-@pytest.mark.parametrize(
-    ("name", "before"), [("README.md", BEFORE_THE_README), ("docs/walkthrough.md", ""), ("docs/recovery.md", "")]
-)
-def test_a_terminal_shows_what_the_page_shows(tmp_path, name, before):
+def test_no_page_has_examples_that_never_run():
+    def having(language):
+        return {str(page.relative_to(ROOT)) for page in PAGES if blocks(page, language)}
+
+    # tests/services has the server for that one.
+    assert having("sh") == {*SCRIPTS, "docs/effects.md"}
+    assert having("console") == set(TRANSCRIPTS)
+
+
+def test_each_line_for_a_symptom_works(project):
+    table = (ROOT / "docs/recovery.md").read_text().split("## By symptom")[1].split("\n## ")[0]
+    lines = dict.fromkeys(re.findall(r"`(shellguard [^`]*)`", table))
+    del lines["shellguard ui"]
+    bash('for i in 1 2 3 4 5 6 7; do shellguard run -c "echo some words $i > notes.txt"; done')
+    for line in lines:
+        # Each has a fresh loss to look at. No history reaches back to yesterday.
+        bash("echo some words > notes.txt; shellguard run --agent claude --session s --turn t -- rm notes.txt")
+        first = "shellguard undo; " * (line == "shellguard redo")
+        trial = " --dry-run" * (line.split()[1] in ("undo", "rollback"))
+        assert bash(first + line.replace("yesterday", "7") + trial + " || [ $? = 3 ]"), line
+
+
+@pytest.mark.parametrize("name", TRANSCRIPTS)
+def test_a_terminal_shows_what_the_page_shows(tmp_path, name):
+    before = TRANSCRIPTS[name]
     if "sqlite3" in before and not shutil.which("sqlite3"):
         pytest.skip("needs sqlite3")
     shown = "".join(blocks(ROOT / name, "console"))
