@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -66,7 +66,7 @@ def losses(journal: Journal, commands: Sequence[Checkpoint], net: Sequence[Ends]
     found += [loss for command in commands for loss in _discarded(journal, command, commands)]
     told = {path for loss in found for path in loss.paths}
     groups: dict[tuple[LossKind, int], list[Change]] = defaultdict(list)
-    for kind, number, change in _destroyed(net):
+    for kind, number, change in _destroyed(net, by_id):
         if change.path not in told:
             groups[kind, number].append(change)
     for (kind, number), changes in groups.items():
@@ -88,18 +88,24 @@ def _beyond_files(command: Checkpoint) -> Iterator[Loss]:
             yield Loss("effect", command, reason=describe_effect(effect), is_saved=effect.saved)
 
 
-def _destroyed(net: Sequence[Ends]) -> Iterator[tuple[LossKind, int, Change]]:
+def _destroyed(net: Sequence[Ends], commands: Mapping[int, Checkpoint]) -> Iterator[tuple[LossKind, int, Change]]:
     """A file that was only moved is not lost, nor one that is back."""
-    arrived = {mark for a, b, _ in net if not same_content(a.before, b.after) for mark in _marks(b.after)}
-    origins = {_stamp(first.before): first.path for first, _, _ in net if first.before}
-    for first, last, number in net:
+    arrived = {mark for a, b, *_ in net if not same_content(a.before, b.after) for mark in _marks(b.after)}
+    origins = {_stamp(first.before): first.path for first, *_ in net if first.before}
+    for first, last, number, first_number in net:
         # It came from another path, where it was before all of the work.
         is_arrival = first.after is not None and origins.get(_stamp(first.after), first.path) != first.path
-        before = last.before if is_arrival and last is not first else first.before
+        is_new_work = first.before is None and not _are_one_turn(commands[first_number], commands[number])
+        before = last.before if (is_arrival or is_new_work) and last is not first else first.before
         if before is None or before.gap or before.moved or last.author == "shared":
             continue
         if kind := _kind_of_loss(before, last, is_arrival and last is first, arrived):
             yield kind, number, last if before is last.before else last._replace(before=before)
+
+
+def _are_one_turn(one: Checkpoint, other: Checkpoint) -> bool:
+    """What an agent makes and removes for one prompt is scratch. What a person or an earlier turn made is not."""
+    return bool(one.session or one.turn) and (one.session, one.turn) == (other.session, other.turn)
 
 
 def _stamp(state: State) -> tuple[int, ...]:
@@ -159,7 +165,7 @@ def _uncommitted(command: Checkpoint, net: Sequence[Ends]) -> list[str]:
     from shellguard.gitrepo.committed import discarded
 
     by_repository: dict[Repository | None, dict[str, tuple[str, str]]] = defaultdict(dict)
-    for (path, before, *_), (_, _, after, _, unit, *_), _ in net:
+    for (path, before, *_), (_, _, after, _, unit, *_), *_ in net:
         is_rewritten = before and after and not unit and before.content != after.content
         if before and after and is_rewritten and is_blob(before.content) and is_blob(after.content):
             by_repository[find_repository(os.path.dirname(path))][path] = before.content, after.content

@@ -55,7 +55,7 @@ def show_together(
     if any(state and state.moved for each in ends for change in each[:2] for state in change[1:3]):
         # A name means different files before and after a move, so the patches follow one another.
         return (patch for checkpoint in reversed(checkpoints) for patch in show(context, checkpoint, paths))
-    changes = [last._replace(before=first.before) for first, last, _ in ends if not same(first.before, last.after)]
+    changes = [last._replace(before=first.before) for first, last, *_ in ends if not same(first.before, last.after)]
     files = patches(select.only(changes, paths), checkpoints[-1].workspace, stored(context))
     return chain(files, _of_servers(context, checkpoints, paths))
 

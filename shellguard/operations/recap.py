@@ -105,7 +105,7 @@ def _taken_back(journal: Journal, command: Checkpoint) -> Iterator[str]:
 
 def _entries(net: Sequence[Ends]) -> list[NetChange]:
     entries: dict[str, NetChange] = {}
-    for (path, before, *_), last, _ in net:
+    for (path, before, *_), last, *_ in net:
         kind = change_kind(before, last.after)
         if unit := entry_of(last.unit):
             entries.setdefault(

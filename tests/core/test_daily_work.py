@@ -69,7 +69,7 @@ def test_an_undo_that_an_open_file_stops_says_so(serve, guard):
     guard.run("echo x >> shop.db")
     lines = shellguard("undo", status=3).stdout.splitlines()
     assert lines[0].startswith("Could not undo 1: ")
-    assert lines[-1].endswith(", stop that program, then: shellguard undo 1 --all")
+    assert lines[-1].endswith(", stop that program, then: shellguard undo 1")
 
 
 @linux_only

@@ -45,6 +45,17 @@ def test_each_loss_comes_with_the_line_that_takes_it_back(project):
     assert fingerprint(project) == before
 
 
+@pytest.mark.parametrize("labels", [({}, {}), ({"turn": "1"}, {"turn": "2"}), ({}, {"session": "s"})])
+def test_what_a_person_or_an_earlier_turn_made_can_be_lost(project, labels):
+    maker, destroyer = (Guard(**given) for given in labels)
+    maker.run("echo essay > essay; echo list > list; echo kept > old")
+    destroyer.run("rm essay; : > list; mv old new")
+    assert lost() == [("deleted", "essay"), ("emptied", "list")]
+    for loss in api.summary().losses:
+        bash(loss.undo)
+    assert (lost(), bash("cat essay list")) == ([], "essay\nlist\n")
+
+
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [

@@ -39,7 +39,11 @@ _RESHAPING = ("-R", "--files-from", "-L", "-k", "--copy-unsafe-links", "--iconv"
         "rsync --mkpath a.txt out/deep/": "out",
     },
     reads=["rsync -an --delete empty/ src/", "rsync src/"],
-    doubts=["rsync -a example.com:data/ src/", "rsync -a --write-batch=x src/ copy"],
+    doubts=[
+        "rsync -a example.com:data/ src/",
+        "rsync -a --write-batch=x src/ copy",
+        "rsync -a --link-dest=../src src/ new",
+    ],
     effects={
         "rsync -az -e 'ssh -p 2222' src/ deploy@example.com:/srv/": "network",
         "rsync -rt src/ rsync://example.com/incoming/": "network",
@@ -66,6 +70,8 @@ def rsync(call: Call) -> None:
         action = "uploads to and deletes on" if _deletes(options) else "uploads to"
         call.effect("network", f"rsync {action} {host}", destructive=_deletes(options))
         return
+    if options.has("--link-dest"):
+        call.doubt("rsync makes hard links, through which a write would reach other files")
     if options.has("--mkpath"):
         places.make_parents(call, destination)
     if folder := options.value("--backup-dir"):

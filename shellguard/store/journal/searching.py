@@ -31,8 +31,9 @@ class Span(NamedTuple):
 class Ends(NamedTuple):
     first: Change
     last: Change
-    # The one that made the last.
+    # The ones that made the last and the first.
     checkpoint: int
+    first_checkpoint: int
 
 
 def steps_at(journal: Journal, path: str) -> Iterator[Step]:
@@ -102,9 +103,8 @@ def ends_of_changes(journal: Journal, ids: Collection[int], skipped: Collection[
     found = []
     for path in sorted(last):
         change = read_change(last[path][:-1])
-        found.append(
-            Ends(change if first[path] is last[path] else read_change(first[path][:-1]), change, last[path][-1])
-        )
+        earliest = change if first[path] is last[path] else read_change(first[path][:-1])
+        found.append(Ends(earliest, change, last[path][-1], first[path][-1]))
     return found
 
 
