@@ -71,6 +71,8 @@ class Call(NamedTuple):
     stdin: str | None
     findings: Findings
     interpreter: Interpreter
+    # It was called by GNU's name for it, such as `gsed`.
+    is_gnu: bool = False
 
     @property
     def program(self) -> str:
@@ -217,7 +219,7 @@ class Call(NamedTuple):
 
     def run(self, argv: Sequence[str]) -> None:
         if argv:
-            self.interpreter.run(self._replace(argv=argv))
+            self.interpreter.run(self._replace(argv=argv, is_gnu=False))
 
     def run_line(self, text: str) -> None:
         if isinstance(text, Unknown):

@@ -96,7 +96,7 @@ def doubt_strange(call: Call, options: GivenOptions, harmless: Collection[str] =
 
 def may_be_bsd(call: Call) -> bool:
     """Beside BSD's programs, GNU's are called `gsed` and `gtar`, or else come first on the PATH."""
-    return BSD and not call.program.startswith("g")
+    return BSD and not call.is_gnu
 
 
 @cache

@@ -11,6 +11,11 @@ import pytest
 from tests.rules.reality import named, paths, plan_of, run_and_check
 
 
+@pytest.fixture
+def macos(monkeypatch):
+    monkeypatch.setattr("shellguard.analysis.options.BSD", True)
+
+
 @pytest.mark.parametrize(
     ("line", "targets"),
     [
@@ -24,13 +29,27 @@ from tests.rules.reality import named, paths, plan_of, run_and_check
         ("tar -cH -f b.txt src", "b.txt"),
         ("tar --sort=name -cf b.txt src", "b.txt"),
         ("tar xf old.tar a.txt -C src", "a.txt src/a.txt"),
+        ("cp -R new/ src", "src/new src/app.py src/extra src/pkg/mod.py"),
+        ("cp -R new docs/ src/", "src/new src/docs src/guide.md"),
+        ("cp -R new/ copy", "copy"),
+        ("gcp -R new/ src", "src/new"),
+        ("gtimeout 5 cp -R docs/ src", "src/docs src/guide.md"),
+        ("cp -S a.txt b.txt", "b.txt b.txt~"),
+        ("install -b -S a.txt b.txt", "b.txt b.txt~ b.txt.old"),
+        ("find docs -type f -size -1M -delete", "docs/guide.md"),
+        ("find docs -type f -size +1k -delete", ""),
+        ("arch -x86_64 rm -r src", "src"),
+        ("gsort -o b.txt a.txt | gtee out", "b.txt out"),
     ],
 )
-def test_on_macos_either_program_may_run(project, monkeypatch, line, targets):
-    monkeypatch.setattr("shellguard.analysis.options.BSD", True)
-    monkeypatch.setattr("sys.platform", "darwin")
+def test_on_macos_either_program_may_run(project, macos, line, targets):
     plan = plan_of(line)
     assert (named(plan), plan.doubts) == (paths(targets), ())
+
+
+@pytest.mark.parametrize("line", ["ghost uninstall", "gw clean", "gdu"])
+def test_not_every_name_with_a_g_is_a_gnu_tool(project, macos, line):
+    assert plan_of(line).verdict == "opaque"
 
 
 def test_bsdtar_finds_a_member_that_starts_with_a_dot(project):

@@ -1,14 +1,14 @@
 """What programs do to files: one module per tool family, imported when one of its programs is met."""
 
 import os
-import sys
 from collections.abc import Sequence
 
+from shellguard.analysis import options
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.rules.rule import RULES, Rule
 
 ALWAYS_READ_ONLY = """
-    [ apropos arch b2sum base32 basename basenc bc bzcat bzgrep cal cat cksum clear cmp col colrm column comm cut df
+    [ apropos b2sum base32 basename basenc bc bzcat bzgrep cal cat cksum clear cmp col colrm column comm cut df
     diff dig dir dirname du echo egrep expand expr factor false fgrep findmnt finger fmt fold free getconf getent
     getfacl getfattr grep groups hd head hexdump host id join jq last locale locate logname look ls lsattr lsb_release
     lsblk lscpu lsmod lsof lspci lsusb md5 md5sum more ncal netstat nl nm nproc nslookup numfmt objdump od paste pgrep
@@ -42,11 +42,16 @@ INDEX = {
     "sqlite_shell": "sqlite3",
     "tar": "tar bsdtar",
     "wrappers": """nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer time strace
-        prlimit faketime script env sudo doas sudoedit su runuser flock watch""",
+        prlimit faketime arch script env sudo doas sudoedit su runuser flock watch""",
     "xargs": "xargs parallel",
     "zips": "zip unzip",
 }
 _MODULES = {program: module for module, programs in INDEX.items() for program in programs.split()}
+# Beside BSD's tools, GNU's have a `g` before their names. Not every such name is one of them: see `ghost` and `gw`.
+_GNU_TOOLS = """base64 basename cat chgrp chmod chown comm cp csplit cut date dd df dirname echo egrep env expr fgrep
+    find grep head install join ln ls make md5sum mkdir mkfifo mktemp mv nice nl nohup nproc numfmt od paste patch
+    printf readlink realpath rm rmdir sed seq sha1sum sha256sum sha512sum shred shuf sleep sort split stat stdbuf tac
+    tail tar tee time timeout touch tr truncate uniq unlink wc xargs zcat"""
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 
 
@@ -59,6 +64,8 @@ def apply(call: Call) -> None:
         return
     if _apply_declared(call):
         return
+    if options.BSD and call.program.startswith("g") and call.program[1:] in _GNU_TOOLS.split():
+        call = call._replace(argv=[call.program[1:], *call.args], is_gnu=True)
     if found := find_rule(call.program):
         found.judge(call)
     elif not ask_effects(call):
@@ -83,9 +90,6 @@ def ask_effects(call: Call) -> bool:
 def find_rule(program: str) -> Rule | None:
     if program.startswith(("python", "pypy", "mkfs.")):
         program = "mkfs" if program.startswith("mkfs.") else program.rstrip("0123456789.")
-    elif sys.platform != "linux" and program not in _MODULES:
-        # GNU tools beside BSD ones: gsed, gfind, gtar.
-        program = program.removeprefix("g")
     if program not in _MODULES:
         return None
     if program not in RULES:

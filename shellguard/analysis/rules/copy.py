@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shellguard.analysis import places
 from shellguard.analysis.call import Call, Unknown
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.options import GivenOptions, read_options
+from shellguard.analysis.options import GivenOptions, may_be_bsd, read_options
 from shellguard.analysis.places import base_name, is_folder, join, with_suffix
 from shellguard.analysis.rules.rule import rule
 from shellguard.model.plan import Target
@@ -46,6 +46,13 @@ def placements(call: Call, options: GivenOptions, *, is_followed: bool = False) 
         # On a disk that ignores case, `mv docs Docs` finds its own source.
         if as_name or not is_now or _was_removed(call, last) or (source != last and source.lower() == last.lower()):
             yield source, last
+
+
+def _readings(call: Call, known: str) -> Iterator[GivenOptions]:
+    """As GNU's program reads its arguments, and as BSD's does if that differs: there `-S` takes no value."""
+    yield (options := read_options(call, known))
+    if may_be_bsd(call) and options.has("-S"):
+        yield read_options(call, f"{known} -S")
 
 
 def _inside(call: Call, options: GivenOptions, folder: str, source: str) -> str:
@@ -115,7 +122,16 @@ def _note_link(call: Call, word: str, source: str) -> None:
     doubts=["cp $(ls) docs"],
 )
 def copy(call: Call) -> None:
-    options = read_options(call, _CP)
+    for options in _readings(call, _CP):
+        _copy(call, options)
+        # BSD's copies what a folder holds, and not the folder, when its name ends in a slash.
+        spilling = [word for word in options.operands[:-1] if word.endswith("/")] if may_be_bsd(call) else []
+        if spilling and options.has("-r", "-a"):
+            options.operands[:-1] = [with_suffix(word, ".") for word in spilling]
+            _copy(call, options)
+
+
+def _copy(call: Call, options: GivenOptions) -> None:
     recursive = options.has("-r", "-a")
     for source, landing in placements(call, options):
         if options.has("--parents"):
@@ -238,7 +254,11 @@ def link(call: Call) -> None:
     doubts=["install -s --strip-program=./x a.txt b.txt"],
 )
 def install(call: Call) -> None:
-    options = read_options(call, _INSTALL)
+    for options in _readings(call, _INSTALL):
+        _install(call, options)
+
+
+def _install(call: Call, options: GivenOptions) -> None:
     if options.has("-d"):
         for word in options.operands:
             if not places.make_folder(call, word):
@@ -249,3 +269,5 @@ def install(call: Call) -> None:
             places.make_parents(call, landing)
         call.write(landing, follow=False)
         _back_up(call, options, landing)
+        if may_be_bsd(call) and options.has("-b"):
+            call.write(with_suffix(landing, ".old"), follow=False)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from shellguard.analysis import options
 from shellguard.analysis.call import Unknown, UnknownWord
 
 MAX_NESTING = 50
@@ -170,8 +171,7 @@ def _test_status(name: str, value: str, found: Visited) -> bool | None:
         return stat.S_ISREG(status.st_mode) and status.st_size == 0
     number = re.fullmatch(r"([+-]?)([0-9]{1,18})([bcwkMG]?)", value)
     if number and name == "-size":
-        size, wanted = math.ceil(status.st_size / _SIZE_UNITS[number[3]]), int(number[2])
-        return {"+": size > wanted, "-": size < wanted, "": size == wanted}[number[1]]
+        return _has_size(status.st_size, number[1], int(number[2]), number[3])
     if number and not number[3] and name in ("-mtime", "-mmin"):
         return _has_age(time.time() - status.st_mtime, number[1], int(number[2]), 86400 if name == "-mtime" else 60)
     return None
@@ -183,6 +183,14 @@ def _literal_ending(regex: str) -> str:
         return ""
     head = regex.rstrip(_LITERAL)
     return regex[len(head) + head.endswith("\\") :]
+
+
+def _has_size(size: int, sign: str, count: int, unit: str) -> bool | None:
+    """GNU's find rounds up to whole units, so that `-1M` means empty. BSD's does so only for blocks."""
+    exact = size / _SIZE_UNITS[unit]
+    readings = (math.ceil(exact), exact) if options.BSD and unit else (math.ceil(exact),)
+    answers = {{"+": units > count, "-": units < count, "": units == count}[sign] for units in readings}
+    return answers.pop() if len(answers) == 1 else None
 
 
 def _has_age(age: float, sign: str, count: int, unit: int) -> bool | None:

@@ -23,6 +23,8 @@ _PLAIN = {
     "unbuffer": ("-p", 0),
     "prlimit": ("-n|--nofile=? -v|--as=? -t|--cpu=? -u|--nproc=? -c|--core=? -s|--stack=? -f|--fsize=?", 0),
     "faketime": ("-f -m", 1),
+    # On macOS it runs a program as another architecture.
+    "arch": ("-arch= -arm64 -arm64e -i386 -x86_64 -x86_64h -32 -64", 0),
 }
 _MEASURING = {
     "time": "-o|--output= -a|--append -f|--format= -p|--portability -q|--quiet -v|--verbose -l -h",
@@ -43,14 +45,14 @@ _STEERING = ("PATH=", "LD_", "DYLD_", "BASH_ENV=", "ENV=", "BASH_FUNC_")
 
 
 @rule(
-    "nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer prlimit faketime",
+    "nice timeout stdbuf ionice chrt taskset setsid nohup busybox caffeinate chronic unbuffer prlimit faketime arch",
     changes={
         "nice -n 5 timeout -s KILL 10 stdbuf -oL rm a.txt": "a.txt",
         "nice -10 setsid -w rm -r src": "src",
         "prlimit --nofile=100 rm a.txt": "a.txt",
         "nohup rm a.txt": "a.txt nohup.out",
     },
-    reads=["timeout 5 cat a.txt", "nice"],
+    reads=["timeout 5 cat a.txt", "nice", "arch"],
     doubts=["timeout 5 make", "ionice -c 3 -p 1", "timeout $(cat list) cat"],
 )
 def plain_wrapper(call: Call) -> None:
