@@ -11,7 +11,9 @@ from shellguard.analysis.rules.sed import edit_in_place
 _OPTIONS = """-F|--field-separator= -v|--assign= -f|--file= -e|--source= -i|--include= -b|--characters-as-bytes
     -c|--traditional -P|--posix -r|--re-interval -M|--bignum -n|--non-decimal-data -S|--sandbox -k|--csv"""
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|\#[^\n]*|\\\n|[ \t\r]+|\$?[\w.]+|\|\||&&|>>|\+\+|--|.', re.DOTALL)
-_PATTERN = re.compile(r"/(?:[^/\\\n]|\\.)*+/", re.DOTALL)
+# Within brackets, a slash does not end a pattern.
+_BRACKETS = r"\[\^?+\]?+(?:\[:\w+:\]|[^\]\\\n]|\\.)*+\]"
+_PATTERN = re.compile(rf"/(?:{_BRACKETS}|[^/\[\\\n]|\\.)*+/", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[A-Za-z_][\w:]*=")
 _BEFORE_PATTERN = ("print", "printf", "return", "case", "else", "do", "in")
 _ENDS = (";", "\n", "}")
@@ -22,6 +24,7 @@ _ENDS = (";", "\n", "}")
     changes={
         """awk '{ print $1 > "b.txt" }' a.txt""": "b.txt",
         """awk '{ printf("%s",\n $1) >> "out"; }' a.txt""": "out",
+        """awk '{ sub(/[^/]*$/, ""); print > "b.txt"; sub(/[[:digit:]/#]/, "") }' a.txt""": "b.txt",
         "gawk -i inplace -v inplace::suffix=.bak '{ print 1 }' n=1 a.txt": "a.txt a.txt.bak",
     },
     reads=[
