@@ -8,19 +8,10 @@ from typing import Protocol
 from shellguard.analysis import rules
 from shellguard.analysis.call import Call, Findings, Unknown
 from shellguard.analysis.shell.limits import Limits
+from shellguard.analysis.steering import doubt_variables
 
 _DIALECTS = {"bash": "bash", "sh": "sh", "dash": "sh", "ash": "sh", "zsh": "zsh", "ksh": "zsh", "fish": "fish"}
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/opt/homebrew/bin"}
-_LOADER_VARIABLES = (
-    "LD_PRELOAD",
-    "LD_AUDIT",
-    "LD_LIBRARY_PATH",
-    "LD_DEBUG_OUTPUT",
-    "LD_PROFILE",
-    "GCONV_PATH",
-    "DYLD_INSERT_LIBRARIES",
-    "DYLD_LIBRARY_PATH",
-)
 
 
 class LineReader(Protocol):
@@ -56,6 +47,7 @@ class Programs:
         self._for(call).shell.run_sh(text, call)
 
     def judge(self, call: Call) -> None:
+        doubt_variables(call, self._env)
         _check_identity(call, self._env)
         if call.program not in _DIALECTS or isinstance(call.argv[0], Unknown):
             rules.apply(call)
@@ -69,9 +61,6 @@ class Programs:
 
 
 def _check_identity(call: Call, usual_env: Mapping[str, str]) -> None:
-    for name in _LOADER_VARIABLES:
-        if call.env.get(name) and call.env[name] != usual_env.get(name):
-            call.doubt(f"{name} can make {call.program[:60]} do anything")
     search = call.env.get("PATH")
     if search is None or "/" in call.argv[0]:
         return

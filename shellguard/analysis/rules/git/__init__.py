@@ -45,6 +45,7 @@ _OPTIONS = """-C= -c= --git-dir= --work-tree= --namespace= --bare -p|--paginate 
         "git archive -o out.tar HEAD": "out.tar",
         "git -c alias.nuke='reset \"--hard\"' nuke": ".git .",
         "cd src && git -c alias.drop='!rm' drop a.txt": "a.txt",
+        "git -c alias.wipe='!rm a.txt; :' wipe -h": "a.txt",
     },
     reads=[
         "git status -sb && git --no-pager log -3 --oneline -- a.txt",
@@ -55,10 +56,15 @@ _OPTIONS = """-C= -c= --git-dir= --work-tree= --namespace= --bare -p|--paginate 
         "git -c alias.status=clean -c alias.s=status s",
         "git log -5 --no-merges --stat=80 -Sone --since yesterday; git shortlog -sne HEAD; git blame -L1,1 -w a.txt",
         "git format-patch -1 --stdout; git notes --ref other list; git config --show-origin --get-regexp user",
-        "git --version",
+        "git --version; git log -h; git clean -h",
+        "GIT_PAGER=cat GIT_TRACE=1 git log -1",
     ],
     doubts=[
         "git frobnicate",
+        "git frobnicate -h",
+        "cp a.txt .git/hooks/pre-push; git push --dry-run",
+        "GIT_TRACE=$PWD/b.txt git status",
+        "GIT_SSH_COMMAND=./x git ls-remote example.com:a",
         "git rebase -x make other",
         "git log $(cat list)",
         "git grep -Ovim one",
@@ -101,9 +107,10 @@ def git(call: Call) -> None:
     doubt_settings(context, options.values("-c"))
     if only_reads(context):
         return
-    from shellguard.analysis.rules.git.subcommands import judge_verb
+    from shellguard.analysis.rules.git.subcommands import is_known, judge_verb
 
-    if judge_verb(context):
+    if is_known(context.verb):
+        judge_verb(context)
         doubt_helpers(context)
     else:
         _expand_alias(context, call, len(call.argv) - len(options.operands))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.findings import canonical
 from shellguard.analysis.rules.git.invocation import Git
+from shellguard.analysis.steering import PLAIN_PROGRAMS
 from shellguard.gitrepo.config import config_files, possible_values
 from shellguard.system.paths import parents
 
@@ -16,7 +17,6 @@ _PLAIN_SETTINGS = (
     *("pull.", "push.", "commit.gpgsign", "tag.gpgsign", "core.quotepath", "core.autocrlf", "core.filemode", "grep."),
     *("core.abbrev", "clean.", "protocol.file.", "diff.renames", "diff.noprefix", "merge.ff"),
 )
-_PLAIN_PROGRAMS = ("", "cat", "less", "more", "true", "false", ":")
 _ELSEWHERE = ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_CONFIG_PARAMETERS", "GIT_EXEC_PATH")
 _COMMIT_HOOKS = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite pre-auto-gc"
 _MERGE_HOOKS = f"{_COMMIT_HOOKS} pre-merge-commit post-merge pre-rebase post-checkout"
@@ -43,9 +43,9 @@ def doubt_settings(git: Git, given: Sequence[str]) -> None:
     for word in given:
         key, _, value = word.partition("=")
         # The hooks in that folder are looked at like any others.
-        if not is_plain_setting(key) and key.lower() != "core.hookspath" and value not in _PLAIN_PROGRAMS:
+        if not is_plain_setting(key) and key.lower() != "core.hookspath" and value not in PLAIN_PROGRAMS:
             git.doubt(f"setting {key[:80]} may make git run another program")
-    if any(value not in _PLAIN_PROGRAMS for value in possible_values(git.settings, "core.fsmonitor")):
+    if any(value not in PLAIN_PROGRAMS for value in possible_values(git.settings, "core.fsmonitor")):
         git.doubt("git is set up to run a file monitor")
     if git.verb != "config" and _was_reconfigured(git):
         git.doubt("an earlier command changes git's settings, which may make it run other programs")
@@ -73,13 +73,17 @@ def doubt_helpers(git: Git) -> None:
     for name in _ELSEWHERE:
         if name in git.call.env:
             git.doubt(f"{name} may make git work elsewhere")
-    for hook in (*_HOOKS.get(git.verb, "").split(), "reference-transaction", "post-index-change"):
-        if _may_have_hook(git, hook):
-            git.doubt(f"git {git.verb} runs the {hook} hook")
+    doubt_hooks(git, [*_HOOKS.get(git.verb, "").split(), "reference-transaction", "post-index-change"])
     for key, _, _ in git.settings:
         is_filter = key.startswith("filter.") and not key.startswith("filter.lfs.")
         if is_filter or (key.startswith("merge.") and key.endswith(".driver") and _HOOKS.get(git.verb) == _MERGE_HOOKS):
             git.doubt(f"git may run the program in {key[:80]}")
+
+
+def doubt_hooks(git: Git, hooks: Sequence[str]) -> None:
+    for hook in hooks:
+        if _may_have_hook(git, hook):
+            git.doubt(f"git {git.verb} runs the {hook} hook")
 
 
 def _may_have_hook(git: Git, hook: str) -> bool:

@@ -2,6 +2,7 @@
 
 from shellguard.analysis.call import could_be_flag
 from shellguard.analysis.rules.git.harmless import CONFIG, CONFIG_QUESTIONS, DRY_RUNS, PRINTING, QUESTIONS, SUBCOMMANDS
+from shellguard.analysis.rules.git.helpers import doubt_hooks
 from shellguard.analysis.rules.git.invocation import Git
 
 _PLAIN = """status rev-parse ls-files ls-tree cat-file describe merge-base name-rev for-each-ref show-ref show-branch
@@ -20,7 +21,7 @@ _LISTING = {
 def only_reads(git: Git) -> bool:
     """Whether the repository and work tree stay as they are. An output file is named on the way."""
     verb = git.verb
-    if verb in _PLAIN.split() or list(git.call.args) in (["-h"], ["--help"]):
+    if verb in _PLAIN.split() or _asks_help(git):
         return True
     if _only_prints(git):
         _judge_output(git)
@@ -34,11 +35,23 @@ def only_reads(git: Git) -> bool:
     if verb in DRY_RUNS:
         rehearsing, known = DRY_RUNS[verb]
         options = git.options(f"{known} {rehearsing}")
+        if verb == "push" and not options.has("--no-verify"):
+            # Even a dry run has it run.
+            doubt_hooks(git, ["pre-push"])
         return not options.strange and options.has(*rehearsing.split())
     if verb in QUESTIONS:
         options = git.options(QUESTIONS[verb])
         return not options.strange and (verb != "symbolic-ref" or len(options.operands) < 2)
     return verb == "config" and _reads_config(git)
+
+
+def _asks_help(git: Git) -> bool:
+    """git answers `--help` itself, but hands `-h` to an alias or a script like any other word."""
+    if list(git.call.args) != ["-h"]:
+        return list(git.call.args) == ["--help"]
+    from shellguard.analysis.rules.git.subcommands import is_known
+
+    return git.verb in PRINTING or is_known(git.verb)
 
 
 def _only_prints(git: Git) -> bool:

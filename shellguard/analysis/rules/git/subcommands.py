@@ -25,8 +25,12 @@ _CLONE = """-b|--branch= -o|--origin= -c|--config= -j|--jobs= -u|--upload-pack= 
     --ref-format="""
 
 
-def judge_verb(git: Git) -> bool:
-    """False when it is not a verb that shellguard knows."""
+def is_known(verb: str) -> bool:
+    return verb in _SPECIAL or verb in f"{_STATE_ONLY} {_CHANGE_FILES} {_RUN_ANYTHING}".split()
+
+
+def judge_verb(git: Git) -> None:
+    """For a verb that `is_known`."""
     verb = git.verb
     if verb in _SPECIAL:
         _SPECIAL[verb](git)
@@ -36,11 +40,8 @@ def judge_verb(git: Git) -> bool:
         git.changes_files()
         if _runs_commands(git):
             git.doubt(f"git {verb} may run other commands")
-    elif verb in _RUN_ANYTHING.split():
-        _run_anything(git)
     else:
-        return False
-    return True
+        _run_anything(git)
 
 
 def _runs_commands(git: Git) -> bool:
