@@ -76,12 +76,18 @@ def test_reason(plan, line, reason):
         ("gh pr checkout 3", "opaque", []),
         ("gh pr merge 3 --delete-branch", "opaque", []),
         ("terraform fmt", "opaque", []),
+        ("tailscale file get .", "opaque", []),
+        ("docker buildx history rm last", "opaque", []),
         ("kubectl unheard-of", "opaque", []),
     ],
 )
 def test_files(plan, home, line, verdict, names):
     found = plan(line)
     assert (found.verdict, [target.path for target in found.targets]) == (verdict, [str(home / name) for name in names])
+
+
+def test_a_key_named_like_a_verb_hides_no_change(plan):
+    assert plan("etcdctl put status ready").effects and not plan("etcdctl endpoint status").effects
 
 
 def test_a_script_is_read_when_it_can_be(plan, home):

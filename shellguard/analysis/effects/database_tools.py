@@ -159,7 +159,7 @@ tool(
         "database",
         "changes etcd",
         "put|del|set|rm|txn|compact*|defrag, * add|remove|delete|update|grant*|revoke*|passwd|enable|disable",
-        reads="get *, version, * list|status|health",
+        reads="get *, version, member|endpoint|alarm|lease|user|role|auth|snapshot list|status|health",
         destroys="put|set|txn|compact*",
         options="--endpoints= --user= --cacert= --cert= --key= -w=",
     ),

@@ -33,7 +33,7 @@ DOCKER = Verbs(
     reads=f"$, {LISTS}|images|search, {GROUPS}|context|manifest {LISTS}|services|du",
     destroys="kube down, play kube --down",
     spares="update, image|network|builder|buildx|plugin *, container|service|node|swarm update",
-    local="buildx|builder build|bake --print|--check, build --check",
+    local="buildx|builder build|bake --print|--check, build --check, buildx|builder history rm|export|import",
     options="-f= -t= --format=",
     harmless="-a -l -n -s --digests --details --last --latest --no-stream --size --type --volumes",
 )

@@ -105,6 +105,7 @@ tool(
         """add|del|delete|apply|up|down, * add|del|delete|set|change|replace|flush|up|down|modify
         |on|off, * * on|off|connect""",
         reads="$, a|addr|address|l|link|r|route|n|neigh|rule|status $, * show|list|get|status",
+        local="file get *",
         risky="-batch=",
         harmless="-4 -6 -b -r -c -d -j -o -s -brief",
     ),

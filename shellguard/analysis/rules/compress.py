@@ -5,16 +5,16 @@ from shellguard.analysis.call import Call, part_of
 from shellguard.analysis.options import GivenOptions, read_options
 from shellguard.analysis.rules.rule import rule
 
-_SHARED = """-c|--stdout|--to-stdout -d|--decompress|--uncompress -z|--compress -f|--force -k|--keep -q|--quiet -h -V -L
+_SHARED = """-c|--stdout|--to-stdout -d|--decompress|--uncompress -f|--force -k|--keep -q|--quiet -h -V -L
     -t|--test -l|--list -v|--verbose --fast --best -0|-1|-2|-3|-4|-5|-6|-7|-8|-9"""
 _GZIP = "-n|--no-name -N|--name -r|--recursive -S|--suffix= --rsyncable --synchronous -p|--processes="
-_XZ = "-e|--extreme -T|--threads= -S|--suffix= -C|--check= -M|--memlimit="
-_ZSTD = "-o= --rm -r -T|--threads= --ultra --long=? --no-progress --rsyncable -D= --adapt=?"
+_XZ = "-z|--compress -e|--extreme -T|--threads= -S|--suffix= -C|--check= -M|--memlimit="
+_ZSTD = "-z|--compress -o= --rm -r -T|--threads= --ultra --long=? --no-progress --rsyncable -D= --adapt=?"
 # Each program's own options, and its suffixes: the first is the one that it adds.
 _FAMILIES = {
     "gzip": (_GZIP, ".gz .z -gz -z _z .tgz .taz"),
     "pigz": (_GZIP, ".gz .z .zz .zip -gz -z _z .tgz"),
-    "bzip2": ("-s|--small", ".bz2 .bz .tbz2 .tbz"),
+    "bzip2": ("-z|--compress -s|--small", ".bz2 .bz .tbz2 .tbz"),
     "xz": (_XZ, ".xz .lzma .lz .txz .tlz"),
     "lzma": (_XZ, ".lzma .tlz"),
     "zstd": (_ZSTD, ".zst .zstd .gz .xz .lzma .lz4 .tzst .tgz .txz .tlz4"),
@@ -40,7 +40,7 @@ _FAMILIES = {
         "zstd --rm -fo b.txt a.txt": "a.txt b.txt",
     },
     reads=["gzip -c a.txt", "gunzip -t c.txt.gz", "gzip -l c.txt.gz", "xz < a.txt", "gzip -dt c.txt.gz"],
-    doubts=["gunzip -N c.txt.gz"],
+    doubts=["gunzip -N c.txt.gz", "pigz -dz c.zz", "XZ_OPT=-d xz a.txt"],
 )
 def compress(call: Call) -> None:
     family = call.program.replace("un", "", 1)

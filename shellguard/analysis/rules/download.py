@@ -106,7 +106,12 @@ def _curl_downloads(call: Call, options: GivenOptions, urls: list[str]) -> None:
 
 @rule(
     "wget",
-    doubts=["wget -r https://example.com", "wget -i list", "wget --content-disposition https://example.com/x"],
+    doubts=[
+        "wget -r https://example.com",
+        "wget --spider -r https://example.com",
+        "wget -i list",
+        "wget --content-disposition https://example.com/x",
+    ],
     reads=["wget --version"],
     effects={
         "wget --post-data a=1 https://example.com": "network",
@@ -120,7 +125,8 @@ def wget(call: Call) -> None:
     for word in options.values("-O", "-o", "-a", "--save-cookies"):
         if word != "-":
             call.write(word)
-    if options.has("-O", "--spider"):
+    # To follow links, even a spider downloads the pages.
+    if options.has("-O") or (options.has("--spider") and not options.has("-r")):
         return
     folder = options.value("-P") or "."
     if options.has("-r", "-i", "--content-disposition") or any(set(url) & set("%*") for url in options.operands):
