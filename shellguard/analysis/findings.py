@@ -5,6 +5,7 @@ import os
 import time
 
 from shellguard.analysis.moving import Movements, merged
+from shellguard.analysis.spelling import as_on_disk
 from shellguard.model.phrases.reading import CANNOT_SEE
 from shellguard.model.plan import Declared, Effect, Plan, Target, Threat
 from shellguard.model.remark import Remark
@@ -249,8 +250,9 @@ class Findings:
         """Drop targets that a recursive one covers, and `unlinks` wherever something may also write in place."""
         kept: dict[str, Target] = {}
         shared: set[str] = set()
-        for path, target in self.targets.items():
-            above = [found for parent in parents(path) if (found := self.targets.get(parent)) and found.recursive]
+        targets = self.targets if self.remote else as_on_disk(self.targets)
+        for path, target in targets.items():
+            above = [found for parent in parents(path) if (found := targets.get(parent)) and found.recursive]
             # A folder that only moves is not copied, so it stands for nothing in it.
             above = [folder for folder in above if folder.threat == "any" or not os.path.isdir(folder.path)]
             for folder in above:

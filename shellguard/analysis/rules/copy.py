@@ -9,6 +9,7 @@ from shellguard.analysis.findings import canonical
 from shellguard.analysis.options import GivenOptions, may_be_bsd, read_options
 from shellguard.analysis.places import base_name, is_folder, join, with_suffix
 from shellguard.analysis.rules.rule import rule
+from shellguard.analysis.spelling import Speller
 from shellguard.model.plan import Target
 
 _SHARED = "-b --backup=? -S|--suffix= -t|--target-directory= -T|--no-target-directory -v|--verbose --debug"
@@ -63,7 +64,8 @@ def _inside(call: Call, options: GivenOptions, folder: str, source: str) -> str:
 
 
 def _was_removed(call: Call, word: str) -> bool:
-    target = call.findings.targets.get(canonical(call.path(word) or "/"))
+    path, targets = canonical(call.path(word) or "/"), call.findings.targets
+    target = targets.get(path) or (targets.get(Speller().path(path)) if targets else None)
     return target is not None and target.action == "delete"
 
 
