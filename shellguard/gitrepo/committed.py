@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from dulwich.object_store import tree_lookup_path
-from dulwich.objects import Commit, ObjectID
+from dulwich.objects import Blob, Commit, ObjectID
 from dulwich.reflog import read_reflog
 from dulwich.refs import Ref
 from dulwich.repo import Repo
@@ -24,8 +24,8 @@ def discarded(repository: Repository, blobs: Mapping[str, tuple[str, str]], star
         return [
             path
             for path, (old, new) in blobs.items()
-            if ObjectID(new.encode()) in repo.object_store
-            if not any(_blob_at(repo, tree, os.path.relpath(path, repo.path)) == old for tree in trees)
+            for held in [{_blob_at(repo, tree, os.path.relpath(path, repo.path)) for tree in trees}]
+            if old not in held and (new in held or _has_blob(repo, new))
         ]
     return []
 
@@ -39,7 +39,13 @@ def _around(reflog: str, start: float, end: float) -> set[ObjectID]:
     return set()
 
 
+def _has_blob(repo: Repo, key: str) -> bool:
+    return repo.object_format.hex_length == len(key) and ObjectID(key.encode()) in repo.object_store
+
+
 def _blob_at(repo: Repo, tree: ObjectID, name: str) -> str | None:
+    """Its SHA-1 id, which is how the store knows it, whatever the repository's own are."""
     with suppress(Exception):
-        return tree_lookup_path(repo.__getitem__, tree, os.fsencode(name))[1].decode()
+        found = tree_lookup_path(repo.__getitem__, tree, os.fsencode(name))[1]
+        return (found if len(found) == 40 else Blob.from_string(repo[found].as_raw_string()).id).decode()
     return None

@@ -16,13 +16,20 @@ def siblings(work_tree: str) -> dict[str, Repository]:
     """By their folders."""
     if (own := open_git_dir(work_tree + "/.git")) is None:
         return {}
-    pointers = [own.common_dir] if os.path.basename(own.common_dir) == ".git" else []
-    with suppress(OSError):
-        for entry in os.scandir(own.common_dir + "/worktrees"):
-            pointer = os.fsdecode(read_git_file(entry.path, "gitdir") or b"").rstrip("\r\n")
-            pointers.append(os.path.realpath(os.path.join(entry.path, pointer)))
-    found = (other for other in map(open_git_dir, pointers) if other and other.common_dir == own.common_dir)
+    main = [own.common_dir] if os.path.basename(own.common_dir) == ".git" else []
+    opened = map(open_git_dir, [*main, *pointers(own.common_dir).values()])
+    found = (other for other in opened if other and other.common_dir == own.common_dir)
     return {other.work_tree: other for other in found if other.work_tree and other.git_dir != own.git_dir}
+
+
+def pointers(common_dir: str) -> dict[str, str]:
+    """The `.git` file of each linked work tree, by its git directory."""
+    found = {}
+    with suppress(OSError, ValueError):
+        for entry in os.scandir(common_dir + "/worktrees"):
+            pointer = os.fsdecode(read_git_file(entry.path, "gitdir") or b"").rstrip("\r\n")
+            found[entry.path] = os.path.realpath(os.path.join(entry.path, pointer))
+    return found
 
 
 def private_test(repository: Repository) -> Callable[[str], bool]:

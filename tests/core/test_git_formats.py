@@ -1,4 +1,4 @@
-"""Git's other formats: SHA-256, split and sparse indexes, shallow clones and reftables."""
+"""Git's other formats: SHA-256, split and sparse indexes, shallow clones, reftables and linked work trees."""
 
 import os
 import random
@@ -8,7 +8,7 @@ import pytest
 from shellguard.gitrepo.index import read_index
 from shellguard.gitrepo.reftable import read_refs
 from shellguard.operations.selection import Selection
-from tests.support import NEW_TOOLS, bash
+from tests.support import NEW_TOOLS, bash, guarded, shellguard
 
 COMMIT = 'commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "$1"; }\n'
 INDEXES = {
@@ -36,11 +36,25 @@ def indexed(request):
     git(f"{INDEXES[request.param]}; commit a; commit b")
 
 
-@pytest.fixture(params=["sha1", "sha256"])
-def reftable(request, monkeypatch):
+@pytest.fixture
+def new_git(monkeypatch):
     if not (NEW_TOOLS / "git").exists():
         pytest.skip("needs git 2.45 or newer")
     monkeypatch.setenv("PATH", f"{NEW_TOOLS}:{os.environ['PATH']}")
+
+
+@pytest.fixture(params=["files", "reftable"])
+def linked(request, home, monkeypatch):
+    """The test runs in a linked work tree, which is on the branch `side`."""
+    if request.param == "reftable":
+        request.getfixturevalue("new_git")
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", request.param)
+    git("git init -q -b main; commit a; git branch old; git worktree add -q ../linked -b side")
+    monkeypatch.chdir(home / "linked")
+
+
+@pytest.fixture(params=["sha1", "sha256"])
+def reftable(request, new_git):
     git(f"git init -q -b main --ref-format=reftable --object-format={request.param}; commit a; git branch old")
 
 
@@ -146,3 +160,51 @@ def test_the_stashes_of_a_reftable_return_only_with_their_log(reftable, guard):
     guard.run("git stash drop -q")
     git("git tag v1")
     assert guard.undo(all=True).exit_status == 3 and "v1=a" in refs()
+
+
+def test_the_first_commit_in_a_reftable_is_undone(reftable, guard):
+    git("git switch -q --orphan fresh")
+    guard.run("echo b > b; git add b; git commit -qm first")
+    git("git tag v1 main")
+    assert guard.undo().exit_status == 0 and refs() == ["main=a", "old=a", "v1=a"]
+    git("git switch -q main")
+
+
+@pytest.mark.parametrize("later", ["git switch -q new", "git -C ../work switch -q new", "git worktree add ../more new"])
+def test_a_branch_stays_that_any_work_tree_has_taken_up(linked, guard, later):
+    guard.run("git branch new")
+    git(later)
+    assert guard.undo().exit_status == 3 and "new=a" in refs()
+
+
+def test_a_linked_head_stays_on_a_branch_that_has_moved(linked, guard):
+    guard.run("git switch -q old")
+    git("git -C ../work commit -q --allow-empty -m elsewhere")
+    assert guard.undo().exit_status == 0 and git("git branch --show-current") == "side"
+    guard.run("git switch -q old")
+    git("commit b")
+    assert guard.undo().exit_status == 3 and git("git branch --show-current") == "old"
+
+
+def test_all_takes_back_a_commit_in_a_linked_work_tree(linked, guard):
+    guard.run("git commit -q --allow-empty -m theirs")
+    git("git commit -q --allow-empty -m mine")
+    assert guard.undo(all=True).exit_status == 0 and "side=a" in refs()
+
+
+def test_a_new_work_tree_stays_joined_to_a_repository_that_is_kept(linked, guard):
+    guard.run("git worktree add -q ../more -b more")
+    git("cd ../more; git commit -q --allow-empty -m mine")
+    assert guard.undo().exit_status == 3 and git("git -C ../more log -1 --format=%s") == "mine"
+
+
+def test_a_linked_index_is_not_written_while_git_has_it_locked(linked, guard):
+    guard.run("echo b > b; git add b")
+    git('touch "$(git rev-parse --git-path index.lock)"')
+    assert guard.undo().exit_status == 3 and git("git ls-files").split() == ["a", "b"]
+
+
+def test_work_that_a_reset_discards_is_named_with_sha256_too():
+    git(f"{INDEXES['sha256']}; commit a; echo mine >> a")
+    guarded("git reset -q --hard")
+    assert "uncommitted work" in shellguard("summary").stdout

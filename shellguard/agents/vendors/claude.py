@@ -86,14 +86,14 @@ class Claude(Vendor):
 
 def _worktree_removal(cwd: str) -> tuple[str, str]:
     """The line that does what ExitWorktree is about to, and the main work tree, from which it can be undone."""
+    from shellguard.gitrepo.heads import checked_out
     from shellguard.gitrepo.locate import find_repository
-    from shellguard.gitrepo.refs import branch_of, read_git_file
 
     found = find_repository(cwd) if cwd.startswith("/") and "\0" not in cwd else None
     if not found or not found.work_tree or found.git_dir == found.common_dir:
         return "", ""
     line = f"git worktree remove --force {quoted(found.work_tree)}"
-    if branch := branch_of(read_git_file(found.git_dir, "HEAD")):
+    if branch := checked_out(found.git_dir):
         line += f"; git branch -D {quoted(branch.removeprefix('refs/heads/'))}"
     return line, found.common_dir.removesuffix("/.git")
 

@@ -1,17 +1,18 @@
 """A repository's state is taken back as a whole or not at all."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
 from shellguard.gitrepo.index import IndexReader
 from shellguard.gitrepo.layout import role_of
-from shellguard.gitrepo.refs import branch_of, parse_packed, read_git_file, without_packed
+from shellguard.gitrepo.refs import parse_packed, read_git_file, without_packed
 from shellguard.model.phrases import units
 from shellguard.resources.base import UnitCase, name_in
 from shellguard.resources.files.draft import Draft
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept
+from shellguard.resources.git.checkouts import new_pointers, taken_up_since
 from shellguard.resources.git.meaning import by_name, is_new, ref_state
 from shellguard.resources.git.soundness import keep_boundary, keep_from_dangling
 from shellguard.resources.git.stacks import judge_stack, stacks
@@ -27,24 +28,29 @@ def judge_repository(case: UnitCase) -> dict[str, Verdict]:
     verdicts = {name: _judge_one(draft, name, change, options, is_going) for name, change in changes.items()}
     if "shallow" in changes and not is_going:
         verdicts["shallow"] = keep_boundary(case, changes["shallow"], verdicts["shallow"])
-    ref_values, blocker = _restack(case, verdicts)
+    stacked, blocker = _restack(case, verdicts)
     if not blocker and not options.all:
         blocker = _blocker(draft, git_dir, changes, verdicts, is_going)
-    if not blocker and not options.all and (branch := _taken_up_since(draft, git_dir, verdicts, case.snapshot)):
+    going = {name for name in verdicts if verdicts[name].result == "removed" and role_of(name) == "ref"}
+    going.update(name for name, value in stacked if value is None)
+    if not blocker and not options.all and (branch := taken_up_since(case, verdicts, going)):
         blocker = kept(units.BRANCH_TAKEN_UP(name=branch))
-    if blocker := blocker or keep_from_dangling(case, verdicts, ref_values):
+    if blocker := blocker or keep_from_dangling(case, verdicts, (value for _, value in stacked if value)):
         # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
         verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
     own = blocker or (judge(draft, case.changes[git_dir], options, {}) if git_dir in case.changes else None)
-    return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
+    judged = {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
+    if blocker:
+        judged |= dict.fromkeys(new_pointers(case), kept(units.PARTNER_KEPT(path=git_dir), blocker.remedy))
+    return judged
 
 
-def _restack(case: UnitCase, verdicts: dict[str, Verdict]) -> tuple[list[bytes], Verdict | None]:
-    """Revise the verdicts on reftables. Gives the values that their refs go back to, and why they cannot."""
-    values = []
+def _restack(case: UnitCase, verdicts: dict[str, Verdict]) -> tuple[list[tuple[str, bytes | None]], Verdict | None]:
+    """Revise the verdicts on reftables. Gives their refs with the values that they go back to, and why they cannot."""
+    values: list[tuple[str, bytes | None]] = []
     for folder in stacks(case.changes):
         stack = judge_stack(case, folder)
-        values += stack.values
+        values += stack.wanted.items()
         for path, verdict in (stack.verdicts or {}).items():
             if verdict.falls_short:
                 return values, verdict
@@ -102,7 +108,8 @@ def _judge_index(draft: Draft, change: Change, options: Options) -> Verdict | No
 def _blocker(
     draft: Draft, git_dir: str, changes: Mapping[str, Change], verdicts: dict[str, Verdict], is_going: bool
 ) -> Verdict | None:
-    if os.path.exists(git_dir + "/index.lock") and "index.lock" not in changes:
+    locks = {"index.lock", *(f"{name}.lock" for name in changes if role_of(name) == "index")}
+    if any(os.path.exists(f"{git_dir}/{name}") for name in locks - changes.keys()):
         return kept(units.GIT_AT_WORK())
     for name in sorted(verdicts, key=lambda name: role_of(name) != "ref"):
         verdict = verdicts[name]
@@ -115,17 +122,6 @@ def _blocker(
     if is_going and (newer := next((n for n in _names(draft, git_dir, "") if n not in changes), None)):
         return kept(units.GIT_FILE_NEWER(name=newer))
     return None
-
-
-def _taken_up_since(
-    draft: Draft, git_dir: str, verdicts: dict[str, Verdict], snapshot: Callable[[], dict[str, State]]
-) -> str | None:
-    """The branch that the command made and the user has switched to. Removing it would leave HEAD on nothing."""
-    path, branch = git_dir + "/HEAD", branch_of(read_git_file(git_dir, "HEAD"))
-    if branch is None or "HEAD" in verdicts or verdicts.get(branch, UNCHANGED).result != "removed":
-        return None
-    then = snapshot().get(path)
-    return branch if then and not same_content(draft.state(path, then), then) else None
 
 
 def _names(draft: Draft, git_dir: str, folder: str) -> list[str]:

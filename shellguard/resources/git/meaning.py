@@ -30,7 +30,7 @@ def compare(scene: Scene, git_dir: str, changes: Mapping[str, Change]) -> list[C
             named = _reduced(scene, git_dir, named)
     return [
         *_witnesses(scene.batch, git_dir, named),
-        *other_tables(scene, changes),
+        *other_tables(scene, git_dir, changes),
         *named.values(),
         *filter(None, [own]),
     ]

@@ -15,13 +15,14 @@ from shellguard.store.state import State, same_content
 from shellguard.system.paths import parents
 
 Refs = dict[str, bytes]
+_STASH = "refs/stash"
 
 
 class Restacked(NamedTuple):
     # By path, for every file of the stack that has a change. None where they can be judged as plain files.
     verdicts: dict[str, Verdict] | None
-    # The values that refs go back to.
-    values: list[bytes]
+    # The values that refs go back to. None removes one.
+    wanted: Mapping[str, bytes | None]
 
 
 def stacks(changes: Mapping[str, Change]) -> list[str]:
@@ -30,35 +31,54 @@ def stacks(changes: Mapping[str, Change]) -> list[str]:
     return [change.path.rpartition("/")[0] for change in lists if change.before and change.after]
 
 
-def other_tables(scene: Scene, changes: Mapping[str, Change]) -> Iterator[Change]:
-    """Witnesses that keep the tables which the command left alone, so that both stacks can be read later."""
-    for folder in stacks(changes):
-        names = (read_git_file(folder, TABLE_LIST) or b"").decode(errors="replace").split()
+def other_tables(scene: Scene, git_dir: str, changes: Mapping[str, Change]) -> Iterator[Change]:
+    """Witnesses that keep the tables which the command left alone, so that both stacks can be read later.
+
+    A linked work tree's HEAD names a branch in the shared stack, so that one is kept with it.
+    """
+    changed = stacks(changes)
+    for folder in {*changed, f"{git_dir}/reftable"} if changed else ():
+        names = [TABLE_LIST, *(read_git_file(folder, TABLE_LIST) or b"").decode(errors="replace").split()]
         yield from scene.witnesses({f"{folder}/{name}" for name in names if "/" not in name} - changes.keys())
 
 
 def judge_stack(case: UnitCase, folder: str) -> Restacked:
     change = case.changes[path := f"{folder}/{TABLE_LIST}"]
+    settled = {member: UNCHANGED for member in case.changes if member.startswith(folder + "/")}
+    if change.author == "witness":
+        return Restacked(settled, {})
     now = case.draft.state(path, change.before, change.after)
     is_as_left = same_content(now, change.after) or same_content(now, change.before)
-    settled = {member: UNCHANGED for member in case.changes if member.startswith(folder + "/")}
     try:
         old, new = (read_refs(_tables(case, folder, state)) for state in (change.before, change.after))
         wanted = {name: old.get(name) for name in {*old, *new} if old.get(name) != new.get(name)}
         if is_as_left or now is None:
-            return Restacked(None, [value for value in wanted.values() if value])
+            return Restacked(None, wanted)
+        # Tables were only merged, or a log has grown. Of the logs, only that of the stashes is state.
+        if not wanted and _STASH not in old:
+            return Restacked(settled, {})
         tables = _tables(case, folder, now)
         present = read_refs(tables)
-        if objection := _objection(case, change, wanted, new, present):
-            return Restacked(settled | {path: objection}, [])
+        shared_then, shared_now = _shared_refs(case, folder)
+        if objection := _objection(case, change, wanted, shared_then | new, shared_now | present):
+            return Restacked(settled | {path: objection}, {})
         if wanted := {name: value for name, value in wanted.items() if present.get(name) != value}:
             name, table = next_table(tables[-1], wanted)
             listed = case.draft.read_whole(path, now) + name.encode() + b"\n"
             settled[f"{folder}/{name}"] = Verdict("restored", case.draft.make(now._replace(inode=0, links=1), table))
             settled[path] = Verdict("restored", case.draft.make(now, listed))
-        return Restacked(settled, [value for value in wanted.values() if value])
+        return Restacked(settled, wanted)
     except (MissingCopy, ValueError, IndexError):
-        return Restacked(None if is_as_left else settled | {path: kept(units.REFS_NOT_SEPARABLE(), "")}, [])
+        return Restacked(None if is_as_left else settled | {path: kept(units.REFS_NOT_SEPARABLE(), "")}, {})
+
+
+def _shared_refs(case: UnitCase, folder: str) -> tuple[Refs, Refs]:
+    """For a linked work tree's stack: the shared one as the command left it, and as it is."""
+    shared = f"{case.root}/reftable"
+    if folder == shared or not (change := case.changes.get(f"{shared}/{TABLE_LIST}")):
+        return {}, {}
+    now = case.draft.state(change.path, change.after)
+    return read_refs(_tables(case, shared, change.after)), read_refs(_tables(case, shared, now))
 
 
 def _tables(case: UnitCase, folder: str, listing: State | None) -> list[bytes]:
@@ -78,7 +98,7 @@ def _objection(
 ) -> Verdict | None:
     """Why a new table may not set the `wanted` refs, given how the command `left` them."""
     # The stashes are in the log of their ref, and a new table has no log.
-    if not wanted or "refs/stash" in wanted or case.draft.state(change.path + ".lock"):
+    if not wanted or _STASH in wanted or case.draft.state(change.path + ".lock"):
         return kept(units.REFS_NOT_SEPARABLE(), "")
     final = {name for name, value in {**present, **wanted}.items() if value}
     if nested := next((name for name in sorted(final) if not final.isdisjoint(parents(name))), None):
@@ -90,9 +110,6 @@ def _objection(
     moved = (name for name, value in sorted(watched.items()) if present.get(name) not in (left.get(name), value))
     if name := next(moved, None):
         return kept(units.REF_MOVED(name=name))
-    head = branch_of(wanted.get("HEAD") or present.get("HEAD"))
-    if head and head in present and head not in final and present.get("HEAD") != left.get("HEAD"):
-        return kept(units.BRANCH_TAKEN_UP(name=head))
     return doubt(change, case.options)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from shellguard.analysis.call import Unknown
 from shellguard.analysis.options import GivenOptions
 from shellguard.analysis.rules.git.invocation import Git, has_option
-from shellguard.gitrepo.config import possible_values, read_config, read_text
+from shellguard.gitrepo.config import possible_values, read_config
+from shellguard.gitrepo.heads import checked_out
 from shellguard.gitrepo.urls import URL_VARIABLE, is_on_this_machine, is_path, without_login
 from shellguard.model.plan import Effect, Ref
 
@@ -21,7 +22,7 @@ def for_each_ref(git: Git, options: GivenOptions, effect: Effect) -> Iterator[Ef
     repository, findings = git.repository, git.call.findings
     if not repository or findings.privileged or has_option(options, "--receive-pack"):
         return
-    head = (read_text(f"{repository.git_dir}/HEAD") or "").strip().removeprefix("ref: refs/heads/")
+    head = (checked_out(repository.git_dir) or "").removeprefix("refs/heads/")
     remote = "".join(options.operands[:1]) or options.value("--repo") or _default_remote(git, head)
     urls = _urls(git, remote)
     if any(
@@ -29,7 +30,7 @@ def for_each_ref(git: Git, options: GivenOptions, effect: Effect) -> Iterator[Ef
     ):
         return
     # Earlier in the line, another branch may have been checked out.
-    is_head_known = repository.work_tree not in findings.trees and not head.startswith(".")
+    is_head_known = repository.work_tree not in findings.trees
     names = _names(git, options, remote, head if is_head_known else None)
     listed = {setting.value for setting in read_config(repository, {})}
     for url in urls:
