@@ -84,6 +84,7 @@ def _key(event: HookEvent) -> str:
 def _places(event: HookEvent, notes: SessionNotes, env: "Env") -> list[str]:
     """The folders in which the call may run: as a rule, one."""
     bases = notes.folders if notes.folders and event.tool not in event.vendor.other_tools else [event.cwd]
+    bases = [*bases, event.cwd] if event.vendor.changes_shells else bases
     places = (absolute(event.workdir, base, "" if event.foreign else env.get("HOME", "")) for base in bases)
     return list(dict.fromkeys(map(os.path.normpath if event.foreign else os.path.realpath, places)))
 
@@ -133,7 +134,8 @@ def _after(event: HookEvent, env: "Env", is_repeat: bool) -> list[Worded]:
         if not event.goes_on or event.vendor.announces_ends:
             notes.open.pop(token, None)
             notes.background += [token] if event.goes_on else []
-    if event.vendor.hides_folder and event.tool in event.vendor.shell_tools and event.exit is not None:
+    has_run = event.exit is not None or event.vendor.changes_shells
+    if event.vendor.hides_folder and event.tool in event.vendor.shell_tools and has_run:
         _follow_shell(event, env)
     if kind == "read":
         return []

@@ -103,6 +103,8 @@ class Vendor:
     edits_through_shell = False
     # Its shell keeps its folder from call to call, but never tells it to hooks.
     hides_folder = False
+    # It may open a new shell at any time, and never says how a command ended.
+    changes_shells = False
 
     # The user's settings: the variable that moves their folder, that folder under the home folder, and the path in it.
     variable = folder = file = ""

@@ -52,7 +52,9 @@ def test_json_is_read_and_written_as_the_standard_library_does():
         assert json.loads(quick_json.dump({"a": {"b": text}})) == {"a": {"b": text.replace("\udcff", "?")}}
 
 
-@pytest.mark.parametrize(("sender", "tool"), [(Copilot, "Bash"), (Cursor, "Bash"), (Sender, "Monitor")])
+@pytest.mark.parametrize(
+    ("sender", "tool"), [(Copilot, "Bash"), (Cursor, "Bash"), (Gemini, "Bash"), (Sender, "Monitor")]
+)
 def test_a_command_that_outlives_its_call_stays_saved(sender, tool, project, tmp_path):
     agent, before = sender(), fingerprint(project)
     line = f"sleep 0.1; head -n 1 {tmp_path}/go; rm -r lib"
@@ -62,7 +64,7 @@ def test_a_command_that_outlives_its_call_stays_saved(sender, tool, project, tmp
     # Its parent ends, so that it is adopted as the commands of an agent that is not among our ancestors are.
     subprocess.run(["bash", "-c", 'timeout 60 bash -c "$0" &', line], stdout=subprocess.DEVNULL, check=True)
     try:
-        agent.after(call, tool_response={"taskId": "t"})
+        agent.after(call, tool_response={"taskId": "t", "llmContent": "Command moved to background."})
     finally:
         (tmp_path / "go").write_text("\n")
     wait_until(lambda: not (project / "lib").exists())
@@ -106,7 +108,17 @@ def test_vs_code_runs_the_hooks_of_others(hook, project):
     agent.act(("run_in_terminal", {"command": "rm draft.txt"}, "c1"), "rm draft.txt")
     edits = {"replacements": [{"filePath": str(project / "lib/inner/helper.txt")}]}
     agent.act(("multi_replace_string_in_file", edits, "c2"), "echo x > lib/inner/helper.txt")
-    assert [entry["agent"] for entry in log()] == ["vscode"] * 2
+    agent.act(("create_and_run_task", {"task": {"command": "rm", "args": ["HISTORY"]}}, "c3"), "rm HISTORY")
+    assert [entry["agent"] for entry in log()] == ["vscode"] * 3
+    shellguard("undo", "--session", "s1")
+    assert fingerprint(project) == before
+
+
+def test_the_terminal_of_vs_code_keeps_its_folder_unless_it_is_replaced(project):
+    agent, before = VSCode(), fingerprint(project)
+    lines = [("cd lib && ls", "."), ("cd inner", "lib"), ("rm helper.txt", "lib/inner"), ("rm draft.txt", ".")]
+    for line, folder in lines:
+        agent.act(("run_in_terminal", {"command": line}, line), f"cd {folder}; {line}")
     shellguard("undo", "--session", "s1")
     assert fingerprint(project) == before
 

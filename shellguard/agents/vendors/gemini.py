@@ -25,12 +25,14 @@ class Gemini(Vendor):
     next_step = "start a new session; a project's hooks run only once you have trusted the folder"
 
     def read_details(self, event: "HookEvent", payload: "Payload", given: "Payload", env: "Env") -> None:
-        event.stamp, event.goes_on = text(payload, "timestamp"), given.get("is_background") is True
-        response = table(payload, "tool_response")
-        if event.goes_on and (pid := number_after("PID: ", text(response, "llmContent"))):
+        event.stamp, response = text(payload, "timestamp"), table(payload, "tool_response")
+        report = text(response, "llmContent").removeprefix("<untrusted_context>").lstrip()
+        # The user may send a command to the background, or cancel it, while it runs.
+        event.goes_on = given.get("is_background") is True or report.startswith("Command moved to background")
+        if event.goes_on and (pid := number_after("PID: ", report)):
             event.pids = (pid,)
-        if event.command and not event.goes_on and not response.get("error"):
-            event.exit = number_after("\nExit Code: ", text(response, "llmContent")) or 0
+        if event.command and not (event.goes_on or response.get("error") or report.startswith("Command was ")):
+            event.exit = number_after("\nExit Code: ", report) or 0
 
     def edited_paths(self, event: "HookEvent", cwd: str) -> list[str]:
         """Hooks get a path as the model wrote it, before Gemini corrects it."""
