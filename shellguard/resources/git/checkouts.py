@@ -1,7 +1,7 @@
 """Keeps a restore from taking a branch or its git directory from under a work tree."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from shellguard.errors import MissingCopy
@@ -13,8 +13,15 @@ from shellguard.resources.files.verdicts import UNCHANGED, Verdict
 from shellguard.store.state import State
 
 
-def taken_up_since(case: UnitCase, verdicts: Mapping[str, Verdict], going: Collection[str]) -> str | None:
-    """The branch among those `going` that the user has switched to. Removing it would leave a HEAD on nothing."""
+def taken_up_since(
+    case: UnitCase, verdicts: Mapping[str, Verdict], stacked: Iterable[tuple[str, bytes | None]]
+) -> str | None:
+    """The branch that the command made and the user has switched to. Removing it would leave a HEAD on nothing.
+
+    `stacked` are the refs in reftables, with the values that they go back to.
+    """
+    going = {name for name, verdict in verdicts.items() if verdict.result == "removed" and name.startswith("refs/")}
+    going.update(name for name, value in stacked if value is None)
     if not going:
         return None
     draft = case.draft

@@ -31,18 +31,19 @@ def judge_repository(case: UnitCase) -> dict[str, Verdict]:
     stacked, blocker = _restack(case, verdicts)
     if not blocker and not options.all:
         blocker = _blocker(draft, git_dir, changes, verdicts, is_going)
-    going = {name for name in verdicts if verdicts[name].result == "removed" and role_of(name) == "ref"}
-    going.update(name for name, value in stacked if value is None)
-    if not blocker and not options.all and (branch := taken_up_since(case, verdicts, going)):
+    if not blocker and not options.all and (branch := taken_up_since(case, verdicts, stacked)):
         blocker = kept(units.BRANCH_TAKEN_UP(name=branch))
     if blocker := blocker or keep_from_dangling(case, verdicts, (value for _, value in stacked if value)):
-        # Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them.
-        verdicts = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
-    own = blocker or (judge(draft, case.changes[git_dir], options, {}) if git_dir in case.changes else None)
-    judged = {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | ({git_dir: own} if own else {})
-    if blocker:
-        judged |= dict.fromkeys(new_pointers(case), kept(units.PARTNER_KEPT(path=git_dir), blocker.remedy))
-    return judged
+        return _kept_whole(case, verdicts, blocker)
+    own = {git_dir: judge(draft, case.changes[git_dir], options, {})} if git_dir in case.changes else {}
+    return {f"{git_dir}/{name}": verdict for name, verdict in verdicts.items()} | own
+
+
+def _kept_whole(case: UnitCase, verdicts: Mapping[str, Verdict], blocker: Verdict) -> dict[str, Verdict]:
+    """Objects never change, so putting them back harms nothing, and `git fsck --lost-found` can find them."""
+    objects = {name: v for name, v in verdicts.items() if name.startswith("objects") and v.result == "restored"}
+    pointers = dict.fromkeys(new_pointers(case), kept(units.PARTNER_KEPT(path=case.root), blocker.remedy))
+    return {f"{case.root}/{name}": verdict for name, verdict in objects.items()} | {case.root: blocker} | pointers
 
 
 def _restack(case: UnitCase, verdicts: dict[str, Verdict]) -> tuple[list[tuple[str, bytes | None]], Verdict | None]:
