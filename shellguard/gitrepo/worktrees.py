@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
+from shellguard.gitrepo.heads import checked_out
 from shellguard.gitrepo.locate import Repository, open_git_dir
-from shellguard.gitrepo.refs import branch_of, read_git_file
+from shellguard.gitrepo.refs import read_git_file
 from shellguard.system.paths import is_within
 
 # Everything else in the common directory belongs to the main work tree.
-_SHARED = ("branches", "config", "hooks", "info", "lfs", "logs/refs", "objects", "packed-refs", "refs", "worktrees")
+_SHARED = "branches config hooks info lfs logs/refs objects packed-refs refs reftable worktrees"
 
 
 def siblings(work_tree: str) -> dict[str, Repository]:
@@ -32,10 +33,16 @@ def pointers(common_dir: str) -> dict[str, str]:
     return found
 
 
+def private_refs(repository: Repository) -> set[str]:
+    """A work tree's own refs among the shared ones, as the paths of loose files. In a reftable they have no file."""
+    _, git_dir, common = repository
+    return {f"{common}/{name}" for name in (checked_out(git_dir), "HEAD" if git_dir == common else None) if name}
+
+
 def private_test(repository: Repository) -> Callable[[str], bool]:
     """A test for a work tree's own git state: its HEAD, its index and the like, and the branch that it is on."""
     _, git_dir, common = repository
-    branch = branch_of(read_git_file(git_dir, "HEAD"))
+    branch = checked_out(git_dir)
     refs = {f"{common}/{branch}", f"{common}/logs/{branch}"} if branch else set()
-    shared = [f"{common}/{name}" for name in _SHARED] if git_dir == common else []
+    shared = [f"{common}/{name}" for name in _SHARED.split()] if git_dir == common else []
     return lambda path: path in refs or (is_within(path, git_dir) and not any(is_within(path, s) for s in shared))

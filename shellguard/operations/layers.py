@@ -80,6 +80,10 @@ class Layers:
     def spared_worktrees(self) -> list[str]:
         return sorted(self._others.spared)
 
+    @property
+    def spared_refs(self) -> frozenset[str]:
+        return frozenset(self._others.refs)
+
     def leaves_files(self, attempt: Attempt) -> bool:
         return bool(attempt.kept) or attempt.checkpoint in self._with_more
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from shellguard.gitrepo.worktrees import private_test, siblings
+from shellguard.gitrepo.worktrees import private_refs, private_test, siblings
 from shellguard.store.journal import Journal
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Change, Checkpoint
@@ -13,6 +13,7 @@ class OtherWorktrees:
     def __init__(self, journal: Journal, first: Checkpoint | None, chosen: Sequence[Checkpoint]) -> None:
         # The folders of those of which something was left out.
         self.spared: set[str] = set()
+        self.refs: set[str] = set()
         self._git_tests: dict[str, Callable[[str], bool]] = {}
         self._committed: dict[str, str] = {}
         if not first or not (others := siblings(first.workspace)):
@@ -26,6 +27,7 @@ class OtherWorktrees:
             # One that the commands made, and that nobody has worked in, goes with them.
             if theirs or not any(change.before is None for change in made):
                 self._git_tests[folder] = private_test(repository)
+                self.refs |= private_refs(repository)
                 changes = (c for number in theirs for c in journal.changes(number) if c.author != "witness")
                 self._committed |= {c.path: folder for c in changes if is_within(c.path, self._common + "/refs")}
 

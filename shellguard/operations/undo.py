@@ -217,6 +217,7 @@ def _take_back(context: Context, scope: Scope, cwd: str, options: Options, notes
         # What a restore wrote to a service is taken back with it, and a path names no service.
         is_of_restores = all(checkpoint.kind in RESTORES for checkpoint in commands)
         options = options._replace(effects=(options.effects or is_of_restores) and not scope.paths)
+        options = options._replace(spared_refs=layers.spared_refs)
         done, verdicts, attempts = restore(context, record, layers.plan, options)
     tried = tuple(Tried(c, each, layers.leaves_files(each)) for c, each in zip(commands, attempts, strict=True))
     gaps = _gaps(context, commands, scope)

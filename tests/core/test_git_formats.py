@@ -208,3 +208,12 @@ def test_work_that_a_reset_discards_is_named_with_sha256_too():
     git(f"{INDEXES['sha256']}; commit a; echo mine >> a")
     guarded("git reset -q --hard")
     assert "uncommitted work" in shellguard("summary").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--all"]])
+def test_a_rollback_moves_the_branch_of_its_own_work_tree_alone(linked, flags):
+    guarded("echo x > a; git commit -qam x")
+    git("cd ../work; git switch -q old; commit b")
+    shellguard("rollback", "1", *flags)
+    assert refs() == ["main=a", "old=b", "side=a"]
+    assert git("git status -s; git -C ../work branch --show-current") == "old"

@@ -41,6 +41,8 @@ class Options(NamedTuple):
     approved: frozenset[str] = frozenset()
     # Services are written too, and not only files.
     effects: bool = False
+    # The refs of other work trees, which a rollback leaves as they are.
+    spared_refs: frozenset[str] = frozenset()
 
 
 class Verdict(NamedTuple):

@@ -51,8 +51,8 @@ def judge_stack(case: UnitCase, folder: str) -> Restacked:
     is_as_left = same_content(now, change.after) or same_content(now, change.before)
     try:
         old, new = (read_refs(_tables(case, folder, state)) for state in (change.before, change.after))
-        wanted = {name: old.get(name) for name in {*old, *new} if old.get(name) != new.get(name)}
-        if is_as_left or now is None:
+        wanted, spared = _differences(case, folder, old, new)
+        if (is_as_left and not spared) or now is None:
             return Restacked(None, wanted)
         # Tables were only merged, or a log has grown. Of the logs, only that of the stashes is state.
         if not wanted and _STASH not in old:
@@ -70,6 +70,13 @@ def judge_stack(case: UnitCase, folder: str) -> Restacked:
         return Restacked(settled, wanted)
     except (MissingCopy, ValueError, IndexError):
         return Restacked(None if is_as_left else settled | {path: kept(units.REFS_NOT_SEPARABLE(), "")}, {})
+
+
+def _differences(case: UnitCase, folder: str, old: Refs, new: Refs) -> tuple[dict[str, bytes | None], set[str]]:
+    """The refs that are to go back, with their values, and those that stay because they are another work tree's."""
+    moved = {name for name in {*old, *new} if old.get(name) != new.get(name)}
+    spared = {name for name in moved if f"{folder.removesuffix('/reftable')}/{name}" in case.options.spared_refs}
+    return {name: old.get(name) for name in moved - spared}, spared
 
 
 def _shared_refs(case: UnitCase, folder: str) -> tuple[Refs, Refs]:
