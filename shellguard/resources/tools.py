@@ -10,7 +10,7 @@ from shellguard.resources.service import Unreachable, Visit
 from shellguard.store.content.objects import LARGE_BYTES
 from shellguard.store.state import State
 from shellguard.system.text import shorten
-from shellguard.system.variables import SHIMS_MARKER
+from shellguard.system.variables import LIBRARY_NAME, SHIMS_MARKER
 
 _LOOK_SECONDS = 0.1
 
@@ -65,6 +65,9 @@ def run_tool(
         raise Unreachable(f"{words[0]} is not installed")
     # What it does is shellguard's own work, and no part of any command.
     variables = {name: value for name, value in variables.items() if not name.startswith("SHELLGUARD_")}
+    preloaded = variables.pop("LD_PRELOAD", "").replace(":", " ").split()
+    if others := [library for library in preloaded if f"/{LIBRARY_NAME}" not in library]:
+        variables["LD_PRELOAD"] = ":".join(others)
     variables |= {"PATH": ":".join(_real_folders(variables)), "LC_MESSAGES": "C", "LANGUAGE": "C"}
     with ExitStack() as stack:
         given, printed, errors = (stack.enter_context(scratch_file(visit)) for _ in range(3))

@@ -7,5 +7,7 @@ UNPROTECTED_VARIABLE = "SHELLGUARD_UNPROTECTED"
 HANDED_VARIABLE = "SHELLGUARD_HANDED"
 # Where the preload library reports to. It ends in the token.
 TOUCHES_VARIABLE = "SHELLGUARD_TOUCHES"
+# How the file names of the preload library and its copies start.
+LIBRARY_NAME = "shellguard-preload"
 # The name of a file that tells a folder of shims, and a copy of one, from a folder of real programs.
 SHIMS_MARKER = ".shellguard-shims"

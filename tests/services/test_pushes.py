@@ -89,7 +89,7 @@ def test_a_shallow_clone_that_is_gone_is_not_needed(refs, guard, home, monkeypat
     assert remote("r fsck --no-dangling; r log --format=%s main") == "theirs\na\n"
 
 
-def test_a_push_inside_a_script_is_saved(refs):
+def test_a_push_inside_a_script_is_saved(refs, either_way):
     shellguard("run", "--", sys.executable, "-c", "import os; os.system('git push -qf')")
     shellguard("undo", "--effects")
     assert remote("r for-each-ref") == refs

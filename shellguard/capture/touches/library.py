@@ -9,8 +9,9 @@ from typing import NamedTuple
 from shellguard.settings import Settings
 from shellguard.store import disk
 from shellguard.system.paths import NATIVE
+from shellguard.system.variables import LIBRARY_NAME
 
-SHIPPED = os.path.join(NATIVE, "shellguard-preload.so")
+SHIPPED = os.path.join(NATIVE, f"{LIBRARY_NAME}.so")
 # The loader splits LD_PRELOAD at the first two, and expands the third.
 _UNSAFE = frozenset(" :$")
 
@@ -51,7 +52,7 @@ def usable_library(home: str) -> Library:
         version = os.stat(SHIPPED).st_mtime_ns
     except FileNotFoundError:
         raise OSError("it was not built when shellguard was installed") from None
-    copy = f"{home}/native/shellguard-preload-{version:x}.so"
+    copy = f"{home}/native/{LIBRARY_NAME}-{version:x}.so"
     try:
         return _load(copy, home)
     except OSError:
