@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 
 from shellguard.analysis.policy import describe_effect
 from shellguard.model.phrases.moving import MOVED_TO
+from shellguard.model.phrases.restoring import COPY_MISSING
 from shellguard.model.plan import Ref
 from shellguard.operations.report import PathResult, Report, Tried
 from shellguard.resources.table import service_of
 from shellguard.store.journal.parts import label
+from shellguard.store.state import DROPPED
 from shellguard.system.paths import common_path
 from shellguard.system.text import count, printable, relative, shorten
 
 _SHOWN_ACTIONS, _SHOWN_GROUPS, _SHOWN_SHORTFALLS, _SHOWN_COMMANDS = 12, 20, 40, 10
-_LABELS = {"unsaved": "never saved"}
 _ACTIONS = ("restored", "merged", "removed")
 
 
@@ -125,4 +126,12 @@ def _row(entry: PathResult, cwd: str) -> tuple[str, str]:
     reason = entry.reason.replace(cwd + "/", "")
     if entry.title:
         name += f" ({entry.title})"
-    return _LABELS.get(entry.result, entry.result), printable(f"{name}: {reason}" if reason else name)
+    return _label(entry), printable(f"{name}: {reason}" if reason else name)
+
+
+def _label(entry: PathResult) -> str:
+    if entry.result != "unsaved":
+        return entry.result
+    remark = entry.remark
+    was_saved = remark and (remark.phrase is COPY_MISSING or dict(remark.facts).get("gap") in DROPPED)
+    return "no longer saved" if was_saved else "never saved"

@@ -36,6 +36,8 @@ GAP_REASONS = {
     "unreadable": "it could not be read",
 }
 RENAMED, RETURNED = "renamed", "returned"
+# With these gaps, there was a copy once.
+DROPPED = frozenset(["damaged", "expired", "forgotten", "pruned", RETURNED, "unexported"])
 # With these gaps, the extended attributes are unknown too.
 WITHOUT_XATTRS = frozenset(["excluded", "forgotten", "late", "special", "unreadable"])
 # Values of `State.lines` for content that is not text.

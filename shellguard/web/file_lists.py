@@ -9,14 +9,13 @@ from shellguard.operations.timeline import FileLine
 from shellguard.resources.context import Context
 from shellguard.resources.table import kind_of
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import GAP_REASONS, RENAMED, RETURNED, same_content
+from shellguard.store.state import DROPPED, GAP_REASONS, RENAMED, RETURNED, same_content
 from shellguard.web.naming import base_of, path_name
 from shellguard.web.question import Json, Question, key_of
 
 FIRST_FILES, MORE_FILES = 8, 200
 # With these gaps, the old content is on the disk.
 _NO_LOSS = ("", RENAMED, RETURNED)
-_DROPPED = ("damaged", "expired", "forgotten")
 
 
 class _Budget(NamedTuple):
@@ -56,7 +55,7 @@ def file_row(context: Context, entry: FileLine, base: str | None, counts: tuple[
         "counts": counts,
         "unsure": author in ("unsure", "shared", "late"),
         "unsaved": bool(gap),
-        "gap": gap and {"reason": GAP_REASONS.get(gap, gap), "wasSaved": gap in _DROPPED},
+        "gap": gap and {"reason": GAP_REASONS.get(gap, gap), "wasSaved": gap in DROPPED},
         "outsideEdits": entry.has_outside_edits,
     }
 

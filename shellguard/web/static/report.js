@@ -5,6 +5,7 @@ import { banner, count, el, sentence } from "./dom.js";
 // The command line's labels, worst first, each with its tone and its heading before and after.
 const GROUPS = {
   "never saved": ["danger", "Cannot come back: never saved", "Not restored: never saved"],
+  "no longer saved": ["danger", "Cannot come back: no longer saved", "Not restored: no longer saved"],
   kept: ["warning", "Will be kept as it is now", "Kept as it is now"],
   merged: ["accent", "Will be merged with later edits", "Merged with later edits"],
   restored: ["success", "Will be restored", "Restored"],
@@ -22,6 +23,7 @@ export function outcome(report) {
   const shortfalls = [
     shortfall("kept", "path", "kept"),
     shortfall("never saved", "path", "never saved"),
+    shortfall("no longer saved", "path", "no longer saved"),
     shortfall("stays done", "effect", "not undone"),
   ];
   return banner(
