@@ -84,7 +84,9 @@ class Dialogue(NamedTuple):
         """`again` is the command that repeats this restore, if that is not the one that was typed."""
         self._tell(report)
         for remedy, purpose in (("inferred", "To take back what is unsure too"), ("all", "To overwrite what was kept")):
-            reasons = [entry.remark.phrase for entry in report.paths if entry.remark and entry.remedy == remedy]
+            reasons = [
+                entry.remark.phrase for entry in report.told_shortfalls if entry.remark and entry.remedy == remedy
+            ]
             if reasons and all(reason is OPEN_FOR_WRITING for reason in reasons):
                 self.say(f"To finish ({count(len(reasons), 'path')}), stop that program, then: {self._repeat(again)}")
             elif reasons:

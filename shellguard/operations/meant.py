@@ -11,7 +11,7 @@ from shellguard.errors import NothingToDo
 from shellguard.model.plan import Effect
 from shellguard.operations.report import Report
 from shellguard.operations.selection import only
-from shellguard.operations.wording import name_of
+from shellguard.operations.wording import name_of, reason_of
 from shellguard.resources.context import Context
 from shellguard.restore.standing import entry_at, remaining
 from shellguard.store.journal.parts import parts
@@ -72,7 +72,9 @@ class Lineup(NamedTuple):
         lost = set() if self.query.paths else {loss.path for loss in checkpoint.losses}
         if any(entry.result == "kept" or entry.path not in lost for entry in news):
             return
-        what = [printable(f"{name_of(entry, self.cwd)}: {entry.reason}") for entry in short]
+        what = [
+            printable(f"{name_of(entry, self.cwd)}: {reason_of(entry, self.cwd)}") for entry in report.told_shortfalls
+        ]
         what += dict.fromkeys(describe_effect(effect) for effect in report.effects if effect.destructive)
         causes = "; ".join(what[:2]) + (f"; and {len(what) - 2:,} more" if what[2:] else "")
         extent = "the rest of " if checkpoint.undone or checkpoint.taken_back else ""

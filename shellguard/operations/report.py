@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from shellguard.model.phrases.moving import NAME_TAKEN
 from shellguard.model.plan import Effect, Ref
 from shellguard.model.remark import Remark
 from shellguard.operations.jsonform import effects_json, path_json, readable
@@ -67,6 +68,14 @@ class Report(NamedTuple):
     @property
     def shortfalls(self) -> list[PathResult]:
         return [entry for entry in self.paths if entry.result in ("kept", "unsaved")]
+
+    @property
+    def told_shortfalls(self) -> list[PathResult]:
+        """For people. A move whose old name is taken is told once, at that name."""
+        short = self.shortfalls
+        taken = [(e.remark, e.path) for e in short if e.remark and e.remark.phrase is NAME_TAKEN]
+        echoes = {(remark, dict(remark.facts)["new"]) for remark, path in taken if path == dict(remark.facts)["old"]}
+        return [entry for entry in short if (entry.remark, entry.path) not in echoes]
 
     @property
     def saved_effects(self) -> list[Effect]:

@@ -107,7 +107,7 @@ def shortfalls(report: Report, cwd: str) -> list[str]:
 
 
 def _shortfall_rows(report: Report, cwd: str, is_full: bool) -> list[tuple[str, str]]:
-    short = report.shortfalls
+    short = report.told_shortfalls
     shown = short if is_full else short[:_SHOWN_SHORTFALLS]
     lines = [_row(entry, cwd) for entry in shown]
     if len(short) > len(shown):
@@ -121,9 +121,13 @@ def name_of(entry: PathResult, cwd: str) -> str:
     return relative(entry.path, cwd)
 
 
+def reason_of(entry: PathResult, cwd: str) -> str:
+    return entry.reason.replace(cwd + "/", "")
+
+
 def _row(entry: PathResult, cwd: str) -> tuple[str, str]:
     name = name_of(entry, cwd) + ("/" if entry.is_folder else "")
-    reason = entry.reason.replace(cwd + "/", "")
+    reason = reason_of(entry, cwd)
     if entry.title:
         name += f" ({entry.title})"
     return _label(entry), printable(f"{name}: {reason}" if reason else name)

@@ -8,3 +8,12 @@ def test_a_purged_file_is_not_called_never_saved(home):
     guarded("rm f")
     shellguard("forget", "f")
     assert "no longer saved  f: purged" in shellguard("undo", 1, status=3).stdout
+
+
+def test_a_move_whose_old_name_is_taken_is_told_once(home):
+    bash("echo old > m")
+    guarded("mv m n")
+    bash("echo x > m")
+    first, second = shellguard("undo", status=3).stdout, shellguard("undo", status=1).stderr
+    assert first.count("n cannot move back") == second.count("m: n cannot move back") == 1
+    assert "(1 path)" in first
