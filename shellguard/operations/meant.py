@@ -17,8 +17,8 @@ from shellguard.restore.standing import entry_at, remaining
 from shellguard.store.journal.parts import parts
 from shellguard.store.journal.query import Query
 from shellguard.store.records import Change, Checkpoint
-from shellguard.store.state import same_content
-from shellguard.system.paths import is_within
+from shellguard.store.state import RENAMED, same_content
+from shellguard.system.paths import is_within, parents
 from shellguard.system.text import count, printable, quoted, relative, shorten
 
 _PAGE, _MENTIONED = 50, 3
@@ -100,10 +100,19 @@ class Lineup(NamedTuple):
 
     def _way_past(self, checkpoint: Checkpoint) -> list[str]:
         older = (c for c in self._walk(self.query._replace(before=checkpoint.id)) if c.state != "running")
-        if found := next((c for c in older if c.claims and not c.undone and self._is_in_line(c)), None):
+        whole = (c for c in older if c.claims and not c.undone and self._is_in_line(c))
+        if found := next(filter(self._can_return, whole), None):
             line = " ".join(["shellguard undo", str(found.id), *self._typed_paths()])
             return [f"to leave it, and take back {label(found)}: {line}"]
         return [f"to see what it did: shellguard show {checkpoint.id}"]
+
+    def _can_return(self, checkpoint: Checkpoint) -> bool:
+        """Whether any of it has a copy to go back to. The folders around a loss count for nothing."""
+        changes = only(self.context.store.journal.changes(checkpoint.id), self.query.paths)
+        own = [c for c in changes if c.author != "witness" and entry_at(c.path, c.unit) not in checkpoint.taken_back]
+        lost = {change.path for change in own if _has_no_copy(change)}
+        around = {folder for path in lost for folder in parents(path)}
+        return any(change.path not in lost and change.path not in around for change in own)
 
     def _walk(self, query: Query) -> Iterator[Checkpoint]:
         while page := self.context.store.journal.find(query._replace(limit=_PAGE)):
@@ -132,6 +141,11 @@ class Lineup(NamedTuple):
 
     def _typed_paths(self) -> list[str]:
         return [quoted(as_typed(path, self.cwd)) for path in self.query.paths]
+
+
+def _has_no_copy(change: Change) -> bool:
+    before = change.before
+    return bool(before and before.gap not in ("", RENAMED) and not same_content(before, change.after))
 
 
 def as_typed(path: str, cwd: str) -> str:
