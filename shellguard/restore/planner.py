@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
 
 from shellguard.model.phrases import restoring
 from shellguard.model.phrases.units import PARTNER_KEPT
@@ -61,12 +62,13 @@ class Planner:
         groups = by_unit(change for change in changes if change.path not in forced)
         loose = groups.pop(None, {})
         verdicts = FILES.judge(UnitCase("", loose, self.draft, self._options, self._writers, snapshot))
-        verdicts |= {} if self._options.all else self._heirs.spare(loose, verdicts)
         verdicts |= {c.path: judge(self.draft, c, Options(all=True), {}) for c in changes if c.path in forced}
         for path, verdict in verdicts.items():
             self._tick()
             if verdict.acts and (reason := self._obstacle(path)):
                 verdicts[path] = kept(reason, "")
+        if not self._options.all:
+            verdicts |= self._heirs.spare(loose, verdicts | self._cut_off(verdicts))
         wholes = {unit: self._judge_unit(unit, members, snapshot) for unit, members in groups.items() if unit}
         _keep_partners(wholes)
         units = {path: unit for unit, judged in wholes.items() for path in judged}
@@ -85,6 +87,18 @@ class Planner:
             return self._blocked.get(path)
         folder, _, name = path.rpartition("/")
         return self._occupancy.of_folder(folder) or (None if name else self._occupancy.below(folder))
+
+    def _cut_off(self, verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
+        """The paths that are to return below something that is no folder now, and that is to stay."""
+
+        @cache
+        def blocker(folder: str) -> Remark | None:
+            if verdicts.get(folder, UNCHANGED).acts or not (state := self.draft.state(folder)):
+                return blocker(self.draft.folder_of(folder))
+            return None if is_folder(state) else restoring.NO_LONGER_A_FOLDER(path=folder, kind=state.kind)
+
+        coming = (path for path, verdict in verdicts.items() if verdict.goal)
+        return {path: kept(reason, "") for path in coming if (reason := blocker(self.draft.folder_of(path)))}
 
     def _judge_unit(
         self, unit: Ref, changes: dict[str, Change], snapshot: Callable[[], dict[str, State]]

@@ -28,4 +28,4 @@ STALE_WRITER = Phrase("stale-writer", "restart {writer}, which still writes to t
 LINK_UNREACHED = Phrase("link-unreached", "the file that it was linked to could not be reached, and stays changed")
 OWNER_NOT_SET = Phrase("owner-not-set", "its owner could not be set to {uid}:{gid}")
 XATTRS_NOT_SET = Phrase("xattrs-not-set", "its extended attributes could not all be set")
-ALL_THAT_IS_LEFT = Phrase("all-that-is-left", "it may be all that is left of {path}, which cannot come back")
+ALL_THAT_IS_LEFT = Phrase("all-that-is-left", "it may be all that is left of {path}, which is not back")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from shellguard.gitrepo.layout import has_object_name
+from shellguard.resources.files.heirs import Originals
 from shellguard.store.records import Change
 from shellguard.store.state import is_folder, relinked, same_content, same_inode
 from shellguard.system.paths import parents
@@ -23,13 +24,20 @@ def changes_content(step: Change) -> bool:
 
 
 def removed_last(steps: Sequence[Change]) -> dict[str, str]:
-    """What was moved by copying, with its folders, stays until it is back under its old name. Each with that name."""
+    """A copy or an archive, with its folders, stays until what it was made of is back. Each with that one's name."""
     going = {step.path: step.before for step in steps if step.before and not step.after}
-    coming = {(s.after.size, s.after.mtime_ns): s.path for s in steps if going and s.after and s.after.size}
-    retyped = {step.path for step in steps if coming and step.after and not is_folder(step.after)}
+    coming = [(step, step.after) for step in steps if going and step.after]
+    moved = {(goal.size, goal.mtime_ns): step.path for step, goal in coming if goal.size}
+    originals = Originals()
+    for step, goal in coming:
+        if not step.before:
+            originals.add(step.path, goal)
+    # Whatever has a name that is needed cannot wait. The disk may ignore case.
+    needed = {step.path.casefold() for step, goal in coming if not (is_folder(goal) and is_folder(step.before))}
     last: dict[str, str] = {}
     for path, state in going.items() if coming else ():
-        if (old_name := coming.get((state.size, state.mtime_ns))) and retyped.isdisjoint(parents(path)):
+        old_name = moved.get((state.size, state.mtime_ns)) or originals.of(path, state)
+        if old_name and needed.isdisjoint(map(str.casefold, (path, *parents(path)))):
             last |= {each: old_name for each in (path, *parents(path)) if each in going}
     return last
 
