@@ -17,6 +17,7 @@ from shellguard.resources.files.locked import LockedPaths, revealed
 from shellguard.resources.files.moves.planning import MovePlan
 from shellguard.resources.files.other_names import NameSearch
 from shellguard.resources.files.relinking import SEARCH_SECONDS
+from shellguard.resources.files.spellings import Spellings
 from shellguard.resources.files.verdicts import UNCHANGED, Options, Verdict, judge, kept, with_stale_writer
 from shellguard.resources.table import FILES, kind_of
 from shellguard.resources.units import Occupancy, by_unit
@@ -48,7 +49,7 @@ class Planner:
         self._writers = open_writers() if writes else {}
         self._occupancy = Occupancy(context.store.objects) if writes else None
         self._units: set[Ref] = set()
-        self._heirs = Heirs()
+        self._heirs, self._spellings = Heirs(), Spellings(self.draft)
         self.moves = MovePlan(self.draft, options, self._writers, self._obstacle)
         self._tick = Ticker(context.progress, "comparing")
 
@@ -59,6 +60,7 @@ class Planner:
         rows = changes
         changes, unmoved = self.moves.take_back(rows)
         changes = self._reveal(changes)
+        self._spellings.note(change.path for change in changes)
         groups = by_unit(change for change in changes if change.path not in forced)
         loose = groups.pop(None, {})
         verdicts = FILES.judge(UnitCase("", loose, self.draft, self._options, self._writers, snapshot))
@@ -67,6 +69,7 @@ class Planner:
             self._tick()
             if verdict.acts and (reason := self._obstacle(path)):
                 verdicts[path] = kept(reason, "")
+        verdicts |= self._spellings.clashes(verdicts)
         if not self._options.all:
             verdicts |= self._heirs.spare(loose, verdicts | self._cut_off(verdicts))
         wholes = {unit: self._judge_unit(unit, members, snapshot) for unit, members in groups.items() if unit}

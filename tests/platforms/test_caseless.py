@@ -20,6 +20,20 @@ def library(tmp_path_factory):
     return str(path)
 
 
+@pytest.fixture
+def disk(home, monkeypatch):
+    (home / "disk/Docs").mkdir(parents=True)
+    for name in ("NOTES.md", "Other", "Docs/Guide.md"):
+        (home / "disk" / name).write_text(name)
+    monkeypatch.chdir(home / "disk")
+    return home / "disk"
+
+
+@pytest.fixture
+def env(disk, library):
+    return {**os.environ, "LD_PRELOAD": library, "CASELESS_ROOT": str(disk), "SHELLGUARD_RESIDENT": "false"}
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -28,17 +42,34 @@ def library(tmp_path_factory):
         "mv Docs docs; echo new > docs/guide.md",
         "mv Docs between && mv between docs",
         "echo new > notes.md; rm NOTES.md; echo newer > notes.md",
+        """python -c 'import os; os.remove("notes.md"); open("notes.md", "w")'""",
     ],
 )
-def test_files_return_under_their_own_names(home, monkeypatch, library, line):
-    disk = home / "disk"
-    (disk / "Docs").mkdir(parents=True)
-    for name in ("NOTES.md", "Other", "Docs/Guide.md"):
-        (disk / name).write_text(name)
-    monkeypatch.chdir(disk)
+def test_files_return_under_their_own_names(disk, env, line):
     before = fingerprint(disk)
-    env = {**os.environ, "LD_PRELOAD": library, "CASELESS_ROOT": str(disk), "SHELLGUARD_RESIDENT": "false"}
     shellguard("run", "-c", f"set -e; {line}", env=env)
     assert fingerprint(disk) != before
     shellguard("undo", env=env)
     assert fingerprint(disk) == before
+
+
+def test_two_commands_may_spell_one_file_differently(disk, env):
+    before = fingerprint(disk)
+    for line in ("rm NOTES.md", "echo new > notes.md"):
+        shellguard("run", "-c", line, env=env)
+    after = fingerprint(disk)
+    shellguard("rollback", 1, env=env)
+    assert fingerprint(disk) == before
+    shellguard("redo", env=env)
+    assert fingerprint(disk) == after
+    (disk / "notes.md").write_text("mine")
+    shellguard("rollback", 1, env=env, status=3)
+    assert (disk / "notes.md").read_text() == "mine"
+
+
+def test_a_file_that_is_recorded_under_two_spellings_is_never_just_removed(disk, env):
+    # Recorded where case counts, with NOTES.md as changed and notes.md as new.
+    shellguard("run", "-c", "echo new > NOTES.md; ln NOTES.md notes.md")
+    (disk / "NOTES.md").unlink()
+    assert "ignores case" in shellguard("undo", env=env, status=3).stdout
+    assert (disk / "notes.md").read_text() == "new\n"

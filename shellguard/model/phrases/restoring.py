@@ -14,6 +14,7 @@ OPEN_FOR_WRITING = Phrase("open-for-writing", "{writer} has it open for writing"
 UNREADABLE = Phrase("unreadable", "it cannot be read")
 FOLDER_FILLED = Phrase("folder-filled", "it is a folder that holds other files now")
 NO_LONGER_A_FOLDER = Phrase("no-longer-a-folder", "{path} is now a {kind}, not a folder")
+SAME_FILE = Phrase("same-file", "this disk ignores case, and takes it for {path}")
 
 # `gap` is a key of GAP_REASONS, and `why` its words.
 NEVER_SAVED = Phrase("never-saved", "{why}")

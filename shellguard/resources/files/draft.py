@@ -148,6 +148,11 @@ class Draft:
         if self.state(path) is None and path not in self.goals:
             self._on_disk[path] = state
 
+    def deny(self, path: str) -> None:
+        """Take a path to be absent, because what is found there goes by another spelling."""
+        if path not in self.goals:
+            self._on_disk[path] = None
+
     def _look(self, path: str) -> State | None:
         folder = path.rpartition("/")[0]
         if folder not in self._on_disk:

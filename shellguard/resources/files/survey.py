@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from shellguard.analysis.spelling import Speller
 from shellguard.model.plan import Target
 from shellguard.resources.context import Context
 from shellguard.resources.files.moves.spared import size_within
@@ -63,8 +64,12 @@ def _both(earlier: Sighting, entry: Sighting) -> Sighting:
 
 
 def _aliases(targets: Sequence[Target]) -> set[str]:
-    """The ends of moves that are there only because the disk ignores case."""
+    """The targets that are there only because the disk ignores case, and that another target names rightly."""
     aliases: set[str] = set()
+    paths = {target.path for target in targets}
+    if len(set(map(str.casefold, paths))) < len(paths):
+        spell = Speller().path
+        aliases = {path for path in paths if spell(path) != path and spell(path) in paths}
     for ends in ((target.path, place) for target in targets for place in target.moves_to):
         with suppress(OSError):
             if ends[0] != ends[1] and os.path.samestat(os.lstat(ends[0]), os.lstat(ends[1])):
