@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -51,7 +52,17 @@ def survey(context: Context, targets: Sequence[Target], spared: Container[tuple[
             for path, entry in walk(target, excluded, spared):
                 tick()
                 found[path] = _both(found[path], entry) if path in found else entry
+    if len(targets) > 1 and len(set(map(str.casefold, found))) < len(found):
+        _drop_second_spellings(found)
     return found
+
+
+def _drop_second_spellings(found: dict[str, Sighting]) -> None:
+    """On a disk that ignores case, a file that was found twice is there only under its own name."""
+    spell, times = Speller().path, Counter(map(str.casefold, found))
+    for path, entry in found.items():
+        if entry.stamp and times[path.casefold()] > 1 and (own := spell(path)) != path and own in found:
+            found[own], found[path] = _both(found[own], entry), Sighting()
 
 
 def _both(earlier: Sighting, entry: Sighting) -> Sighting:
@@ -64,12 +75,8 @@ def _both(earlier: Sighting, entry: Sighting) -> Sighting:
 
 
 def _aliases(targets: Sequence[Target]) -> set[str]:
-    """The targets that are there only because the disk ignores case, and that another target names rightly."""
+    """The ends of moves that are there only because the disk ignores case."""
     aliases: set[str] = set()
-    paths = {target.path for target in targets}
-    if len(set(map(str.casefold, paths))) < len(paths):
-        spell = Speller().path
-        aliases = {path for path in paths if spell(path) != path and spell(path) in paths}
     for ends in ((target.path, place) for target in targets for place in target.moves_to):
         with suppress(OSError):
             if ends[0] != ends[1] and os.path.samestat(os.lstat(ends[0]), os.lstat(ends[1])):
