@@ -15,6 +15,7 @@ from shellguard.model.plan import Target, Threat
 from shellguard.system.paths import parents, store_home
 
 TOO_MANY = f"naming its files would take more than {MAX_LOOKS:,} lookups or {MAX_LOOKING_SECONDS} seconds"
+_MOST_COMPARED = 200
 
 
 def join(folder: str, name: str) -> str:
@@ -95,12 +96,22 @@ def make_folder(call: Call, word: str, threat: Threat = "any") -> bool:
     for step in (*steps, path):
         real = canonical(step, follow=True)
         missing = [folder for folder in (real, *parents(real)) if not is_folder(call, folder)]
+        missing += _respelt(call, [real, *parents(real)])
         if missing:
             call.target(Target(missing[-1], "write", True, threat=threat), follow=True)
             made = True
     if call.findings.leads_to(path) != real:
         call.target(Target(path, "write", True, threat=threat), follow=True)
     return made
+
+
+def _respelt(call: Call, folders: list[str]) -> list[str]:
+    """Those that the line has removed under another spelling, which a disk that ignores case still finds."""
+    targets = call.findings.targets
+    if len(targets) > _MOST_COMPARED:
+        return []
+    gone = {path.casefold() for path, target in targets.items() if target.action == "delete"}
+    return [f for f in folders if f.casefold() in gone and f not in targets and is_folder(call, f)]
 
 
 def make_parents(call: Call, word: str) -> bool:

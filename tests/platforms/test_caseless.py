@@ -40,6 +40,7 @@ def env(disk, library):
         "rm notes.md; rm -r docs; echo new > other",
         "mv notes.md docs; mv other DOCS/guide.md",
         "mv Docs docs; echo new > docs/guide.md",
+        "rm -r Docs; mkdir docs; echo new > docs/guide.md",
         "mv Docs between && mv between docs",
         "echo new > notes.md; rm NOTES.md; echo newer > notes.md",
         """python -c 'import os; os.remove("notes.md"); open("notes.md", "w")'""",
