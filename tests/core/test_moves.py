@@ -349,3 +349,14 @@ def test_what_is_left_of_a_file_that_cannot_come_back_stays(work, guard, lines, 
         forget_path(context, str(work / "a"))
     assert guard.rollback(first).exit_status == 3
     assert os.path.exists(heir) and not os.path.exists("other")
+
+
+def test_a_rollback_does_not_move_the_file_that_has_taken_a_name_on_the_way(home):
+    bash("echo work > first")
+    guarded("mv first second")
+    guarded("mv second third")
+    bash("echo other > second")
+    assert "Undid" not in shellguard("rollback", 1, status=3).stdout
+    assert bash("grep . *") == "second:other\nthird:work\n"
+    shellguard("rollback", 1, "--all")
+    assert bash("grep -H . *") == "first:work\n"

@@ -43,6 +43,8 @@ class MovePlan:
         self.where = self._later = Whereabouts()
         # The verdicts on the ends of the latest checkpoint's moves.
         self._own: dict[str, Verdict] = {}
+        # The places that things were to move back to, and do not. What is there is not what an older command left.
+        self._forsaken: dict[str, Verdict] = {}
         self._scratch = scratch_names(os.urandom(4).hex())
 
     def take_back(self, changes: Sequence[Change]) -> tuple[Sequence[Change], dict[str, Verdict]]:
@@ -54,10 +56,11 @@ class MovePlan:
         trial = Trial(self._present, rows, moves, self.where.before(self._renames(moves), self._scratch))
         held: set[str] = set()
         for group in tangles(moves):
-            if objection := trial.objection(group):
+            if objection := self._held_up(group) or trial.objection(group):
                 held |= ends_of(group)
                 self._own |= dict.fromkeys(ends_of(group), objection)
         verdicts = {self.where.place(end): verdict for end, verdict in self._own.items()}
+        self._forsaken |= {self.where.place(source): self._own[source] for source in moves if source in held}
         going = self._renames({source: end for source, end in moves.items() if source not in held})
         self._own |= dict.fromkeys(ends_of(going), Verdict("restored"))
         self.where = self.where.before(going, self._scratch)
@@ -67,6 +70,10 @@ class MovePlan:
         left = regrouped((c for c in rows.values() if not nearest(c.path, held)), self.where.place, self._later.place)
         left |= {place: change for place, change in trial.cleared.items() if self.where.name(place) is None}
         return [change for _, change in sorted(left.items()) if self._needs_judging(change)], verdicts
+
+    def _held_up(self, group: Moves) -> Verdict | None:
+        places = (nearest(self.where.place(destination), self._forsaken) for destination in group.values())
+        return next((self._forsaken[place] for place in places if place), None)
 
     def by_row(self, changes: Sequence[Change], verdicts: dict[str, Verdict]) -> dict[str, Verdict]:
         """The verdicts on the latest checkpoint, under the paths that it has in the journal."""
