@@ -1,4 +1,4 @@
-"""When a deleted file does not come back, a copy or an archive that was made of it is all that is left."""
+"""When a file does not come back, a copy or an archive that was made of it is all that is left."""
 
 import os
 from collections import defaultdict
@@ -8,11 +8,15 @@ from shellguard.model.phrases import restoring
 from shellguard.resources.files.verdicts import Verdict, kept
 from shellguard.store.content.objects import is_blob
 from shellguard.store.records import Change
-from shellguard.store.state import State
+from shellguard.store.state import State, is_folder, same_content
+from shellguard.system.paths import parents
+
+# These may hold any file, whatever they are called.
+_ARCHIVES = (".7z", ".cpio", ".rar", ".tar", ".tbz2", ".tgz", ".txz", ".zip")
 
 
 class Originals:
-    """Deleted files, to be found by what looks like a copy or an archive of one."""
+    """Files, to be found by what looks like a copy or an archive of one."""
 
     def __init__(self) -> None:
         # By size and then by hash, which is empty where it is not known.
@@ -20,6 +24,9 @@ class Originals:
         # By path, with and without the last ending.
         self._paths: set[str] = set()
         self._stems: dict[str, str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._paths)
 
     def add(self, path: str, state: State) -> None:
         if state.kind == "file" and state.size and state.gap != "rebuildable":
@@ -34,7 +41,10 @@ class Originals:
             return stem
         alike = self._by_size.get(state.size, {})
         copied = (alike.get(key) or alike.get("")) if (key := _hash(state)) else next(iter(alike.values()), None)
-        return copied or self._stems.get(path)
+        return copied or self._stems.get(path) or (next(iter(self._stems.values())) if _is_archive(path) else None)
+
+    def with_hash_of(self, state: State) -> str | None:
+        return self._by_size.get(state.size, {}).get(key) if (key := _hash(state)) else None
 
 
 class Heirs:
@@ -42,19 +52,40 @@ class Heirs:
 
     def __init__(self) -> None:
         self._lost = Originals()
+        # The lost folders that were never entered, so that nothing is known of their files, by name.
+        self._unseen: dict[str, str] = {}
 
     def spare(self, changes: Mapping[str, Change], verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
-        """New verdicts for the files that were to be removed, and must stay."""
+        """New verdicts for the files that were to be removed or overwritten, and must stay."""
+        unseen = ""
         for path, before, after, *_ in changes.values():
-            if before and not after and verdicts[path].falls_short:
+            if before and verdicts[path].falls_short and (not after or verdicts[path].result == "unsaved"):
                 self._lost.add(path, before)
-        return {
-            path: kept(restoring.ALL_THAT_IS_LEFT(path=lost))
-            for path, change in changes.items()
-            if verdicts[path].result == "removed" and change.after and (lost := self._lost.of(path, change.after))
+                if is_folder(before) and before.gap not in ("", "rebuildable") and not after:
+                    unseen = self._unseen[os.path.basename(path)] = path
+        new_folders = {c.path for c in changes.values() if is_folder(c.after) and not c.before} if self._unseen else ()
+        spared = {}
+        for path, before, after, *_ in changes.values() if self._lost or self._unseen else ():
+            if not after or is_folder(after) or not verdicts[path].acts:
+                continue
+            if verdicts[path].result != "removed":
+                lost = None if same_content(before, after) else self._lost.with_hash_of(after)
+            else:
+                folders = [folder for folder in parents(path) if folder in new_folders]
+                lost = self._lost.of(path, after) or self._from_unseen(path, folders) or (unseen if folders else None)
             # A file that was made and then deleted is no copy of itself.
-            if lost != path
-        }
+            if lost and lost != path:
+                spared[path] = kept(restoring.ALL_THAT_IS_LEFT(path=lost))
+        return spared
+
+    def _from_unseen(self, path: str, new_folders: list[str]) -> str | None:
+        names = [os.path.basename(each) for each in (path, *new_folders)]
+        alike = (lost for name, lost in self._unseen.items() if any(each.startswith(name) for each in names))
+        return next(iter(self._unseen.values()) if _is_archive(path) else alike, None)
+
+
+def _is_archive(path: str) -> bool:
+    return path.endswith(_ARCHIVES) or ".tar." in os.path.basename(path)
 
 
 def _hash(state: State) -> str:
