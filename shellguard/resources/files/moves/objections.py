@@ -73,9 +73,15 @@ class Trial:
             yield from self._unfinished_copy(source, destination)
             return
         is_alias = spot == self._now.place(source) and present.at_ends(source, destination)[0] is None
+        # So it is too if the folder around it has been given another spelling as well.
+        is_alias = is_alias or self._is_other_spelling(spot, place)
         if not is_alias and not self._can_clear(spot):
             yield kept(moving.NAME_TAKEN(old=source, new=destination), "" if present.options.all else "all")
         yield from self._parted_logs(destination)
+
+    def _is_other_spelling(self, path: str, place: str) -> bool:
+        found = self._draft.on_disk(path)
+        return path not in self._draft.goals and same_inode(found, self._draft.on_disk(place)) and not is_spelt_so(path)
 
     def _parted_logs(self, destination: str) -> Iterator[Verdict]:
         present = self._present
