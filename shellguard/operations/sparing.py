@@ -29,7 +29,8 @@ class OtherWorktrees:
                 self._git_tests[folder] = private_test(repository)
                 self.refs |= private_refs(repository)
                 changes = (c for number in theirs for c in journal.changes(number) if c.author != "witness")
-                self._committed |= {c.path: folder for c in changes if is_within(c.path, self._common + "/refs")}
+                refs = [c.path[len(self._common) :] for c in changes if is_within(c.path, self._common + "/refs")]
+                self._committed |= {self._common + logs + ref: folder for ref in refs for logs in ("", "/logs")}
 
     def without_theirs(self, changes: list[Change], *, even_files_alone: bool = False) -> list[Change]:
         """A command that merely changed a file over there is taken back like any other."""

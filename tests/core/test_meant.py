@@ -257,8 +257,8 @@ def test_rollback_leaves_other_work_trees_alone(project, guard, monkeypatch, our
     guard.run("git commit -qam ours")
     guard.run(f"git -C {theirs} commit -q --allow-empty -m afar")
     monkeypatch.chdir(theirs)
-    guard.run("echo fix > fix.txt; git add fix.txt; git commit -qm theirs")
-    look = f"cd {theirs}; git log --format=%s; git status --short; cat fix.txt"
+    guard.run("echo fix > fix.txt; git add fix.txt; git commit -qm theirs; git branch spare")
+    look = f"cd {theirs}; git log --format=%s; git reflog spare; git status --short; cat fix.txt"
     before = bash(look)
     monkeypatch.chdir(ours)
     assert "is left alone" in shellguard("rollback", first, *flags).stdout
