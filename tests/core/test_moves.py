@@ -360,3 +360,16 @@ def test_a_rollback_does_not_move_the_file_that_has_taken_a_name_on_the_way(home
     assert bash("grep . *") == "second:other\nthird:work\n"
     shellguard("rollback", 1, "--all")
     assert bash("grep -H . *") == "first:work\n"
+
+
+def test_older_changes_wait_for_a_folder_that_cannot_move_back(home):
+    bash("mkdir src; cd src; echo a > a; echo b > b; git init -q; git add .; git commit -qm first")
+    before = fingerprint(home)
+    guarded("cd src; echo more >> a; git commit -qam second; rm b")
+    guarded("mv src lib")
+    bash("mkdir src; echo mine > src/other")
+    assert "Undid" not in shellguard("rollback", 1, status=3).stdout
+    assert os.listdir("src") == ["other"]
+    bash("rm -r src")
+    shellguard("rollback", 1)
+    assert fingerprint(home) == before

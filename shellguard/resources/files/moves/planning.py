@@ -50,15 +50,20 @@ class MovePlan:
     def take_back(self, changes: Sequence[Change]) -> tuple[Sequence[Change], dict[str, Verdict]]:
         """What is left of a checkpoint's changes, each at its present place, and the verdicts on moves that stay."""
         moves, self._own, self._later = moves_in(changes), {}, self.where
-        if not moves and not self.where.places:
+        if not moves and not self.where.places and not self._forsaken:
             return changes, {}
         rows, moves = self._without_settled({change.path: change for change in changes}, moves)
         trial = Trial(self._present, rows, moves, self.where.before(self._renames(moves), self._scratch))
-        held: set[str] = set()
+        held, ends = set[str](), ends_of(moves)
         for group in tangles(moves):
             if objection := self._held_up(group) or trial.objection(group):
                 held |= ends_of(group)
                 self._own |= dict.fromkeys(ends_of(group), objection)
+        for path, change in rows.items() if self._forsaken else ():
+            if not nearest(path, ends) and (place := nearest(self.where.place(path), self._forsaken)):
+                held.add(path)
+                if change.author != "witness":
+                    self._own[path] = self._forsaken[place]._replace(unit=change.unit)
         verdicts = {self.where.place(end): verdict for end, verdict in self._own.items()}
         self._forsaken |= {self.where.place(source): self._own[source] for source in moves if source in held}
         going = self._renames({source: end for source, end in moves.items() if source not in held})
@@ -72,7 +77,7 @@ class MovePlan:
         return [change for _, change in sorted(left.items()) if self._needs_judging(change)], verdicts
 
     def _held_up(self, group: Moves) -> Verdict | None:
-        places = (nearest(self.where.place(destination), self._forsaken) for destination in group.values())
+        places = (nearest(self.where.place(end), self._forsaken) for end in sorted(ends_of(group)))
         return next((self._forsaken[place] for place in places if place), None)
 
     def by_row(self, changes: Sequence[Change], verdicts: dict[str, Verdict]) -> dict[str, Verdict]:
