@@ -57,31 +57,39 @@ class Heirs:
 
     def spare(self, changes: Mapping[str, Change], verdicts: Mapping[str, Verdict]) -> dict[str, Verdict]:
         """New verdicts for the files that were to be removed or overwritten, and must stay."""
-        unseen = ""
-        for path, before, after, *_ in changes.values():
-            if before and verdicts[path].falls_short and (not after or verdicts[path].result == "unsaved"):
-                self._lost.add(path, before)
-                if is_folder(before) and before.gap not in ("", "rebuildable") and not after:
-                    unseen = self._unseen[os.path.basename(path)] = path
-        new_folders = {c.path for c in changes.values() if is_folder(c.after) and not c.before} if self._unseen else ()
+        unseen = self._note_losses(changes, verdicts)
+        if not (self._lost or self._unseen):
+            return {}
+        new_folders = {change.path for change in changes.values() if is_folder(change.after) and not change.before}
         spared = {}
-        for path, before, after, *_ in changes.values() if self._lost or self._unseen else ():
+        for path, before, after, *_ in changes.values():
             if not after or is_folder(after) or not verdicts[path].acts:
                 continue
-            if verdicts[path].result != "removed":
-                lost = None if same_content(before, after) else self._lost.with_hash_of(after)
-            else:
+            if verdicts[path].result == "removed":
                 folders = [folder for folder in parents(path) if folder in new_folders]
-                lost = self._lost.of(path, after) or self._from_unseen(path, folders) or (unseen if folders else None)
+                lost = self._lost.of(path, after) or self._from_unseen(path, folders, unseen)
+            else:
+                lost = None if same_content(before, after) else self._lost.with_hash_of(after)
             # A file that was made and then deleted is no copy of itself.
             if lost and lost != path:
                 spared[path] = kept(restoring.ALL_THAT_IS_LEFT(path=lost))
         return spared
 
-    def _from_unseen(self, path: str, new_folders: list[str]) -> str | None:
+    def _note_losses(self, changes: Mapping[str, Change], verdicts: Mapping[str, Verdict]) -> str | None:
+        """Gives one of the unseen folders among them."""
+        unseen = None
+        for path, before, after, *_ in changes.values():
+            if before and verdicts[path].falls_short and (not after or verdicts[path].result == "unsaved"):
+                self._lost.add(path, before)
+                if is_folder(before) and before.gap not in ("", "rebuildable") and not after:
+                    unseen = self._unseen[os.path.basename(path)] = path
+        return unseen
+
+    def _from_unseen(self, path: str, new_folders: list[str], own_loss: str | None) -> str | None:
+        """Any folder that the same command made may be the copy. Otherwise it goes by the name."""
         names = [os.path.basename(each) for each in (path, *new_folders)]
         alike = (lost for name, lost in self._unseen.items() if any(each.startswith(name) for each in names))
-        return next(iter(self._unseen.values()) if _is_archive(path) else alike, None)
+        return next(iter(self._unseen.values()) if _is_archive(path) else alike, own_loss if new_folders else None)
 
 
 def _is_archive(path: str) -> bool:

@@ -26,16 +26,17 @@ def changes_content(step: Change) -> bool:
 def removed_last(steps: Sequence[Change]) -> dict[str, str]:
     """A copy or an archive, with its folders, stays until what it was made of is back. Each with that one's name."""
     going = {step.path: step.before for step in steps if step.before and not step.after}
-    coming = [(step, step.after) for step in steps if going and step.after]
-    moved = {(goal.size, goal.mtime_ns): step.path for step, goal in coming if goal.size}
-    originals = Originals()
-    for step, goal in coming:
-        if not step.before:
-            originals.add(step.path, goal)
-    # Whatever has a name that is needed cannot wait. The disk may ignore case.
-    needed = {step.path.casefold() for step, goal in coming if not (is_folder(goal) and is_folder(step.before))}
+    moved, originals, needed = {}, Originals(), set()
+    for path, before, goal, *_ in steps if going else ():
+        if goal and goal.size:
+            moved[goal.size, goal.mtime_ns] = path
+        if goal and not before:
+            originals.add(path, goal)
+        # Whatever has a name that is needed cannot wait. The disk may ignore case.
+        if goal and not (is_folder(goal) and is_folder(before)):
+            needed.add(path.casefold())
     last: dict[str, str] = {}
-    for path, state in going.items() if coming else ():
+    for path, state in going.items() if moved else ():
         old_name = moved.get((state.size, state.mtime_ns)) or originals.of(path, state)
         if old_name and needed.isdisjoint(map(str.casefold, (path, *parents(path)))):
             last |= {each: old_name for each in (path, *parents(path)) if each in going}

@@ -54,6 +54,20 @@ class MovePlan:
             return changes, {}
         rows, moves = self._without_settled({change.path: change for change in changes}, moves)
         trial = Trial(self._present, rows, moves, self.where.before(self._renames(moves), self._scratch))
+        held = self._hold(trial, rows, moves)
+        verdicts = {self.where.place(end): verdict for end, verdict in self._own.items()}
+        going = self._renames({source: end for source, end in moves.items() if source not in held})
+        self._own |= dict.fromkeys(ends_of(going), Verdict("restored"))
+        self.where = self.where.before(going, self._scratch)
+        self._draft.rehome(
+            {place: self.where.place(name.rpartition("/")[0]) for name, place in self.where.places.items()}
+        )
+        left = regrouped((c for c in rows.values() if not nearest(c.path, held)), self.where.place, self._later.place)
+        left |= {place: change for place, change in trial.cleared.items() if self.where.name(place) is None}
+        return [change for _, change in sorted(left.items()) if self._needs_judging(change)], verdicts
+
+    def _hold(self, trial: Trial, rows: Mapping[str, Change], moves: Moves) -> set[str]:
+        """Gives a verdict on the moves that must stay, and on what lies under a forsaken name. Returns those paths."""
         held, ends = set[str](), ends_of(moves)
         for group in tangles(moves):
             if objection := self._held_up(group) or trial.objection(group):
@@ -64,17 +78,8 @@ class MovePlan:
                 held.add(path)
                 if change.author != "witness":
                     self._own[path] = self._forsaken[place]._replace(unit=change.unit)
-        verdicts = {self.where.place(end): verdict for end, verdict in self._own.items()}
         self._forsaken |= {self.where.place(source): self._own[source] for source in moves if source in held}
-        going = self._renames({source: end for source, end in moves.items() if source not in held})
-        self._own |= dict.fromkeys(ends_of(going), Verdict("restored"))
-        self.where = self.where.before(going, self._scratch)
-        self._draft.rehome(
-            {place: self.where.place(name.rpartition("/")[0]) for name, place in self.where.places.items()}
-        )
-        left = regrouped((c for c in rows.values() if not nearest(c.path, held)), self.where.place, self._later.place)
-        left |= {place: change for place, change in trial.cleared.items() if self.where.name(place) is None}
-        return [change for _, change in sorted(left.items()) if self._needs_judging(change)], verdicts
+        return held
 
     def _held_up(self, group: Moves) -> Verdict | None:
         places = (nearest(self.where.place(end), self._forsaken) for end in sorted(ends_of(group)))
