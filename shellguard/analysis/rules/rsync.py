@@ -62,10 +62,7 @@ def rsync(call: Call) -> None:
     *sources, destination = options.operands
     if options.has("--remove-source-files"):
         for source in sources:
-            if host := _host(source):
-                call.effect("network", f"rsync removes files from {host}", destructive=True)
-            else:
-                call.delete(source, recursive=True)
+            _remove_source(call, source)
     if host := _host(destination):
         action = "uploads to and deletes on" if _deletes(options) else "uploads to"
         call.effect("network", f"rsync {action} {host}", destructive=_deletes(options))
@@ -85,6 +82,13 @@ def rsync(call: Call) -> None:
             _copy_into(call, options, source, destination)
     elif (path := call.path(destination)) and places.is_folder(call, linked := call.findings.leads_to(path)):
         call.inside(linked).doubt("rsync copies through a link that this line makes")
+
+
+def _remove_source(call: Call, source: str) -> None:
+    if host := _host(source):
+        call.effect("network", f"rsync removes files from {host}", destructive=True)
+    else:
+        call.delete(source, recursive=True)
 
 
 def _host(word: str) -> str | None:
