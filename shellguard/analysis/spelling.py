@@ -6,6 +6,7 @@ from contextlib import suppress
 from shellguard.analysis.moving import merged
 from shellguard.model.plan import Target
 from shellguard.system.paths import parents
+from shellguard.system.text import to_bytes
 
 
 def as_on_disk(targets: dict[str, Target]) -> dict[str, Target]:
@@ -53,7 +54,7 @@ class Speller:
     def _name(self, folder: str, name: str) -> str:
         """A folder is listed only if it answers to the name in the other case."""
         other = name.swapcase()
-        if other == name or not os.access(f"{folder}/{other}", os.F_OK, follow_symlinks=False):
+        if other == name or not os.access(to_bytes(f"{folder}/{other}"), os.F_OK, follow_symlinks=False):
             return name
         if folder not in self._listings:
             listed: list[str] = []
