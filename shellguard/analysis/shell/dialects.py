@@ -8,11 +8,24 @@ _QUOTES = r"""(?s)\\.|'[^']*+'?|"(?:[^\\"]++|\\.)*+"?"""
 _DIFFERENT = {
     "sh": (r"\$['\"]|\[\^", r"\$\["),
     "zsh": (
-        r"\*\*|\^|(?<![$])#|(?:^|\s)=[^\s=~]|=\(|[>&]!|&\||<[0-9]*+-[0-9]*+>|[^\s=:]~|[*?+@!]\(|\{[^{}\s]*+\.\.",
+        r"\*\*|\^|(?<![$])#|(?:^|\s)=[^\s=~]|=\(|[>&]!|&\||>>\||<[0-9]*+-[0-9]*+>|[^\s=:]~|[*?+@!]\(|\{[^{}\s]*+\.\.",
         r"\$\w++(?:\[|:[A-Za-z&])|\$[=~^+]|\$#\w|![!$\w]",
     ),
     "fish": (r"[(){}\[\]?^%]|\*\*|<<|\w&\w|>\||\$['\"]", r"`|\$(?:[^A-Za-z_]|\w++\[|\w*PATH)"),
 }
+# zsh's ways to write in spite of `noclobber`.
+_CLOBBERING = r"(&>>?|>>?&)[!|]|>>[!|]|>!"
+
+
+def respelled(text: str, dialect: str) -> str:
+    """With zsh's own redirections as bash has them. The shell opens those files itself, so nothing else sees them."""
+
+    def in_bash(found: re.Match[str]) -> str:
+        if found[0][0] not in "&>":
+            return found[0]
+        return "&" * bool(found[1]) + ">" * found[0].count(">") + " "
+
+    return re.sub(f"{_QUOTES}|{_CLOBBERING}", in_bash, text) if dialect == "zsh" else text
 
 
 def difference(text: str, dialect: str) -> str | None:

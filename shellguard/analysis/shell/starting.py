@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from shellguard.analysis.call import Call, Unknown, UnknownWord
 from shellguard.analysis.findings import canonical
-from shellguard.analysis.shell.dialects import difference
+from shellguard.analysis.shell.dialects import difference, respelled
 from shellguard.analysis.shell.facts import informed
 from shellguard.analysis.shell.functions import imported_function
 from shellguard.analysis.shell.interface import Shell
@@ -53,7 +53,7 @@ def run_text(shell: Shell, text: str, state: ShellState, *, outermost: bool = Fa
     if state.dialect != "bash" and (found := difference(text, state.dialect)):
         shell.doubt(f"{state.dialect} may read {found} differently from bash", state)
     loops, shell.loops = shell.loops, 0
-    shell.leave(shell.source(text, state, outermost=outermost))
+    shell.leave(shell.source(respelled(text, state.dialect), state, outermost=outermost))
     shell.loops = loops
 
 
