@@ -227,8 +227,8 @@ class Batch:
             self._grown += len(data)
         self._unsynced.add(self.objects.pack_folder)
 
-    def add_large(self, source: int, size: int) -> str:
-        """Clone or copy the first `size` bytes of an open file."""
+    def add_large(self, source: int, size: int, held: str = "") -> str:
+        """Clone or copy the first `size` bytes of an open file, to a new key or to one that is `held`."""
         descriptor, temporary = disk.create(self.objects.scratch_folder)
         try:
             if disk.clone(source, descriptor):
@@ -236,6 +236,7 @@ class Batch:
                 key = "H" + os.urandom(20).hex()
             else:
                 key = large_key(size, _copying(read_chunks(source, size), descriptor))
+            key = held or key
             disk.sync(descriptor)
             disk.rename(temporary, self._place(key))
             self._grown += size
@@ -265,6 +266,11 @@ class Batch:
         if not key:
             self._uncommitted.append(place)
         return chosen
+
+    def unshare(self, key: str) -> None:
+        """Put a copy in the place of a hard link, so that the file's other name can be written to."""
+        with open(self.objects.path(key), "rb") as file:
+            self.add_large(file.fileno(), os.fstat(file.fileno()).st_size, key)
 
     def _place(self, key: str) -> str:
         path = self.objects.path(key)
