@@ -8,6 +8,7 @@ from shellguard.runner.invoked import Invocation
 from shellguard.runner.process import Found, replace_with
 from shellguard.runner.run import Errand
 from shellguard.system.ancestry import is_hooked_agent
+from shellguard.system.own_modules import prefer_own_modules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ _PLAIN = {"c", "l", "--login", "--noprofile", "--norc"}
 
 
 def main() -> "NoReturn":
+    prefer_own_modules()
     invocation, (own, *arguments) = Invocation(), sys.argv
     if errand := errand_for(invocation, own, arguments):
         errand.run()

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 
+from shellguard.system.own_modules import prefer_own_modules
 from shellguard.system.paths import store_home
 from shellguard.system.traced import pause_reports
 from shellguard.system.variables import HANDED_VARIABLE
@@ -27,6 +28,7 @@ _QUESTIONS = {
 def main() -> None:
     # Importing, saving and restoring make very many small objects and few cycles, so collect rarely.
     gc.set_threshold(100_000)
+    prefer_own_modules()
     name, *arguments = sys.argv[1:] or [""]
     if name == "run" and (options := plain_run(arguments)):
         from shellguard.runner.invoked import Invocation

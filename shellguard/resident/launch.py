@@ -71,7 +71,8 @@ def _start(home: str, marker: str) -> None:
         open(marker, "w").close()
         from shellguard.system.detach import start_detached
 
-        start_detached("shellguard.resident.server", home)
+        # It outlives the caller's temporary folder, and a sandbox may leave it no other place to write.
+        start_detached("shellguard.resident.server", home, temporary=os.path.join(home, "tmp"))
 
 
 def _await(home: str, marker: str) -> bool:

@@ -170,8 +170,6 @@ class Server:
 def main(home: str, entrances: Entrances) -> None:
     os.umask(0o077)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    # It has none of a caller's variables, and a sandbox may leave it no other place to write.
-    os.environ["TMPDIR"] = os.path.join(home, "tmp")
     folder = run_folder(home)
     address = socket_address(folder, open_private(folder))
     listener = socket.socket(socket.AF_UNIX)

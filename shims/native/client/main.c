@@ -39,6 +39,12 @@ static bool is_worth_asking(struct call call) {
     return is_command(call, "run") || is_command(call, "hook") || is_command(call, "log") || is_command(call, "undo");
 }
 
+/* It is meant for the command's Python, and would keep ours from starting. system/own_modules.py puts it back. */
+static void hide_python_home(void) {
+    const char *home = getenv("PYTHONHOME");
+    if (home && !setenv("SHELLGUARD_PYTHONHOME", home, true)) unsetenv("PYTHONHOME");
+}
+
 static _Noreturn void hand_over(char **words) {
     clear_progress();
     return_input();
@@ -68,6 +74,8 @@ static void report_end(char **words, int code) {
 int main(int count, char **arguments) {
     struct call call = read_arguments(count, arguments);
     const char *orders = is_worth_asking(call) ? exchange(call) : NULL;
+    /* The other entrances isolate Python themselves. */
+    if (!orders && (!strcmp(call.entrance, "program") || !strcmp(call.entrance, "bash"))) hide_python_home();
     if (!orders) hand_over(call.words);
     show(orders);
     if (!wire_value(orders, "argv")) _exit((int)wire_number(orders, "status"));
