@@ -37,9 +37,9 @@ def is_hooked_command(checkpoint: Checkpoint) -> bool:
     return _is_hooked(checkpoint) and checkpoint.kind == "command"
 
 
-def hooked_checkpoint(journal: Journal, labels: Labels, pid: int | None) -> Checkpoint | None:
+def hooked_checkpoint(unfinished: list[Checkpoint], labels: Labels, pid: int | None) -> Checkpoint | None:
     """The running tool call that the process `pid` is part of."""
-    candidates = list(filter(_runs_commands, journal.open_checkpoints()))
+    candidates = list(filter(_runs_commands, unfinished))
     if not candidates:
         return None
     ancestors = list(lineage(pid or 0))
@@ -66,7 +66,8 @@ def _owners(checkpoint: Checkpoint) -> set[int]:
 
 def adopt(context: Context, caller: Caller) -> tuple[str | None, Plan]:
     """Hand a hooked call to the shell that runs it. A line with no call is read-only, or the agent's own set-up."""
-    if (call := hooked_checkpoint(context.store.journal, labels_of(caller), caller.pid)) is None:
+    unfinished = context.store.journal.open_checkpoints()
+    if (call := hooked_checkpoint(unfinished, labels_of(caller), caller.pid)) is None:
         return None, Plan()
     return call.token, analyze(call.command, call.cwd, caller.env, context.settings.declared, fresh=False)
 

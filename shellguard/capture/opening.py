@@ -10,6 +10,7 @@ from shellguard.capture.cover import without_own_files, write_cover
 from shellguard.capture.hooked import hooked_checkpoint
 from shellguard.capture.service_saving import SavedServices
 from shellguard.capture.snapshot import take_snapshot
+from shellguard.capture.still_linked import HeldInodes, has_other_names
 from shellguard.capture.summary import welcome
 from shellguard.capture.touches.following import can_be_followed, catch_up
 from shellguard.capture.weighing import weigh
@@ -24,7 +25,7 @@ from shellguard.resources.files.scope import can_snapshot, workspace_of
 from shellguard.store.journal import turns
 from shellguard.store.journal.query import WORK, Query
 from shellguard.store.records import Checkpoint, Snapshot
-from shellguard.system.processes import identify, newest_pid
+from shellguard.system.processes import carried_token, identify, newest_pid
 from shellguard.system.variables import CHECKPOINT_VARIABLE
 
 
@@ -43,6 +44,8 @@ def open_checkpoint(context: Context, request: Begin, plan: Plan, force: bool) -
         remarks = [*weigh(own, request, context.settings, host, services.remarks), *plan.warnings]
         taken = [s for s in journal.snapshots(host.id) if s.root in host.compares] if host else []
         try:
+            if host:
+                _let_go_of_written(context, plan, force)
             before = save_before(context, plan, workspace, force=force, taken=taken, is_followed=is_followed)
         except Refused as error:
             raise Refused(error.message, *error.hints, WAY_OUT) from None
@@ -74,10 +77,20 @@ def checkpoint_to_join(context: Context, request: Begin, labels: Labels) -> Chec
     journal, caller = context.store.journal, request.caller
     if (own := journal.by_token(request.token)) or request.standing != "join":
         return own
-    outer = journal.by_token(token) if (token := caller.env.get(CHECKPOINT_VARIABLE)) else None
+    if not (unfinished := journal.open_checkpoints()):
+        return None
+    token = caller.env.get(CHECKPOINT_VARIABLE) or carried_token(caller.pid or 0)
+    outer = next((checkpoint for checkpoint in unfinished if checkpoint.token == token), None)
     # Once a command has returned, what its children do (a tmux server's shells) are commands of their own.
-    around = [c for c in (outer, hooked_checkpoint(journal, labels, caller.pid)) if c and c.state == "running"]
+    around = [c for c in (outer, hooked_checkpoint(unfinished, labels, caller.pid)) if c and c.state == "running"]
     return max(around, key=lambda checkpoint: checkpoint.id, default=None)
+
+
+def _let_go_of_written(context: Context, plan: Plan, force: bool) -> None:
+    held = HeldInodes()
+    for target in plan.targets:
+        if target.action == "write" and target.threat == "any" and has_other_names(target.path):
+            held.let_go(context, target.path, force)
 
 
 def _new_checkpoint(

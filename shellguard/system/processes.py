@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shellguard.system.ancestry import all_pids, look_up
 from shellguard.system.paths import read_bytes
-from shellguard.system.variables import CHECKPOINT_VARIABLE
+from shellguard.system.variables import CARRIED_VARIABLE, CHECKPOINT_VARIABLE
 
 _HAS_PROC = os.path.exists("/proc/self/fdinfo")
 _LOAD = "/proc/loadavg"
@@ -61,6 +61,15 @@ def carrying(token: str, older: int | None) -> list[str]:
     # A thread answers to its number too, but is not listed.
     found = map(identify, sorted(carriers.intersection(all_pids()))) if carriers else ()
     return [identity for identity in found if identity]
+
+
+def carried_token(pid: int) -> str | None:
+    """The token of the command that the preload library has followed into a cleared environment."""
+    with suppress(OSError):
+        for entry in os.fsdecode(read_bytes(f"/proc/{pid}/environ")).split("\0"):
+            if entry.startswith(CARRIED_VARIABLE + "="):
+                return entry.rpartition("/")[2]
+    return None
 
 
 def newest_pid() -> int:

@@ -18,8 +18,8 @@ from shellguard.store.records import Checkpoint, Unsaved
 from shellguard.system.paths import is_within, user_home
 
 _CREATING = ("create", "made", "put", "append", "replace")
-_WRITING = ("write", "put", "append")
-_IN_PLACE = (*_WRITING, "metadata")
+WRITING = ("write", "put", "append")
+_IN_PLACE = (*WRITING, "metadata")
 # With this many paths, new files are no longer recorded, so that a command that runs for days stays bounded.
 MOST_PATHS = 200_000
 _SWEEP_AFTER = 2000
@@ -191,7 +191,7 @@ class SeenPaths:
 
     def _note_creation(self, touch: Touch, zone: Zone) -> None:
         path = touch.path
-        is_cache = self._caches.holds(path) or (touch.verb not in _WRITING and self._caches.is_one(path))
+        is_cache = self._caches.holds(path) or (touch.verb not in WRITING and self._caches.is_one(path))
         if len(self._known) + len(self._unrecorded) >= MOST_PATHS:
             self.has_overflowed = True
         elif zone != "work" or is_cache or (self._excluded and self._excluded(path)):
@@ -234,7 +234,7 @@ def _would_change(touch: Touch, info: os.stat_result | None) -> bool:
     """A call that is bound to fail must not claim its path, which somebody else may change later."""
     if info is None:
         return touch.verb in _CREATING
-    if touch.verb in _WRITING:
+    if touch.verb in WRITING:
         return stat.S_ISREG(info.st_mode)
     return touch.verb != "create"
 

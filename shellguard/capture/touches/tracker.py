@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from shellguard.capture.still_linked import HeldInodes, has_other_names
 from shellguard.capture.touches.descriptors import files_being_written
 from shellguard.capture.touches.renames import with_contents
 from shellguard.capture.touches.saver import CheckpointGone, Saver
-from shellguard.capture.touches.seen import StoreTouched
+from shellguard.capture.touches.seen import WRITING, StoreTouched
 from shellguard.errors import Refused, ShellguardError
 from shellguard.model.plan import Effect, Target
 from shellguard.model.touch import Touch
@@ -33,6 +34,7 @@ class Tracker:
         self.opened = self._saver.opened
         self.effects: list[Effect] = self._saver.effects
         self._callouts: Callouts | None = None
+        self._held = HeldInodes()
 
     def touch(self, touches: Sequence[Touch], thread: int, *, force: bool) -> list[Unsaved]:
         """On return, what the touches destroy is durable. With `force`, all but the losses that are returned.
@@ -45,6 +47,9 @@ class Tracker:
             raise Refused(f"{unreadable[0]} cannot be saved first: {GAP_REASONS['unreadable']}")
         losses = [Unsaved(folder, "unreadable", changed=True) for folder in unreadable]
         try:
+            for path in filter(has_other_names, (touch.path for touch in touches if touch.verb in WRITING)):
+                with self.opened() as context:
+                    self._held.let_go(context, path, force)
             self._saver.save(needed, force)
         except CheckpointGone:
             raise
@@ -128,5 +133,4 @@ class Tracker:
 
 def is_forbidden(touch: Touch) -> bool:
     """Whether the user lacks the right to do this anyway."""
-    in_place = touch.verb in ("write", "put", "append")
-    return not os.access(touch.path if in_place else os.path.dirname(touch.path), os.W_OK)
+    return not os.access(touch.path if touch.verb in WRITING else os.path.dirname(touch.path), os.W_OK)
