@@ -1,6 +1,7 @@
 """The one client: asks the resident process, and where there is none does the same work in this process."""
 
 import _thread
+import os
 
 from shellguard.errors import ResidentError
 from shellguard.model.reply import Answer
@@ -84,7 +85,14 @@ class Client:
 
     def _unreported(self, work: "Callable[[], T]") -> "T":
         pause_reports(self.home)
+        # Under a script's `umask 177`, the store would get folders that nobody can enter.
+        # A host's umask is left alone, since its other threads depend on it.
+        umask = None if self._is_patient else os.umask(0o077)
         try:
+            if umask is not None:
+                os.umask(umask & 0o077)
             return work()
         finally:
+            if umask is not None:
+                os.umask(umask)
             resume_reports(self.home)

@@ -44,3 +44,9 @@ def test_a_name_whose_other_case_the_locale_lacks(project, tmp_path):
     (project / name).write_text("small")
     shellguard("run", "--", "rm", name, env={**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": "latin"})
     assert log()[0]["coverage"] == "complete"
+
+
+def test_a_umask_that_binds_the_owner_is_for_the_command_alone(project, tmp_path):
+    assert bash("umask 177; shellguard run -c 'rm draft.txt; umask'") == "0177\n"
+    folders = [path for path in (tmp_path / "store").rglob("*") if path.is_dir()]
+    assert {path.stat().st_mode & 0o700 for path in (tmp_path / "store", *folders)} == {0o700}
