@@ -29,6 +29,7 @@ from shellguard.store.journal.query import RESTORES, WORK, Query
 from shellguard.store.locks import RESTORE_LOCK
 from shellguard.store.records import Attempt, Checkpoint, CheckpointKind, Unsaved
 from shellguard.store.state import GAP_REASONS
+from shellguard.system.processes import is_alive
 from shellguard.system.text import printable, quoted, relative
 
 _DEFAULTS = Options()
@@ -253,6 +254,9 @@ def _notes(context: Context, scope: Scope, layers: Layers, gaps: list[Unsaved]) 
         yield _reach(context, scope.back_to)
     for folder in layers.spared_worktrees:
         yield f"the work tree {folder} is left alone, with its branch and its commits"
+    for command in layers.checkpoints:
+        if command.token and any(is_alive(process, command.started) for process in command.processes):
+            yield f"{label(command)} left a program running; stop it, since what it changes now may not be saved"
     yield from (_rebuild_note(gap.path) for gap in gaps if gap.gap == "rebuildable")
 
 

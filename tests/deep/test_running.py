@@ -153,7 +153,7 @@ def test_undo_takes_in_what_a_living_child_has_done_so_far(home, documents):
     (home / "gate").write_text("")
     wait_until((home / "second").exists)
     try:
-        shellguard("undo", "1", documents / "report.txt")
+        assert "left a program running" in shellguard("undo", "1", documents / "report.txt").stdout
         assert (documents / "report.txt").read_text() == "report\n"
     finally:
         (home / "second").write_text("")
