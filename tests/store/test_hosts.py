@@ -85,7 +85,7 @@ def test_a_host_that_comes_a_moment_late_is_turned_away(mount, log_in):
 
 def test_a_resident_process_starts_only_in_its_hosts_store(mount, log_in, monkeypatch):
     started, env = [], {**os.environ, "SHELLGUARD_RESIDENT": "true"}
-    monkeypatch.setattr(detach, "start_detached", lambda _, home: started.append(home))
+    monkeypatch.setattr(detach, "start_detached", lambda _, home, temporary: started.append(home))
     mount("nfs")
     home = store_home(env)
     for name in ("one", "two"):
