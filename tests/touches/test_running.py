@@ -173,11 +173,13 @@ def test_a_store_with_a_space_and_a_long_path_works(documents, tmp_path, monkeyp
     assert changed() == ["documents/report.txt"]
 
 
-def test_without_the_resident_nothing_outlives_a_killed_run(documents, tmp_path, no_resident):
-    def attendants():
-        words = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
-        return [line for line in words if any(word.startswith(f"{tmp_path}/store/run/touches") for word in line)]
+def attendants():
+    folder = os.environ["SHELLGUARD_HOME"] + "/run/touches"
+    words = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
+    return [line for line in words if any(word.startswith(folder) for word in line)]
 
+
+def test_without_the_resident_nothing_outlives_a_killed_run(documents, no_resident):
     with start_python(f"os.remove({REPORT}); print(flush=True); input()", start_new_session=True) as command:
         command.stdout.readline()
         assert attendants()
@@ -197,3 +199,13 @@ def test_with_no_room_for_a_station_the_snapshot_is_left(project, tmp_path):
     (tmp_path / "store/run/touches").touch()
     assert python("os.remove('project/draft.txt')").stderr == ""
     assert (checkpoints()[0].coverage, changed()) == ("workspace", ["project/draft.txt"])
+
+
+def test_the_store_holds_still_once_a_command_has_returned(documents, tmp_path, no_resident):
+    def listing():
+        return {path: path.stat().st_mtime_ns for path in (tmp_path / "store").rglob("*")}
+
+    python(f"os.remove({REPORT})")
+    at_first = listing()
+    wait_until(lambda: not attendants())
+    assert listing() == at_first and tmp_path / "store/journal.db-wal" in at_first

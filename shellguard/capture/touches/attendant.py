@@ -206,3 +206,5 @@ if __name__ == "__main__":
     given = {name: value for name, _, value in (word.partition("=") for word in sys.argv[3:])}
     ATTENDANTS.start(sys.argv[1], socket.socket(fileno=int(sys.argv[2])), given)
     ATTENDANTS.wait()
+    # The command has returned. Closing the journal now would rewrite the store under whoever looks at it next.
+    os._exit(0)
